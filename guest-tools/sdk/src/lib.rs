@@ -1,0 +1,1 @@
+//! Write a toolmoat tool as a typed Rust function.

@@ -1,0 +1,1 @@
+//! The toolmoat command line and MCP server.

@@ -1,0 +1,1 @@
+//! Starts one process under Landlock, seccomp and namespaces, for toolmoat.

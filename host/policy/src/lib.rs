@@ -1,0 +1,1 @@
+//! Parses, matches, compares and explains toolmoat policies.

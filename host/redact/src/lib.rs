@@ -1,0 +1,1 @@
+//! Credential redaction for toolmoat.

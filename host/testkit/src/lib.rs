@@ -1,0 +1,1 @@
+//! Test and fuzz toolmoat tools from cargo test.
