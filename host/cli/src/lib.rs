@@ -1,1 +1,77 @@
 //! The toolmoat command line and MCP server.
+//!
+//! Each subcommand is a module with an `Args` and a `run`, a variant of `Command`, and an arm of `dispatch`.
+
+mod completions;
+mod exit;
+mod global;
+mod man;
+mod output;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use exit::{Exit, Failure};
+use global::Global;
+
+const AFTER_HELP: &str = "\
+Examples:
+  toolmoat demo
+  toolmoat call read_file path=README.md
+  toolmoat serve --policy toolmoat.toml
+
+Exit codes:
+  0  success
+  1  the tool or the check failed
+  2  a wrong command line, or a policy, lock file or component that does not load
+  3  the call was denied
+  4  the call ran out of time, memory or another budget";
+
+/// Run the tools of AI agents with only the capabilities that a policy grants
+#[derive(Parser)]
+#[command(name = "toolmoat", bin_name = "toolmoat", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+// A subcommand's summary is the doc comment of its `Args`, and its example is their `after_help`.
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+    Man(man::Args),
+}
+
+fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
+    match command {
+        Command::Completions(args) => completions::run(args, global),
+        Command::Man(args) => man::run(args, global),
+    }
+}
+
+/// Runs the command line. The first of `args` is the program's name, as in [`std::env::args_os`].
+pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    ExitCode::from(run(args))
+}
+
+/// As [`main`], with the exit code as a number, for a caller that is not a Rust `main`.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let exit = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
+        Ok(cli) => dispatch(cli.command, &cli.global).unwrap_or_else(Failure::report),
+        Err(error) => {
+            // Help and the version arrive here too. If even this cannot be printed, the exit code is all that is left.
+            let _ = error.print();
+            if error.use_stderr() { Exit::Usage } else { Exit::Ok }
+        }
+    };
+    exit as u8
+}
+
+/// The whole command line, for the subcommands that describe it.
+fn grammar() -> clap::Command {
+    Cli::command()
+}
