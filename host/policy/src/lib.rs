@@ -1,1 +1,31 @@
 //! Parses, matches, compares and explains toolmoat policies.
+//!
+//! Values go in and values come out: nothing here opens a file, reads the clock or the environment, or resolves a
+//! name. This crate is a part of `toolmoat` and makes no compatibility promise of its own.
+
+pub mod command;
+mod denial;
+mod diff;
+pub mod http;
+mod limits;
+mod load;
+mod model;
+pub mod testing;
+pub mod workspace;
+
+pub use denial::{Capability, Denial, quote};
+pub use diff::{Change, Diff, diff, exceeds};
+pub use limits::Limits;
+pub use load::{LoadError, MAX_BYTES, MAX_ITEMS, MAX_STRING, MAX_TOOLS, Origin, VERSION, decode};
+pub use model::{Audit, Builtin, Entry, Policy, Redact, Secret, Source};
+
+/// The policy that applies when there is no file: the file tools, read-only, on [`Origin::dir`].
+pub const DEFAULT: &str = r#"version = 1
+
+[workspace]
+root = "."
+
+[tools.files]
+component = "builtin:files"
+read = ["."]
+"#;

@@ -1,0 +1,80 @@
+//! Reads one entry of `commands`.
+
+use std::time::Duration;
+
+use super::{KEYS, Rule};
+use crate::limits::{MAX_TIME, Unit};
+use crate::load::Node;
+use crate::{LoadError, workspace};
+
+pub(crate) fn rule(node: Node<'_>) -> Result<Rule, LoadError> {
+    if !node.is_table() {
+        return Ok(Rule { words: words(node)?, ..Rule::default() });
+    }
+    let table = node.table(KEYS)?;
+    Ok(Rule {
+        words: words(table.need("run", r#""git status""#)?)?,
+        exact: table.flag("exact")?,
+        subprocesses: table.flag("subprocesses")?,
+        uses: table.list("uses", Node::path)?,
+        write: table.list("write", workspace::load::place)?,
+        env: table.env(|node| node.with_home(node.string()?))?,
+        timeout: table.optional("timeout", |node| node.amount(Unit::Time, MAX_TIME).map(Duration::from_millis))?,
+        unconfined: table.flag("unconfined")?,
+    })
+}
+
+/// A command line, written as a list of words or as one string.
+pub(crate) fn words(node: Node<'_>) -> Result<Vec<String>, LoadError> {
+    let mut words = if node.is_list() {
+        node.list(|word| word.string().map(str::to_owned))?
+    } else {
+        split(node.word()?).map_err(|(message, hint)| node.error(message, hint))?
+    };
+    let Some(program) = words.first_mut().filter(|program| !program.is_empty()) else {
+        return Err(node.error("this command names no program", r#"write it as in "git status""#));
+    };
+    if program.contains('=') && !program.contains('/') {
+        return Err(
+            node.error("a command cannot start with a variable", r#"write { run = "...", env = { NAME = "value" } }"#)
+        );
+    }
+    *program = node.with_home(program)?;
+    Ok(words)
+}
+
+/// Splits at spaces outside quotes. What only a shell would understand is refused, since it would be taken literally.
+fn split(text: &str) -> Result<Vec<String>, (&'static str, &'static str)> {
+    let (mut words, mut word, mut open) = (Vec::new(), None::<String>, None);
+    for c in text.chars() {
+        match (open, c) {
+            (Some(quote), c) if c == quote => open = None,
+            (None, '"' | '\'') => {
+                open = Some(c);
+                word.get_or_insert_default();
+            }
+            (None, c) if c.is_whitespace() => words.extend(word.take()),
+            (None, '*') => {
+                return Err((
+                    "a command rule has no wildcards",
+                    "give only the leading words: any arguments may follow; quote a `*` that is meant literally",
+                ));
+            }
+            (None, '|' | '&' | ';' | '<' | '>' | '`') => {
+                return Err((
+                    "a command runs with no shell, so operators have no effect",
+                    "give each program its own rule; quote a character that is meant literally",
+                ));
+            }
+            (_, c) => word.get_or_insert_default().push(c),
+        }
+    }
+    if open.is_some() {
+        return Err((
+            "this command has a quote that is not closed",
+            r#"close it, or list the words: run = ["echo", "it's"]"#,
+        ));
+    }
+    words.extend(word);
+    Ok(words)
+}

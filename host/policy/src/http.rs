@@ -1,0 +1,201 @@
+//! Which requests a tool may send: [`decide`] judges the request, and [`Permit::route`] the addresses of its host.
+
+mod address;
+pub(crate) mod load;
+mod rule;
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use url::Url;
+
+pub use address::{AddressClass, classify};
+pub use rule::{Header, Hosts, Part, Rate, Rule};
+
+use crate::denial::some_of;
+use crate::{Capability, Denial, quote};
+
+/// The keys of a rule.
+pub(crate) const KEYS: &[&str] =
+    &["url", "methods", "private", "headers", "allow_credentials", "secrets_over_http", "rate"];
+/// The keys of `[network]`.
+pub(crate) const NETWORK_KEYS: &[&str] = &["proxy", "ca"];
+
+/// The `[network]` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Network {
+    /// The proxy that every request goes through.
+    pub proxy: Option<Url>,
+    /// A PEM file of certificates to trust beside the system's.
+    pub ca: Option<PathBuf>,
+}
+
+/// One tool's `http` list.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grant {
+    /// In the file's order, which decides nothing.
+    pub rules: Vec<Rule>,
+}
+
+impl Grant {
+    /// Whether it grants nothing.
+    pub fn is_empty(&self) -> bool {
+        self.rules.iter().all(|rule| rule.methods.is_empty())
+    }
+
+    /// One line for each rule, for a model to read.
+    pub fn describe(&self) -> Vec<String> {
+        self.rules.iter().filter(|rule| !rule.methods.is_empty()).map(Rule::to_string).collect()
+    }
+
+    /// The index of the rule that applies: of those that cover the request, the one with the narrowest host, and then
+    /// the longest path. A tie is settled by the rules' contents, so that their order never matters.
+    pub fn rule_for(&self, method: &str, url: &Url) -> Option<usize> {
+        let covering = self.rules.iter().enumerate().filter(|(_, rule)| rule.covers(method, url));
+        covering.max_by_key(|(_, rule)| (rule.hosts.narrowness(), rule.path.len(), *rule)).map(|(index, _)| index)
+    }
+}
+
+/// A request that a tool wants to send.
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    /// In any letter case.
+    pub method: &'a str,
+    /// Parsed once: this value is judged, logged and connected to.
+    pub url: Url,
+    /// The names of the headers that the tool set.
+    pub headers: &'a [&'a str],
+    /// Whether it has a body that is not empty.
+    pub has_body: bool,
+}
+
+/// Leave to look up the host of one request. Connecting takes a [`Route`].
+#[must_use]
+#[derive(Debug)]
+pub struct Permit {
+    method: String,
+    url: Url,
+    rule: Rule,
+    index: usize,
+}
+
+/// Leave to send one request to these addresses.
+#[must_use]
+#[derive(Debug)]
+pub struct Route {
+    permit: Permit,
+    addresses: Vec<IpAddr>,
+}
+
+/// Judges everything about a request but its addresses and the credentials in it.
+pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
+    let Request { method, url, headers, has_body } = request;
+    let method = method.to_ascii_uppercase();
+    let deny = |reason: String| Denial::new(Capability::Http, target(&method, &url), reason);
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(deny("only http and https URLs can be requested".to_owned()));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(deny("a URL may not hold a user name or a password".to_owned()));
+    }
+    if let Some(name) = headers.iter().find(|name| is_reserved_header(name)) {
+        return Err(deny(format!("a tool may not set the header {name:?}; leave it out")));
+    }
+    if has_body && matches!(method.as_str(), "GET" | "HEAD") {
+        return Err(deny(format!("a {method} request may not have a body")));
+    }
+    if let Some(index) = grant.rule_for(&method, &url) {
+        return Ok(Permit { rule: grant.rules[index].clone(), index, method, url });
+    }
+    let granted =
+        if grant.is_empty() { "nothing".to_owned() } else { some_of(grant.describe().iter().map(|line| quote(line))) };
+    let denial = deny(format!("no rule covers this {method} request; this tool may request {granted}"));
+    let own = matches!(url.host(), Some(url::Host::Domain(name)) if !name.contains('*'))
+        || url.host().and_then(|host| rule::ip(&host)).is_some_and(|ip| classify(ip) <= AddressClass::Private);
+    if !own || rule::is_ambiguous(url.path()) || url.path().contains('*') || !load::is_method(&method) {
+        return Err(denial);
+    }
+    let place = quote(&format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')));
+    Err(denial.with_fix(format!("http = [{{ url = {place}, methods = [{}] }}]", quote(&method))))
+}
+
+impl Permit {
+    /// In upper case.
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    /// What was approved.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    /// The rule that allowed it.
+    pub fn rule(&self) -> &Rule {
+        &self.rule
+    }
+
+    /// That rule's place in [`Grant::rules`].
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The request, for the audit log.
+    pub fn target(&self) -> String {
+        target(&self.method, &self.url)
+    }
+
+    /// Judges the addresses that the host resolved to. One that is not allowed denies the request.
+    pub fn route(self, addresses: Vec<IpAddr>) -> Result<Route, Denial> {
+        let rule = &self.rule;
+        let deny = |reason: &str| Denial::new(Capability::Http, self.target(), reason);
+        for &address in &addresses {
+            let class = classify(address);
+            let spelled_out = rule.hosts == Hosts::Address(address.to_canonical());
+            if class > AddressClass::Private && !spelled_out {
+                return Err(deny(
+                    "this host has a link-local or reserved address, which only a rule that spells it out can reach",
+                ));
+            }
+            if class != AddressClass::Public && !spelled_out && !rule.private {
+                let place = quote(&format!("{}{}", self.url.origin().ascii_serialization(), rule.path_text()));
+                let fix = format!("http = [{{ url = {place}, methods = [{}], private = true }}]", quote(&self.method));
+                return Err(deny(
+                    "this host has a loopback or private address, and its rule does not say `private = true`",
+                )
+                .with_fix(fix));
+            }
+            if class != AddressClass::Loopback && rule.exposes_secrets() {
+                return Err(deny("this host is not on loopback, so its rule's secret may not be sent over plain http"));
+            }
+        }
+        Ok(Route { permit: self, addresses })
+    }
+}
+
+impl Route {
+    /// The request that was approved.
+    pub fn permit(&self) -> &Permit {
+        &self.permit
+    }
+
+    /// The only addresses to connect to.
+    pub fn addresses(&self) -> &[IpAddr] {
+        &self.addresses
+    }
+}
+
+/// Whether a header steers the connection, or can make a server read another method, host or path than was judged.
+pub fn is_reserved_header(name: &str) -> bool {
+    #[rustfmt::skip]
+    const RESERVED: &[&str] = &[
+        "host", "connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te",
+        "trailer", "transfer-encoding", "upgrade", "http2-settings", "x-http-method", "x-http-method-override",
+        "x-method-override", "x-original-url", "x-rewrite-url", "x-forwarded-host",
+    ];
+    RESERVED.contains(&name.to_ascii_lowercase().replace('_', "-").as_str())
+}
+
+fn target(method: &str, url: &Url) -> String {
+    format!("{method} {url}")
+}

@@ -1,0 +1,176 @@
+//! Reads one entry of `http`, and `[network]`.
+
+use std::time::Duration;
+
+use url::{Host, Url};
+
+use super::rule::{ip, is_ambiguous};
+use super::{Header, Hosts, KEYS, NETWORK_KEYS, Network, Part, Rate, Rule, is_reserved_header};
+use crate::LoadError;
+use crate::limits::MAX_TIME;
+use crate::load::{Node, Secrets, nearest};
+
+/// Stands for `*` while the rest of a rule's URL is parsed.
+const STAND_IN: &str = "any";
+
+pub(crate) fn network(node: Node<'_>) -> Result<Network, LoadError> {
+    let table = node.table(NETWORK_KEYS)?;
+    Ok(Network { proxy: table.optional("proxy", proxy)?, ca: table.optional("ca", Node::path)? })
+}
+
+fn proxy(node: Node<'_>) -> Result<Url, LoadError> {
+    let url = Url::parse(node.word()?).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
+    url.ok_or_else(|| {
+        node.error("`proxy` is not the URL of an HTTP proxy", r#"write it as in "http://proxy.example.com:3128""#)
+    })
+}
+
+pub(crate) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError> {
+    if !node.is_table() {
+        return plain_rule(node);
+    }
+    let table = node.table(KEYS)?;
+    let plain = plain_rule(table.need("url", r#""https://example.com""#)?)?;
+    let mut rule = Rule {
+        methods: table.optional("methods", |node| node.list(method))?.unwrap_or(plain.methods),
+        private: table.flag("private")?,
+        headers: table.map("headers", |node| header(node, secrets))?,
+        allow_credentials: table.flag("allow_credentials")?,
+        secrets_over_http: table.flag("secrets_over_http")?,
+        rate: table.optional("rate", rate)?,
+        ..plain
+    };
+    rule.methods.sort();
+    rule.methods.dedup();
+    rule.headers.sort();
+    if let Some(pair) = rule.headers.windows(2).find(|pair| pair[0].name == pair[1].name) {
+        return Err(node.error(
+            format!("the header {:?} is given twice", pair[0].name),
+            "header names ignore letter case; keep one",
+        ));
+    }
+    let loopback = match &rule.hosts {
+        Hosts::Address(address) => address.is_loopback(),
+        Hosts::Name(name) | Hosts::Subdomains(name) => name.rsplit('.').next() == Some("localhost"),
+        Hosts::Any => false,
+    };
+    if rule.exposes_secrets() && !loopback {
+        let hint = "use https://, or accept the risk with `secrets_over_http = true`";
+        return Err(node.error("this rule would send a secret over plain http", hint));
+    }
+    Ok(rule)
+}
+
+/// The rule that a URL alone stands for.
+fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
+    let wrong = |hint: &str| node.error("this is not a valid URL for a rule", hint);
+    let (scheme, rest) = node.word()?.trim().split_once("://").unwrap_or_default();
+    let tls = scheme.eq_ignore_ascii_case("https");
+    if !tls && !scheme.eq_ignore_ascii_case("http") {
+        return Err(wrong("start it with https:// or http://"));
+    }
+    let wild = rest.strip_prefix('*');
+    if wild.unwrap_or(rest).contains('*') || wild.is_some_and(|it| !it.is_empty() && !it.starts_with(['.', ':', '/'])) {
+        return Err(wrong(
+            "`*` may only start the host, as in https://*.example.com; a path already covers all beneath it",
+        ));
+    }
+    let text = format!("{scheme}://{}{}", wild.map_or("", |_| STAND_IN), wild.unwrap_or(rest));
+    let url =
+        Url::parse(&text).map_err(|error| wrong(&format!("{error}; write it as in https://example.com:8443/path")))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(wrong("put credentials in `headers`, from [secrets], and not in the URL"));
+    }
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err(wrong("a rule matches scheme, host, port and path; remove the part from `?` or `#` on"));
+    }
+    if is_ambiguous(url.path()) || url.path().contains("//") {
+        return Err(wrong("servers differ on how to read this path; end it before any doubled or encoded slash"));
+    }
+    Ok(Rule {
+        tls,
+        hosts: hosts(&url, wild.is_some())
+            .ok_or_else(|| wrong("the host must be a name, an IP address, `*.name` or `*`"))?,
+        port: url.port_or_known_default().unwrap_or_default(),
+        path: url.path().split('/').filter(|segment| !segment.is_empty()).map(str::to_owned).collect(),
+        private: false,
+        headers: Vec::new(),
+        methods: vec!["GET".to_owned(), "HEAD".to_owned()],
+        allow_credentials: false,
+        secrets_over_http: false,
+        rate: None,
+    })
+}
+
+fn hosts(url: &Url, wild: bool) -> Option<Hosts> {
+    let host = url.host()?;
+    let Host::Domain(name) = host else { return ip(&host).map(Hosts::Address) };
+    if wild && name == STAND_IN {
+        return Some(Hosts::Any);
+    }
+    let name = name.strip_suffix('.').unwrap_or(name);
+    let is_label =
+        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if !name.split('.').all(is_label) {
+        return None;
+    }
+    Some(if wild { Hosts::Subdomains(name.split_once('.')?.1.to_owned()) } else { Hosts::Name(name.to_owned()) })
+}
+
+/// Whether a rule may name this upper-case method. `CONNECT` opens a tunnel, and `TRACE` echoes credentials.
+pub(super) fn is_method(method: &str) -> bool {
+    (1..=32).contains(&method.len())
+        && method.chars().all(|c| c.is_ascii_uppercase() || c == '-')
+        && !matches!(method, "CONNECT" | "TRACE")
+}
+
+pub(crate) fn method(node: Node<'_>) -> Result<String, LoadError> {
+    let method = node.word()?.to_ascii_uppercase();
+    if !is_method(&method) {
+        let hint = r#"list each one, as in ["GET", "POST"]; CONNECT and TRACE are never allowed"#;
+        return Err(node.error(format!("{method:?} is not a method that can be granted"), hint));
+    }
+    Ok(method)
+}
+
+fn header(node: Node<'_>, secrets: &Secrets) -> Result<Header, LoadError> {
+    let name = node.key.to_ascii_lowercase();
+    let is_token = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c));
+    if !is_token || is_reserved_header(&name) || name == "content-length" {
+        return Err(
+            node.error(format!("a rule cannot set the header {:?}", node.key), "remove it, or check its spelling")
+        );
+    }
+    let (mut value, mut rest) = (Vec::new(), node.word()?);
+    while let Some((before, after)) = rest.split_once("${") {
+        let (secret, after) =
+            after.split_once('}').ok_or_else(|| node.error("a `${` is not closed", "write ${name}"))?;
+        if !secrets.contains_key(secret) {
+            let hint = match nearest(secret, secrets.keys().map(String::as_str)) {
+                Some(near) => format!("did you mean ${{{near}}}?"),
+                None => r#"declare it under [secrets], as in `name = { env = "VARIABLE" }`"#.to_owned(),
+            };
+            return Err(node.error(format!("there is no secret named {secret:?}"), hint));
+        }
+        value.extend([Part::Text(before.to_owned()), Part::Secret(secret.to_owned())]);
+        rest = after;
+    }
+    value.push(Part::Text(rest.to_owned()));
+    value.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+    Ok(Header { name, value })
+}
+
+fn rate(node: Node<'_>) -> Result<Rate, LoadError> {
+    let parse = |text: &str| {
+        let (count, per) = text.split_once('/')?;
+        let per = per.trim();
+        let per = humantime::parse_duration(per).or_else(|_| humantime::parse_duration(&format!("1{per}"))).ok()?;
+        let in_range = (Duration::from_millis(1)..=Duration::from_millis(MAX_TIME)).contains(&per);
+        Some(Rate {
+            count: count.trim().parse().ok().filter(|count| (1..=1_000_000).contains(count) && in_range)?,
+            per,
+        })
+    };
+    let hint = r#"write it as in "10/s", "600/hour" or "5/30s": at most a million requests, in at most a week"#;
+    node.string().ok().and_then(parse).ok_or_else(|| node.error("`rate` is not understood", hint))
+}

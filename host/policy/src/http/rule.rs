@@ -1,0 +1,188 @@
+//! One entry of `http`, and the URLs that it covers.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use percent_encoding::{percent_decode, percent_decode_str};
+use url::{Host, Url};
+
+/// One entry of `http`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rule {
+    /// The scheme is `https`, not `http`.
+    pub tls: bool,
+    /// The hosts that it covers.
+    pub hosts: Hosts,
+    /// The port, which is the scheme's own unless the rule names one.
+    pub port: u16,
+    /// The leading segments of the path, percent-encoded.
+    pub path: Vec<String>,
+    /// The host may have a loopback or private address.
+    pub private: bool,
+    /// What the host adds to each request, sorted by name.
+    pub headers: Vec<Header>,
+    /// In upper case, sorted.
+    pub methods: Vec<String>,
+    /// A request may carry what looks like a credential.
+    pub allow_credentials: bool,
+    /// Secrets in `headers` may travel without TLS beyond loopback.
+    pub secrets_over_http: bool,
+    /// How often it may be used.
+    pub rate: Option<Rate>,
+}
+
+/// The hosts that a rule covers. Names are in lower-case ASCII, with no final dot.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hosts {
+    /// `*`
+    Any,
+    /// `*.NAME`, which leaves out the name itself.
+    Subdomains(String),
+    /// One name.
+    Name(String),
+    /// One address. An IPv4-mapped one is held as IPv4.
+    Address(IpAddr),
+}
+
+/// A header that the host adds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Header {
+    /// In lower case.
+    pub name: String,
+    /// The pieces of its value.
+    pub value: Vec<Part>,
+}
+
+/// A piece of a header's value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// Itself.
+    Text(String),
+    /// The value of the declared secret with this name.
+    Secret(String),
+}
+
+/// At most `count` requests in any stretch of `per`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rate {
+    /// Not zero.
+    pub count: u32,
+    /// Not zero.
+    pub per: Duration,
+}
+
+impl Rule {
+    pub(crate) fn covers(&self, method: &str, url: &Url) -> bool {
+        url.scheme() == self.scheme()
+            && url.port_or_known_default() == Some(self.port)
+            && self.methods.iter().any(|own| own == method)
+            && url.host().is_some_and(|host| self.hosts.covers(&host))
+            && self.covers_path(url.path())
+    }
+
+    fn covers_path(&self, path: &str) -> bool {
+        let mut segments = path.split('/').skip(1);
+        let same = |own: &String| segments.next().is_some_and(|it| percent_decode_str(own).eq(percent_decode_str(it)));
+        self.path.is_empty() || (self.path.iter().all(same) && !is_ambiguous(path))
+    }
+
+    /// `http` or `https`.
+    pub fn scheme(&self) -> &'static str {
+        if self.tls { "https" } else { "http" }
+    }
+
+    /// Its `url`, in plain form.
+    pub fn url(&self) -> String {
+        let port = if self.port == if self.tls { 443 } else { 80 } { String::new() } else { format!(":{}", self.port) };
+        format!("{}://{}{port}{}", self.scheme(), self.hosts, self.path_text())
+    }
+
+    pub(crate) fn path_text(&self) -> String {
+        self.path.iter().flat_map(|segment| ["/", segment]).collect()
+    }
+
+    /// The names of the secrets in its headers.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.headers.iter().flat_map(|header| &header.value).filter_map(|part| match part {
+            Part::Secret(name) => Some(name.as_str()),
+            Part::Text(_) => None,
+        })
+    }
+
+    /// Whether it would send a secret in the clear without saying so, which is allowed on loopback alone.
+    pub(crate) fn exposes_secrets(&self) -> bool {
+        !self.tls && !self.secrets_over_http && self.secrets().next().is_some()
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.methods.join(", "), self.url())
+    }
+}
+
+impl Hosts {
+    fn covers(&self, host: &Host<&str>) -> bool {
+        let name = match host {
+            Host::Domain(name) => Some(name.strip_suffix('.').unwrap_or(name)),
+            Host::Ipv4(_) | Host::Ipv6(_) => None,
+        };
+        match self {
+            Self::Any => true,
+            Self::Subdomains(parent) => name
+                .and_then(|name| name.strip_suffix(parent.as_str())?.strip_suffix('.'))
+                .is_some_and(|it| !it.is_empty()),
+            Self::Name(own) => name == Some(own),
+            Self::Address(own) => ip(host) == Some(*own),
+        }
+    }
+
+    /// Of two patterns that cover one host, the one that covers fewer has the greater value.
+    pub(super) fn narrowness(&self) -> usize {
+        match self {
+            Self::Any => 0,
+            Self::Subdomains(parent) => parent.len(),
+            Self::Name(_) | Self::Address(_) => usize::MAX,
+        }
+    }
+}
+
+impl fmt::Display for Hosts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Any => f.write_str("*"),
+            Self::Subdomains(parent) => write!(f, "*.{parent}"),
+            Self::Name(name) => f.write_str(name),
+            Self::Address(IpAddr::V4(address)) => write!(f, "{address}"),
+            Self::Address(IpAddr::V6(address)) => write!(f, "[{address}]"),
+        }
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.count, humantime::format_duration(self.per))
+    }
+}
+
+pub(super) fn ip(host: &Host<&str>) -> Option<IpAddr> {
+    match host {
+        Host::Domain(_) => None,
+        Host::Ipv4(address) => Some(IpAddr::V4(*address)),
+        Host::Ipv6(address) => Some(address.to_canonical()),
+    }
+}
+
+/// Whether a server could find other segments in `path` than we do.
+pub(super) fn is_ambiguous(path: &str) -> bool {
+    path.split('/').any(|segment| {
+        let once: Vec<u8> = percent_decode_str(segment).collect();
+        let encoded_twice = !percent_decode(&once).eq(once.iter().copied());
+        let Ok(text) = str::from_utf8(&once) else { return true };
+        let name = text.split([';', '?', '#']).next().unwrap_or_default();
+        encoded_twice
+            || text.contains(|c: char| matches!(c, '/' | '\\') || c.is_control())
+            || (name.contains("..") && name.trim_matches(['.', ' ']).is_empty())
+    })
+}

@@ -1,0 +1,28 @@
+//! The keys of each table. The loader, its hints and the test of the JSON Schema all read these lists.
+
+use crate::{Limits, command, http};
+
+pub(crate) const TOP: &[&str] =
+    &["version", "ceiling", "workspace", "limits", "audit", "secrets", "redact", "network", "tools", "test"];
+pub(crate) const WORKSPACE: &[&str] = &["root", "hide", "protect"];
+pub(crate) const AUDIT: &[&str] = &["path", "rotate"];
+pub(crate) const SECRET: &[&str] = &["env", "file"];
+pub(crate) const REDACT: &[&str] = &["patterns"];
+pub(crate) const TOOL: &[&str] =
+    &["component", "signed_by", "only", "prefix", "env", "limits", "read", "write", "commands", "http"];
+pub(crate) const TEST: &[&str] = &["name", "tool", "read", "write", "run", "url", "method", "address", "expect"];
+
+/// Where a key that was written in the wrong table belongs.
+pub(super) fn home_of(key: &str) -> Option<&'static str> {
+    let homes = [
+        (TOP, "at the top level: a plain key goes before the first [heading]"),
+        (WORKSPACE, "under [workspace]"),
+        (TOOL, "under [tools.NAME]"),
+        (Limits::KEYS, "under [limits] or [tools.NAME.limits]"),
+        (REDACT, "under [redact]"),
+        (http::NETWORK_KEYS, "under [network]"),
+        (command::KEYS, "in a rule of `commands`, as in { run = \"...\", ... }"),
+        (http::KEYS, "in a rule of `http`, as in { url = \"...\", ... }"),
+    ];
+    homes.into_iter().find(|(keys, _)| keys.contains(&key)).map(|(_, home)| home)
+}

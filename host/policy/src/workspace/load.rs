@@ -1,0 +1,46 @@
+//! Reads `[workspace]`, and the paths that a tool or a command is granted.
+
+use std::path::PathBuf;
+
+use super::{Grant, Pattern, Place, Settings};
+use crate::LoadError;
+use crate::load::{Node, Table, keys};
+
+pub(crate) fn settings(node: Node<'_>) -> Result<Settings, LoadError> {
+    let table = node.table(keys::WORKSPACE)?;
+    Ok(Settings {
+        root: table.optional("root", Node::path)?,
+        hide: table.list("hide", pattern)?,
+        protect: table.list("protect", pattern)?,
+    })
+}
+
+pub(crate) fn grant(tool: &Table<'_>) -> Result<Grant, LoadError> {
+    Ok(Grant { read: tool.list("read", place)?, write: tool.list("write", place)? })
+}
+
+fn pattern(node: Node<'_>) -> Result<Pattern, LoadError> {
+    let text = node.word()?;
+    Pattern::new(text).map_err(|hint| node.error(format!("{text:?} is not a valid `{}` pattern", node.key), hint))
+}
+
+pub(crate) fn place(node: Node<'_>) -> Result<Place, LoadError> {
+    let text = node.word()?;
+    let names = text.split('/').filter(|name| !matches!(*name, "" | "."));
+    let drive = text.get(1..3) == Some(":/");
+    let hint = if text.contains('\\') {
+        "write `/` between names"
+    } else if drive
+        || text.starts_with('/')
+        || text.split('/').next() == Some("~")
+        || names.clone().any(|name| name == "..")
+    {
+        "give a path from the workspace root, with no `..`; \".\" is all of it, and `root` under [workspace] moves it"
+    } else if text.contains('*') {
+        "name a directory or a file, with no wildcard: a directory covers all beneath it"
+    } else {
+        let path: PathBuf = names.collect();
+        return Ok(Place { create: text.ends_with('/') && !path.as_os_str().is_empty(), path });
+    };
+    Err(node.error(format!("{text:?} is not a path inside the workspace"), hint))
+}

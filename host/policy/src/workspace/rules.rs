@@ -1,0 +1,107 @@
+//! What is hidden and what is protected, whatever a tool is granted: [`Rules`].
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::Settings;
+use super::pattern::{Pattern, fold};
+
+/// Files that usually hold credentials. A policy's `hide` list comes after these, and may bring one back with `!`.
+#[rustfmt::skip]
+pub const BUILTIN_HIDE: &[&str] = &[
+    ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template",
+    "!.env.*.example", "!.env.*.sample", "!.env.*.template", ".dev.vars",
+    "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", "*.keytab",
+    "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk",
+    ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".password-store",
+    ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".htpasswd",
+    ".vault-token", ".s3cfg", ".boto", ".dockercfg", ".terraformrc", "credentials.tfrc.json",
+    "*.tfstate", "*.tfstate.backup",
+    "**/.docker/config.json", "**/.config/gcloud", "**/.config/gh/hosts.yml", "**/.gem/credentials",
+    "**/.cargo/credentials", "**/.cargo/credentials.toml", "**/.claude/.credentials.json", "**/.codex/auth.json",
+];
+
+/// Files that other programs run or obey later. A policy's `protect` list comes after these.
+#[rustfmt::skip]
+pub const BUILTIN_PROTECT: &[&str] = &[
+    ".git", "/.gitmodules", "/.husky", "/.githooks", "/.pre-commit-config.yaml",
+    "/.mcp.json", "/.envrc", "/.vscode", "/.idea", "/.zed", "/.devcontainer", "/.devcontainer.json",
+    "/.github/workflows", "/.github/actions", "/.gitlab-ci.yml", "/.circleci",
+    "/.claude", "/.codex", "/.cursor", "/.gemini", "/.windsurf", "/.continue", "/.roo", "/.kiro", "/.amazonq",
+    "/.opencode", "/opencode.json", "/.aider.conf.yml",
+    "/.bashrc", "/.bash_profile", "/.profile", "/.zshrc", "/.zshenv", "/.zprofile", "/.gitconfig",
+];
+
+/// Protected at any depth. No `!` brings these back.
+const POLICY_FILES: [&str; 2] = ["toolmoat.toml", "toolmoat.lock"];
+
+pub(crate) static HIDE: LazyLock<Vec<Pattern>> = LazyLock::new(|| builtin(BUILTIN_HIDE));
+pub(crate) static PROTECT: LazyLock<Vec<Pattern>> = LazyLock::new(|| builtin(BUILTIN_PROTECT));
+
+fn builtin(texts: &[&str]) -> Vec<Pattern> {
+    texts.iter().map(|text| Pattern::new(text).expect("the built-in patterns are valid")).collect()
+}
+
+/// The `hide` and `protect` lists of one workspace.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    hide: List,
+    protect: List,
+}
+
+#[derive(Clone, Debug)]
+struct List {
+    builtin: &'static [Pattern],
+    own: Vec<Pattern>,
+    /// Folded paths from the root, which no `!` brings back.
+    fixed: Vec<PathBuf>,
+}
+
+impl Rules {
+    /// The extra paths are the host's own files and directories, and no `!` brings one back. Each is a path from the
+    /// root, or an absolute one, which counts if it lies beneath `settings.root`.
+    pub fn new(settings: &Settings, extra_hidden: &[PathBuf], extra_protected: &[PathBuf]) -> Self {
+        let inside = |path: &PathBuf| {
+            let path = if path.is_absolute() { path.strip_prefix(settings.root.as_ref()?).ok()? } else { path };
+            Some(PathBuf::from(&*fold(&path.to_string_lossy())))
+        };
+        let list = |builtin: &'static [Pattern], own: &[Pattern], extra: &[PathBuf]| List {
+            builtin,
+            own: own.to_vec(),
+            fixed: extra.iter().filter_map(inside).collect(),
+        };
+        Self {
+            hide: list(&HIDE, &settings.hide, extra_hidden),
+            protect: list(&PROTECT, &settings.protect, extra_protected),
+        }
+    }
+
+    /// Whether the entry at `path` from the root, or a directory above it, is hidden.
+    pub fn is_hidden(&self, path: &Path, is_dir: bool) -> bool {
+        self.hide.holds(&fold(&path.to_string_lossy()), is_dir)
+    }
+
+    /// Whether the entry at `path` from the root, or a directory above it, is protected.
+    pub fn is_protected(&self, path: &Path, is_dir: bool) -> bool {
+        let path = path.to_string_lossy();
+        let path = fold(&path);
+        names(&path).any(|name| POLICY_FILES.contains(&name)) || self.protect.holds(&path, is_dir)
+    }
+}
+
+impl List {
+    /// As in git, the last pattern that matches an entry decides, and nothing comes back from a directory that is held.
+    fn holds(&self, folded: &str, is_dir: bool) -> bool {
+        let names: Vec<_> = names(folded).collect();
+        let held = |depth: usize| {
+            let mut patterns = self.builtin.iter().chain(&self.own).rev();
+            let last = patterns.find(|pattern| pattern.matches(&names[..depth], is_dir || depth < names.len()));
+            last.is_some_and(|pattern| !pattern.negated)
+        };
+        self.fixed.iter().any(|fixed| Path::new(folded).starts_with(fixed)) || (1..=names.len()).any(held)
+    }
+}
+
+fn names(path: &str) -> impl Iterator<Item = &str> {
+    path.split(std::path::is_separator).filter(|name| !matches!(*name, "" | "."))
+}
