@@ -17,25 +17,49 @@ use crate::{Answer, failure, report};
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op {
     Spin,
-    Sleep { ms: u64 },
-    Panic { message: String },
+    Sleep {
+        ms: u64,
+    },
+    Panic {
+        message: String,
+    },
     Recurse,
     Exit,
-    Allocate { mib: usize },
-    Print { text: String, times: u64 },
-    Log { text: String, times: u64 },
-    Progress { times: u32 },
-    Handles { count: u32 },
-    Random { bytes: u64 },
-    Limit { name: String },
+    Allocate {
+        mib: usize,
+    },
+    Print {
+        text: String,
+        times: u64,
+    },
+    Log {
+        text: String,
+        times: u64,
+    },
+    Progress {
+        times: u32,
+    },
+    Handles {
+        count: u32,
+    },
+    Random {
+        bytes: u64,
+    },
+    Limit {
+        name: String,
+    },
     Count,
     Env,
     Stdin,
     Tcp,
     Udp,
-    Resolve { name: String },
+    Resolve {
+        name: String,
+    },
     /// Ends the call with this failure.
-    Fail { message: String },
+    Fail {
+        message: String,
+    },
     /// Ends the call with this result. Each of `texts` is one block, repeated `times`.
     Return {
         #[serde(default)]
@@ -75,7 +99,9 @@ pub fn call(ops: Vec<Op>) -> Result<Output, Failure> {
             Op::Progress { times } => {
                 done(|| (1..=times).for_each(|n| context::progress(n.into(), Some(times.into()), Some("working"))))
             }
-            Op::Handles { count } => done(|| (0..count).for_each(|_| std::mem::forget(wasip2::cli::stdout::get_stdout()))),
+            Op::Handles { count } => {
+                done(|| (0..count).for_each(|_| std::mem::forget(wasip2::cli::stdout::get_stdout())))
+            }
             Op::Random { bytes } => Ok(json!(wasip2::random::random::get_random_bytes(bytes).len())),
             Op::Limit { name } => Ok(json!(context::limit(&name))),
             Op::Count => Ok(json!(count())),
@@ -86,7 +112,9 @@ pub fn call(ops: Vec<Op>) -> Result<Output, Failure> {
             }
             Op::Tcp => opened(tcp_create_socket::create_tcp_socket(IpAddressFamily::Ipv4)),
             Op::Udp => opened(udp_create_socket::create_udp_socket(IpAddressFamily::Ipv4)),
-            Op::Resolve { name } => opened(ip_name_lookup::resolve_addresses(&instance_network::instance_network(), &name)),
+            Op::Resolve { name } => {
+                opened(ip_name_lookup::resolve_addresses(&instance_network::instance_network(), &name))
+            }
         });
     }
     Ok(report(answers))
