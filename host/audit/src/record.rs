@@ -1,0 +1,149 @@
+//! What a record holds. Whatever a caller or a guest can choose must be redacted first, and every field is bounded.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use toolmoat_redact::{Redacted, RedactedJson};
+
+use crate::VERSION;
+use crate::encode::Object;
+
+/// The bytes that a name, an id or a digest may take.
+const MAX_NAME: usize = 256;
+/// The bytes that a target, a reason, a rule or a fix may take.
+const MAX_TEXT: usize = 4096;
+/// The last second of the year 9999, after which RFC 3339 has no spelling.
+const LAST_SECOND: u64 = 253_402_300_799;
+
+/// One line of the log.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// When it happened.
+    pub time: SystemTime,
+    /// Shared by all records of one call.
+    pub call_id: &'a str,
+    /// The tool that was called.
+    pub tool: &'a Redacted,
+    /// On whose behalf, in a host with tenants.
+    pub tenant: Option<&'a Redacted>,
+    /// What happened.
+    pub event: Event<'a>,
+}
+
+/// What a record reports.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// The host refused something.
+    Denied {
+        /// `workspace`, `command`, `http` or `socket`.
+        capability: &'a str,
+        /// The path, command line or request.
+        target: &'a Redacted,
+        /// Why it was refused.
+        reason: &'a Redacted,
+        /// The `NAME` of the policy's `[tools.NAME]`.
+        grant: &'a str,
+        /// The narrowest policy line that would allow it.
+        fix: Option<&'a Redacted>,
+    },
+    /// A write, a command or a request is about to take place.
+    Effect {
+        /// `workspace`, `command` or `http`.
+        capability: &'a str,
+        /// The path, command line or request.
+        target: &'a Redacted,
+        /// The rule that allowed it.
+        rule: &'a Redacted,
+        /// What confines a command.
+        layers: &'a [&'a str],
+    },
+    /// A call is about to be answered.
+    Call {
+        /// `ok`, `error`, `denied` or `limit`.
+        status: &'a str,
+        /// What the caller sent.
+        arguments: &'a RedactedJson,
+        /// How long the call took.
+        duration: Duration,
+        /// The digest of the component.
+        component: &'a str,
+        /// The digest of the policy.
+        policy: &'a str,
+        /// How many credentials were masked in the reply.
+        redactions: usize,
+        /// Whether the reply was cut.
+        truncated: bool,
+    },
+}
+
+impl Record<'_> {
+    /// This record as one line of JSON, without `prev` and without a newline.
+    pub fn to_json(&self) -> String {
+        String::from_utf8(self.encode()).expect("the encoder writes whole characters")
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let event = match self.event {
+            Event::Denied { .. } => "denied",
+            Event::Effect { .. } => "effect",
+            Event::Call { .. } => "call",
+        };
+        let mut object = head(self.time, event, self.call_id, self.tool.as_str());
+        if let Some(tenant) = self.tenant {
+            object.text("tenant", tenant.as_str(), MAX_NAME);
+        }
+        self.event.encode(&mut object);
+        object.finish()
+    }
+}
+
+impl Event<'_> {
+    fn encode(self, object: &mut Object) {
+        match self {
+            Self::Denied { capability, target, reason, grant, fix } => {
+                object.text("capability", capability, MAX_NAME);
+                object.text("target", target.as_str(), MAX_TEXT);
+                object.text("reason", reason.as_str(), MAX_TEXT);
+                object.text("grant", grant, MAX_NAME);
+                if let Some(fix) = fix {
+                    object.text("fix", fix.as_str(), MAX_TEXT);
+                }
+            }
+            Self::Effect { capability, target, rule, layers } => {
+                object.text("capability", capability, MAX_NAME);
+                object.text("target", target.as_str(), MAX_TEXT);
+                object.text("rule", rule.as_str(), MAX_TEXT);
+                if !layers.is_empty() {
+                    object.json("layers", &layers.into());
+                }
+            }
+            Self::Call { status, arguments, duration, component, policy, redactions, truncated } => {
+                object.text("status", status, MAX_NAME);
+                object.json("arguments", arguments.value());
+                object.plain("duration_us", duration.as_micros());
+                object.text("component", component, MAX_NAME);
+                object.text("policy", policy, MAX_NAME);
+                object.plain("redactions", redactions);
+                object.plain("truncated", truncated);
+            }
+        }
+    }
+}
+
+/// The record that keeps what a killed writer left of its last line.
+pub(crate) fn recovered(time: SystemTime, fragment: &[u8]) -> Vec<u8> {
+    let mut object = head(time, "recovered", "", "");
+    object.plain("bytes", fragment.len());
+    object.text("fragment", &String::from_utf8_lossy(fragment), 16 * MAX_TEXT);
+    object.finish()
+}
+
+fn head(time: SystemTime, event: &str, call_id: &str, tool: &str) -> Object {
+    let time = time.clamp(UNIX_EPOCH, UNIX_EPOCH + Duration::from_secs(LAST_SECOND));
+    let mut object = Object::new();
+    object.plain("v", VERSION);
+    object.plain("time", format_args!("\"{}\"", humantime::format_rfc3339_micros(time)));
+    object.text("event", event, MAX_NAME);
+    object.text("call_id", call_id, MAX_NAME);
+    object.text("tool", tool, MAX_NAME);
+    object
+}

@@ -1,0 +1,106 @@
+//! Declared secrets: values that the host knows, found however they are spelled.
+
+mod form;
+
+use std::sync::OnceLock;
+
+use crate::scan::{Hit, Rank, View};
+use crate::sieve::{Sieve, WIDTH};
+use form::{Form, Verdict};
+
+/// A shorter value would be found all over ordinary text.
+const MIN_SECRET: usize = 4;
+const MAX_SECRET: usize = 64 * 1024;
+const MAX_SECRETS: usize = 256;
+/// How far before the end of one secret the next is looked for.
+const MAX_OVERLAP: usize = 64;
+pub(crate) const KIND: &str = "secret";
+
+/// Why a secret cannot be declared. No variant holds its value.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages describe the variants")]
+pub enum SecretError {
+    #[error("the secret {name:?} is under {MIN_SECRET} bytes long, too short to tell from other text; check its value")]
+    TooShort { name: String },
+    #[error("the secret {name:?} is over {MAX_SECRET} bytes long; check that it holds one credential and no more")]
+    TooLong { name: String },
+    #[error("there are more than {MAX_SECRETS} secrets; give each tenant or policy only those that it uses")]
+    TooMany,
+}
+
+/// Secrets that were declared together. Their tables are built on first use, so that an idle tenant costs little.
+pub(crate) struct Secrets {
+    values: Vec<String>,
+    tables: OnceLock<Box<Tables>>,
+}
+
+struct Tables {
+    forms: Vec<Form>,
+    sieve: Sieve<8192>,
+    /// Each way in which a form can start, with the index of that form, in order.
+    openings: Vec<([u8; WIDTH], u16)>,
+}
+
+impl Secrets {
+    /// Gives `None` for an empty list.
+    pub fn new<N: AsRef<str>, V: AsRef<str>>(
+        secrets: impl IntoIterator<Item = (N, V)>,
+    ) -> Result<Option<Self>, SecretError> {
+        let mut values = Vec::new();
+        for (name, value) in secrets {
+            let (name, value) = (name.as_ref().to_owned(), value.as_ref().trim_start_matches('\u{feff}').trim());
+            match value.len() {
+                ..MIN_SECRET => return Err(SecretError::TooShort { name }),
+                length if length > MAX_SECRET => return Err(SecretError::TooLong { name }),
+                _ if values.len() == MAX_SECRETS => return Err(SecretError::TooMany),
+                _ => values.push(value.to_owned()),
+            }
+        }
+        Ok((!values.is_empty()).then(|| Self { values, tables: OnceLock::new() }))
+    }
+
+    /// Returns the next position to scan: the end, or the start of what more input may turn into a secret.
+    pub fn scan(&self, view: View<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
+        let tables = self.tables.get_or_init(|| Box::new(Tables::new(&self.values)));
+        let bytes = view.bytes;
+        while let Some((at, _)) = tables.sieve.next(bytes, from, bytes.len()) {
+            let mut longest = 0;
+            for form in tables.opened_by(&bytes[at..at + WIDTH]) {
+                match form.read(&bytes[at..], view.complete) {
+                    Verdict::Yes(length) => longest = longest.max(length),
+                    Verdict::Undecided => return at,
+                    Verdict::No => {}
+                }
+            }
+            if longest > 0 {
+                hits.push(view.hit(at..at + longest, KIND, Rank::Declared));
+            }
+            // Another secret may start inside this one and end after it, so only a long match is stepped over.
+            from = at + 1 + longest.saturating_sub(MAX_OVERLAP);
+        }
+        let may_open = |&at: &usize| !view.complete && tables.opened_by(&bytes[at..]).next().is_some();
+        (from.max(bytes.len().saturating_sub(WIDTH - 1))..bytes.len()).find(may_open).unwrap_or(bytes.len())
+    }
+}
+
+impl Tables {
+    fn new(values: &[String]) -> Self {
+        let forms: Vec<Form> = values.iter().flat_map(|value| Form::all(value)).collect();
+        let (mut sieve, mut openings) = (Sieve::new(), Vec::new());
+        for (index, form) in (0..).zip(&forms) {
+            for opening in form.openings() {
+                sieve.set(opening, 1);
+                openings.push((opening, index));
+            }
+        }
+        openings.sort_unstable();
+        Self { forms, sieve, openings }
+    }
+
+    fn opened_by(&self, start: &[u8]) -> impl Iterator<Item = &Form> {
+        let first = self.openings.partition_point(|(opening, _)| &opening[..] < start);
+        let matching = self.openings[first..].iter().take_while(move |(opening, _)| opening.starts_with(start));
+        matching.map(|&(_, index)| &self.forms[usize::from(index)])
+    }
+}

@@ -1,0 +1,46 @@
+//! Skips quickly to the places where a credential may be, by a hash of the three bytes at each position.
+//!
+//! Unlike an automaton, the table can be filled at compile time, and its speed does not depend on the number of shapes.
+
+/// Maps three bytes to a tag that is not zero. Other bytes get zero, or by chance a tag. `SIZE` is a power of two.
+pub(crate) struct Sieve<const SIZE: usize>([u8; SIZE]);
+
+/// How many bytes the sieve looks at.
+pub(crate) const WIDTH: usize = 3;
+/// How many positions share one branch.
+const BLOCK: usize = 8;
+
+impl<const SIZE: usize> Sieve<SIZE> {
+    pub const fn new() -> Self {
+        Self([0; SIZE])
+    }
+
+    /// Returns the tag that this one replaces.
+    pub const fn set(&mut self, bytes: [u8; WIDTH], tag: u8) -> u8 {
+        std::mem::replace(&mut self.0[Self::slot([bytes[0], bytes[1], bytes[2], 0])], tag)
+    }
+
+    /// The first position in `from..until` that has a tag and [`WIDTH`] bytes, with that tag.
+    pub fn next(&self, bytes: &[u8], mut from: usize, until: usize) -> Option<(usize, u8)> {
+        while from < until {
+            let Some(block) = bytes[from..].first_chunk::<{ BLOCK + WIDTH }>() else { break };
+            let tag = |at: usize| self.0[Self::slot([block[at], block[at + 1], block[at + 2], block[at + 3]])];
+            let tags = u64::from_le_bytes(std::array::from_fn(tag));
+            if tags != 0 {
+                let at = tags.trailing_zeros() as usize / 8;
+                return (from + at < until).then_some((from + at, tags.to_le_bytes()[at]));
+            }
+            from += BLOCK;
+        }
+        (from..until).find_map(|at| {
+            let &[a, b, c] = bytes[at..].first_chunk()?;
+            Some((at, self.0[Self::slot([a, b, c, 0])])).filter(|&(_, tag)| tag != 0)
+        })
+    }
+
+    /// The multiplier's low byte is zero, which shifts the fourth byte out: one load and one product per position.
+    #[inline(always)]
+    const fn slot(bytes: [u8; 4]) -> usize {
+        (u32::from_le_bytes(bytes).wrapping_mul(0x9E37_7900) >> (32 - SIZE.ilog2())) as usize
+    }
+}

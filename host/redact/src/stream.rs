@@ -1,0 +1,64 @@
+//! Redaction of input that arrives in pieces, in bounded memory.
+
+use crate::Redactor;
+use crate::mask::Mask;
+use crate::scan::{REACH, Scanner, View};
+
+/// How much input gathers between scans.
+const BATCH: usize = 2 * REACH;
+/// How much written input stays in memory, for patterns that look at what precedes them.
+const CONTEXT: u64 = 64;
+
+/// Masks a stream. The output is the same wherever the input is cut.
+///
+/// Shapes and patterns hold back up to 256 KiB until [`finish`](Self::finish). A stream of
+/// [declared secrets alone](Redactor::declared) holds back only what may be the start of one.
+pub struct Stream {
+    redactor: Redactor,
+    scanner: Scanner,
+    mask: Mask,
+    buffer: Vec<u8>,
+    base: u64,
+    unscanned: usize,
+    earlier_count: usize,
+}
+
+impl Stream {
+    pub(crate) fn new(redactor: Redactor) -> Self {
+        let (scanner, mask) = (Scanner::new(&redactor), Mask::default());
+        Self { redactor, scanner, mask, buffer: Vec::new(), base: 0, unscanned: 0, earlier_count: 0 }
+    }
+
+    /// Takes more input, and appends to `out` whatever is now safe to show.
+    pub fn push(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
+        let prompt = !self.redactor.shapes && self.redactor.patterns.is_empty();
+        for batch in bytes.chunks(BATCH) {
+            self.buffer.extend_from_slice(batch);
+            self.unscanned += batch.len();
+            if prompt || self.unscanned >= BATCH {
+                self.advance(false, out);
+            }
+        }
+    }
+
+    /// Ends the input, and appends the rest of the output to `out`. A later push starts a new input.
+    pub fn finish(&mut self, out: &mut Vec<u8>) {
+        self.advance(true, out);
+        *self = Self { earlier_count: self.count(), ..Self::new(self.redactor.clone()) };
+    }
+
+    /// How many credentials the output so far has had masked.
+    pub fn count(&self) -> usize {
+        self.earlier_count + self.mask.count()
+    }
+
+    fn advance(&mut self, complete: bool, out: &mut Vec<u8>) {
+        let view = View { bytes: &self.buffer, base: self.base, complete };
+        let (hits, settled) = self.scanner.advance(&self.redactor, view);
+        self.mask.write(view, &hits, settled, out);
+        let spent = view.index(settled.saturating_sub(CONTEXT).max(self.base));
+        self.buffer.drain(..spent);
+        self.base += spent as u64;
+        self.unscanned = 0;
+    }
+}

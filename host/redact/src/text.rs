@@ -1,0 +1,79 @@
+//! Text that has been through the redactor, and the escaping that makes any text harmless to print.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::MARKER_START;
+
+/// No marker is longer than this.
+pub(crate) const MAX_MARKER: usize = 48;
+
+/// Text that only a [`Redactor`](crate::Redactor) can produce.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Redacted {
+    text: String,
+    count: usize,
+}
+
+impl Redacted {
+    pub(crate) fn new(text: String, count: usize) -> Self {
+        Self { text, count }
+    }
+
+    /// The masked text.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The masked text, without a copy.
+    pub fn into_string(self) -> String {
+        self.text
+    }
+
+    /// How many credentials were masked, before any cut.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The longest start of the text that fits `max_bytes` and splits neither a character nor a marker.
+    pub fn cut(&self, max_bytes: usize) -> Self {
+        let (bytes, end) = (self.text.as_bytes(), self.text.floor_char_boundary(max_bytes));
+        let split_marker = (end.saturating_sub(MAX_MARKER)..end).rev().find(|&at| {
+            bytes[at..].starts_with(MARKER_START.as_bytes())
+                && bytes[at..].iter().take(MAX_MARKER).position(|&byte| byte == b']').is_some_and(|n| at + n >= end)
+        });
+        Self { text: self.text[..split_marker.unwrap_or(end)].to_owned(), count: self.count }
+    }
+}
+
+impl fmt::Display for Redacted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+/// Escapes whatever a terminal would act on or hide: see [`is_unprintable`].
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len() + 16);
+    for character in text.chars() {
+        if is_unprintable(character) {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// Whether this is a control other than newline and tab, a mark that reorders text, a line or paragraph separator, or
+/// a zero-width space.
+pub fn is_unprintable(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    }
+}
