@@ -1,0 +1,107 @@
+//! `toolmoat.lock`: indented JSON that pins each `[tools.NAME]` to a digest and to what its tools tell a model.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Digest, invisible};
+
+/// The lock file's name. It lies beside the policy.
+pub const FILE_NAME: &str = "toolmoat.lock";
+/// The newest format that this release reads, and the one that it writes.
+const VERSION: u64 = 1;
+
+/// Tool definitions by name, each a JSON object.
+pub type Tools = BTreeMap<String, Value>;
+
+/// The contents of a lock file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    version: u64,
+    /// By the name of the policy's `[tools.NAME]` table.
+    pub components: BTreeMap<String, Pin>,
+}
+
+/// One component, as the operator accepted it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    /// Of the `.wasm` file.
+    pub digest: Digest,
+    /// Absent for a component that the policy names by path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pulled: Option<Pulled>,
+    /// Every tool that it offers, whether or not the policy exposes it.
+    pub tools: Tools,
+}
+
+/// Where in a registry a component came from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pulled {
+    /// As the policy spells it.
+    pub reference: String,
+    /// What that named when it was locked.
+    pub manifest: Digest,
+}
+
+/// Why a lock file does not load. Each message follows the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum LockError {
+    /// A later release wrote it.
+    #[error("has version {found}, and this toolmoat reads version {VERSION}; upgrade toolmoat")]
+    Newer {
+        /// The file's version.
+        found: u64,
+    },
+    /// Version control left both sides of a merge in it.
+    #[error("holds a merge conflict; keep either side, and run `toolmoat lock`")]
+    Conflict,
+    /// Anything else.
+    #[error("is damaged: {cause}; restore it from version control, or delete it and run `toolmoat lock`")]
+    Damaged {
+        /// With the line, where there is one.
+        cause: String,
+    },
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: VERSION, components: BTreeMap::new() }
+    }
+}
+
+impl Lock {
+    /// Reads a lock file's text.
+    pub fn parse(text: &str) -> Result<Self, LockError> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u64,
+        }
+        let cause = match serde_json::from_str::<Self>(text) {
+            Ok(lock) if lock.version == VERSION => return Ok(lock),
+            Ok(lock) => format!("there is no version {}", lock.version),
+            Err(error) => error.to_string(),
+        };
+        match serde_json::from_str(text) {
+            Ok(Header { version: found }) if found > VERSION => Err(LockError::Newer { found }),
+            _ if text.lines().any(|line| line.starts_with("<<<<<<<")) => Err(LockError::Conflict),
+            _ => Err(LockError::Damaged { cause }),
+        }
+    }
+
+    /// The file's text. Invisible characters are escaped, so that a reviewer sees them.
+    pub fn to_text(&self) -> serde_json::Result<String> {
+        let mut text = String::new();
+        for c in serde_json::to_string_pretty(self)?.chars() {
+            if invisible::is_invisible(c) {
+                text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+            } else {
+                text.push(c);
+            }
+        }
+        Ok(text + "\n")
+    }
+}
