@@ -31,6 +31,8 @@
 pub mod commands;
 pub mod context;
 mod error;
+#[cfg(feature = "http")]
+pub mod http;
 mod output;
 mod schema;
 mod tool;

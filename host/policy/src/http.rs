@@ -2,14 +2,17 @@
 
 mod address;
 pub(crate) mod load;
+mod network;
 mod rule;
+#[cfg(test)]
+mod tests;
 
 use std::net::IpAddr;
-use std::path::PathBuf;
 
 use url::Url;
 
 pub use address::{AddressClass, classify};
+pub use network::{Network, is_localhost};
 pub use rule::{Header, Hosts, Part, Rate, Rule};
 
 use crate::denial::some_of;
@@ -19,16 +22,9 @@ use crate::{Capability, Denial, quote};
 pub(crate) const KEYS: &[&str] =
     &["url", "methods", "private", "headers", "allow_credentials", "secrets_over_http", "rate"];
 /// The keys of `[network]`.
-pub(crate) const NETWORK_KEYS: &[&str] = &["proxy", "ca"];
+pub(crate) const NETWORK_KEYS: &[&str] = &["proxy", "proxy_authorization", "proxy_resolves", "no_proxy", "ca"];
 
-/// The `[network]` table.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Network {
-    /// The proxy that every request goes through.
-    pub proxy: Option<Url>,
-    /// A PEM file of certificates to trust beside the system's.
-    pub ca: Option<PathBuf>,
-}
+const NOT_LOOPBACK: &str = "this host is not on loopback, so its rule's secret may not be sent over plain http";
 
 /// One tool's `http` list.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,6 +42,12 @@ impl Grant {
     /// One line for each rule, for a model to read.
     pub fn describe(&self) -> Vec<String> {
         self.rules.iter().filter(|rule| !rule.methods.is_empty()).map(Rule::to_string).collect()
+    }
+
+    /// Whether any rule gives a secret to the host of `url`, which could then send it back.
+    pub fn sends_secrets_to(&self, url: &Url) -> bool {
+        let Some(host) = url.host() else { return false };
+        self.rules.iter().any(|rule| rule.secrets().next().is_some() && rule.hosts.covers(&host))
     }
 
     /// The index of the rule that applies: of those that cover the request, the one with the narrowest host, and then
@@ -101,8 +103,13 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     if let Some(name) = headers.iter().find(|name| is_reserved_header(name)) {
         return Err(deny(format!("a tool may not set the header {name:?}; leave it out")));
     }
-    if has_body && matches!(method.as_str(), "GET" | "HEAD") {
-        return Err(deny(format!("a {method} request may not have a body")));
+    if has_body {
+        check_body(&method, &url)?;
+    }
+    // Rails, Laravel and others take a POST for the method that its query names.
+    let mut named = url.query_pairs().filter(|(key, _)| key == "_method").map(|(_, value)| value.to_ascii_uppercase());
+    if let Some(other) = named.find(|other| grant.rule_for(other, &url) != grant.rule_for(&method, &url)) {
+        return Err(deny(format!("`_method` in the query asks for {other:?}, which the same rule must cover")));
     }
     if let Some(index) = grant.rule_for(&method, &url) {
         return Ok(Permit { rule: grant.rules[index].clone(), index, method, url });
@@ -117,6 +124,14 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     }
     let place = quote(&format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')));
     Err(denial.with_fix(format!("http = [{{ url = {place}, methods = [{}] }}]", quote(&method))))
+}
+
+fn check_body(method: &str, url: &Url) -> Result<(), Denial> {
+    if matches!(method, "GET" | "HEAD") {
+        let reason = format!("a {method} request may not have a body");
+        return Err(Denial::new(Capability::Http, target(method, url), reason));
+    }
+    Ok(())
 }
 
 impl Permit {
@@ -145,10 +160,26 @@ impl Permit {
         target(&self.method, &self.url)
     }
 
+    /// Judges a body that turned up after the request had been approved without one.
+    pub fn with_body(self) -> Result<Self, Denial> {
+        check_body(&self.method, &self.url).map(|()| self)
+    }
+
+    /// Leaves the name to the proxy, where [`Network::proxy_resolves`] says so. The route has no addresses.
+    pub fn route_by_name(self) -> Result<Route, Denial> {
+        if self.rule.exposes_secrets() {
+            return Err(Denial::new(Capability::Http, self.target(), NOT_LOOPBACK));
+        }
+        Ok(Route { permit: self, addresses: Vec::new() })
+    }
+
     /// Judges the addresses that the host resolved to. One that is not allowed denies the request.
     pub fn route(self, addresses: Vec<IpAddr>) -> Result<Route, Denial> {
         let rule = &self.rule;
         let deny = |reason: &str| Denial::new(Capability::Http, self.target(), reason);
+        if addresses.is_empty() {
+            return Err(deny("this host has no address to judge"));
+        }
         for &address in &addresses {
             let class = classify(address);
             let spelled_out = rule.hosts == Hosts::Address(address.to_canonical());
@@ -166,7 +197,7 @@ impl Permit {
                 .with_fix(fix));
             }
             if class != AddressClass::Loopback && rule.exposes_secrets() {
-                return Err(deny("this host is not on loopback, so its rule's secret may not be sent over plain http"));
+                return Err(deny(NOT_LOOPBACK));
             }
         }
         Ok(Route { permit: self, addresses })
@@ -179,7 +210,7 @@ impl Route {
         &self.permit
     }
 
-    /// The only addresses to connect to.
+    /// The only addresses to connect to. There are none if the proxy is to look up the name.
     pub fn addresses(&self) -> &[IpAddr] {
         &self.addresses
     }
@@ -191,7 +222,8 @@ pub fn is_reserved_header(name: &str) -> bool {
     const RESERVED: &[&str] = &[
         "host", "connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te",
         "trailer", "transfer-encoding", "upgrade", "http2-settings", "x-http-method", "x-http-method-override",
-        "x-method-override", "x-original-url", "x-rewrite-url", "x-forwarded-host",
+        "x-method-override", "x-original-url", "x-rewrite-url", "x-forwarded-host", "x-forwarded-prefix",
+        "x-forwarded-uri", "x-original-uri", "x-original-method", "x-forwarded-method", "x-host", "forwarded",
     ];
     RESERVED.contains(&name.to_ascii_lowercase().replace('_', "-").as_str())
 }

@@ -1,11 +1,12 @@
 //! Reads one entry of `http`, and `[network]`.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use url::{Host, Url};
 
 use super::rule::{ip, is_ambiguous};
-use super::{Header, Hosts, KEYS, NETWORK_KEYS, Network, Part, Rate, Rule, is_reserved_header};
+use super::{Header, Hosts, KEYS, NETWORK_KEYS, Network, Part, Rate, Rule, is_localhost, is_reserved_header};
 use crate::LoadError;
 use crate::limits::MAX_TIME;
 use crate::load::{Node, Secrets, nearest};
@@ -13,15 +14,45 @@ use crate::load::{Node, Secrets, nearest};
 /// Stands for `*` while the rest of a rule's URL is parsed.
 const STAND_IN: &str = "any";
 
-pub(crate) fn network(node: Node<'_>) -> Result<Network, LoadError> {
+pub(crate) fn network(node: Node<'_>, secrets: &Secrets) -> Result<Network, LoadError> {
     let table = node.table(NETWORK_KEYS)?;
-    Ok(Network { proxy: table.optional("proxy", proxy)?, ca: table.optional("ca", Node::path)? })
+    let authorization = |node| Ok(Header { name: "proxy-authorization".to_owned(), value: value(node, secrets)? });
+    let network = Network {
+        proxy: table.optional("proxy", proxy)?,
+        proxy_authorization: table.optional("proxy_authorization", authorization)?,
+        proxy_resolves: table.flag("proxy_resolves")?,
+        no_proxy: table.optional("no_proxy", |node| node.list(exempt))?.unwrap_or_default(),
+        ca: table.optional("ca", Node::path)?,
+    };
+    if network.proxy.is_none() && (network.proxy_resolves || network.proxy_authorization.is_some()) {
+        return Err(node.error("there are settings for a proxy, but no `proxy`", "name it, or remove them"));
+    }
+    Ok(network)
 }
 
 fn proxy(node: Node<'_>) -> Result<Url, LoadError> {
     let url = Url::parse(node.word()?).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
-    url.ok_or_else(|| {
+    let url = url.ok_or_else(|| {
         node.error("`proxy` is not the URL of an HTTP proxy", r#"write it as in "http://proxy.example.com:3128""#)
+    })?;
+    if !url.username().is_empty() || url.password().is_some() {
+        let hint = r#"write `proxy_authorization = "Basic ${name}"`, with a secret that holds user:password in base64"#;
+        return Err(node.error("`proxy` may not hold a user name or a password", hint));
+    }
+    Ok(url)
+}
+
+/// One entry of `no_proxy`.
+fn exempt(node: Node<'_>) -> Result<Hosts, LoadError> {
+    let text = node.word()?;
+    if let Ok(address) = text.parse::<IpAddr>() {
+        return Ok(Hosts::Address(address.to_canonical()));
+    }
+    let parent = text.strip_prefix("*.");
+    let name = parent.map_or_else(|| text.to_owned(), |parent| format!("{STAND_IN}.{parent}"));
+    let url = Host::parse(&name).and_then(|host| Url::parse(&format!("http://{host}")));
+    url.ok().and_then(|url| hosts(&url, parent.is_some())).ok_or_else(|| {
+        node.error(format!("{text:?} is not a host"), "write a name, an IP address or `*.name`, with no scheme or port")
     })
 }
 
@@ -51,7 +82,7 @@ pub(crate) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
     }
     let loopback = match &rule.hosts {
         Hosts::Address(address) => address.is_loopback(),
-        Hosts::Name(name) | Hosts::Subdomains(name) => name.rsplit('.').next() == Some("localhost"),
+        Hosts::Name(name) | Hosts::Subdomains(name) => is_localhost(name),
         Hosts::Any => false,
     };
     if rule.exposes_secrets() && !loopback {
@@ -141,7 +172,15 @@ fn header(node: Node<'_>, secrets: &Secrets) -> Result<Header, LoadError> {
             node.error(format!("a rule cannot set the header {:?}", node.key), "remove it, or check its spelling")
         );
     }
+    Ok(Header { name, value: value(node, secrets)? })
+}
+
+/// The value of a header, in which `${name}` stands for a secret.
+fn value(node: Node<'_>, secrets: &Secrets) -> Result<Vec<Part>, LoadError> {
     let (mut value, mut rest) = (Vec::new(), node.word()?);
+    if rest.contains(|c: char| c.is_control() && c != '\t') {
+        return Err(node.error("a header cannot hold a line break or another control character", "remove it"));
+    }
     while let Some((before, after)) = rest.split_once("${") {
         let (secret, after) =
             after.split_once('}').ok_or_else(|| node.error("a `${` is not closed", "write ${name}"))?;
@@ -157,7 +196,7 @@ fn header(node: Node<'_>, secrets: &Secrets) -> Result<Header, LoadError> {
     }
     value.push(Part::Text(rest.to_owned()));
     value.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
-    Ok(Header { name, value })
+    Ok(value)
 }
 
 fn rate(node: Node<'_>) -> Result<Rate, LoadError> {

@@ -123,7 +123,7 @@ impl fmt::Display for Rule {
 }
 
 impl Hosts {
-    fn covers(&self, host: &Host<&str>) -> bool {
+    pub(super) fn covers(&self, host: &Host<&str>) -> bool {
         let name = match host {
             Host::Domain(name) => Some(name.strip_suffix('.').unwrap_or(name)),
             Host::Ipv4(_) | Host::Ipv6(_) => None,
@@ -180,6 +180,9 @@ pub(super) fn is_ambiguous(path: &str) -> bool {
         let once: Vec<u8> = percent_decode_str(segment).collect();
         let encoded_twice = !percent_decode(&once).eq(once.iter().copied());
         let Ok(text) = str::from_utf8(&once) else { return true };
+        // Some servers fold the wide and small forms of these characters to ASCII, and IIS reads `%u002e` as a dot.
+        let folded = text.replace(['．', '﹒', '․'], ".").replace(['‥', '…'], "..").replace(['／', '＼', '﹨'], "/");
+        let text = folded.replace("%u00", "/").replace("%U00", "/");
         let name = text.split([';', '?', '#']).next().unwrap_or_default();
         encoded_twice
             || text.contains(|c: char| matches!(c, '/' | '\\') || c.is_control())

@@ -78,9 +78,9 @@ fn policy(top: &Table<'_>, origin: &Origin) -> Result<Policy, LoadError> {
         workspace: top.optional("workspace", workspace::load::settings)?.unwrap_or_default(),
         limits,
         audit: top.optional("audit", audit)?.unwrap_or_default(),
+        network: top.optional("network", |node| http::load::network(node, &secrets))?.unwrap_or_default(),
         secrets,
         redact: top.optional("redact", redact)?.unwrap_or_default(),
-        network: top.optional("network", http::load::network)?.unwrap_or_default(),
         tests: top.list("test", |node| testing::load(node, &tools))?,
         tools,
     })

@@ -3,6 +3,7 @@
 //! Each tool takes `{"ops": [{"op": NAME, ...}, ...]}`, carries them out in order in one instance, and returns
 //! `{"results": [{"ok": VALUE} | {"err": TEXT}, ...]}`.
 
+mod http;
 mod process;
 
 use exports::toolmoat::tool::tools::{Definition, Failure, FailureKind, Guest, Manifest, Output};
@@ -14,7 +15,7 @@ wit_bindgen::generate!({ path: "../../../wit", world: "tool" });
 /// What one operation gave.
 type Answer = Result<Value, String>;
 
-const TOOLS: &[&str] = &["process"];
+const TOOLS: &[&str] = &["http", "process"];
 
 struct Hostile;
 
@@ -39,6 +40,7 @@ impl Guest for Hostile {
 
     fn call(name: String, arguments: String) -> Result<Output, Failure> {
         match name.as_str() {
+            "http" => Ok(http::call(parse(&arguments)?)),
             "process" => process::call(parse(&arguments)?),
             _ => Err(failure(format!("no tool is called {name}"))),
         }
