@@ -56,7 +56,8 @@ pub fn fetch(arguments: Arguments) -> Result<Output> {
 
 fn is_html(media: &str, page: &str) -> bool {
     let opens = |tag: &str| page.trim_start().get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
-    matches!(media, "text/html" | "application/xhtml+xml") || media.is_empty() && (opens("<!doctype html") || opens("<html"))
+    matches!(media, "text/html" | "application/xhtml+xml")
+        || media.is_empty() && (opens("<!doctype html") || opens("<html"))
 }
 
 fn stretch(page: &str, start: usize, length: usize, complete: bool) -> Result<Output> {

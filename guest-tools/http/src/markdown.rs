@@ -269,7 +269,10 @@ mod tests {
             ("a<b> bold </b>b<i></i>c &amp; &eacute;&#x41;", "a **bold** bc & éA"),
             ("<ul><li>a<ol start=9><li>b<li>c</ol><li>d</ul>", "- a\n  9. b\n  10. c\n- d"),
             ("<blockquote><p>a<p>b</blockquote>", "> a\n>\n> b"),
-            ("<pre><code class='x language-rs'>\nif a &lt; b {\n  ```\n}</code></pre>", "````rs\nif a < b {\n  ```\n}\n````"),
+            (
+                "<pre><code class='x language-rs'>\nif a &lt; b {\n  ```\n}</code></pre>",
+                "````rs\nif a < b {\n  ```\n}\n````",
+            ),
             ("use <code>a_b</code> or <code>`</code>", "use `a_b` or `` ` ``"),
             ("<table><tr><th>a<th>b|c<tr><td colspan=2>d</table>", "| a | b\\|c |\n| --- | --- |\n| d |  |"),
             ("<table><tr><td><h1>a</h1><td>b</table>", "# a\n\nb"),

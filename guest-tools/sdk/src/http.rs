@@ -38,9 +38,17 @@ impl Request {
     /// A request with any method, in any letter case.
     pub fn new(method: &str, url: &str) -> Result<Self> {
         let url = Url::parse(url).map_err(|error| {
-            Error::invalid(format!("{url:?} is not a URL ({error}); give a whole one, such as https://example.com/page"))
+            Error::invalid(format!(
+                "{url:?} is not a URL ({error}); give a whole one, such as https://example.com/page"
+            ))
         })?;
-        Ok(Self { method: method.trim().to_ascii_uppercase(), url, headers: Vec::new(), body: Vec::new(), follow: true })
+        Ok(Self {
+            method: method.trim().to_ascii_uppercase(),
+            url,
+            headers: Vec::new(),
+            body: Vec::new(),
+            follow: true,
+        })
     }
 
     /// A `GET` request.
@@ -77,7 +85,10 @@ impl Request {
             let Some(location) = response.header("location").filter(|_| redirects) else { return Ok(response) };
             self.redirect(response.status, location)?;
         }
-        Err(Error::failed(format!("more than {MAX_REDIRECTS} redirects, the last to {}; they may form a loop", self.url)))
+        Err(Error::failed(format!(
+            "more than {MAX_REDIRECTS} redirects, the last to {}; they may form a loop",
+            self.url
+        )))
     }
 
     fn redirect(&mut self, status: u16, location: &str) -> Result<()> {

@@ -37,7 +37,9 @@ fn head(request: &Request) -> Result<OutgoingRequest> {
     for (name, value) in request.headers.iter().filter(|(name, _)| name != "content-length") {
         fields.append(name, value.trim_matches([' ', '\t']).as_bytes()).map_err(|error| match error {
             HeaderError::Forbidden => Error::failed(format!("a tool may not set the header {name:?}")),
-            _ => Error::invalid(format!("the header {name:?} holds a line break or another character that HTTP forbids")),
+            _ => {
+                Error::invalid(format!("the header {name:?} holds a line break or another character that HTTP forbids"))
+            }
         })?;
     }
     if !request.body.is_empty() {
@@ -89,7 +91,10 @@ impl Body {
                 Ok(piece) => bytes.extend_from_slice(&piece),
                 Err(StreamError::Closed) => break,
                 Err(StreamError::LastOperationFailed(error)) => {
-                    return Err(Error::unavailable(format!("the body of {url} broke off: {}", error.to_debug_string())));
+                    return Err(Error::unavailable(format!(
+                        "the body of {url} broke off: {}",
+                        error.to_debug_string()
+                    )));
                 }
             }
         }

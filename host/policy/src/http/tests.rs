@@ -42,42 +42,50 @@ fn check_addresses(rules: &str, url: &str, cases: &[(&str, bool)]) {
 
 #[test]
 fn scheme_host_port_and_method_must_all_match() {
-    check("'https://api.test'", &[
-        ("https://api.test/any?thing", ALLOWED),
-        ("head https://API.test.:443", ALLOWED),
-        ("POST https://api.test/", DENIED),
-        ("http://api.test/", DENIED),
-        ("http://api.test:443/", DENIED),
-        ("wss://api.test/", DENIED),
-        ("https://api.test:8443/", DENIED),
-        ("https://api.test.evil.test/", DENIED),
-        ("https://a.api.test/", DENIED),
-        ("https://api.test@evil.test/", DENIED),
-        ("https://user@api.test/", DENIED),
-        ("https://evil.test\\@api.test/", DENIED),
-        ("https://evil.test#@api.test/", DENIED),
-    ]);
+    check(
+        "'https://api.test'",
+        &[
+            ("https://api.test/any?thing", ALLOWED),
+            ("head https://API.test.:443", ALLOWED),
+            ("POST https://api.test/", DENIED),
+            ("http://api.test/", DENIED),
+            ("http://api.test:443/", DENIED),
+            ("wss://api.test/", DENIED),
+            ("https://api.test:8443/", DENIED),
+            ("https://api.test.evil.test/", DENIED),
+            ("https://a.api.test/", DENIED),
+            ("https://api.test@evil.test/", DENIED),
+            ("https://user@api.test/", DENIED),
+            ("https://evil.test\\@api.test/", DENIED),
+            ("https://evil.test#@api.test/", DENIED),
+        ],
+    );
     check("{ url = 'https://api.test', methods = [] }", &[("https://api.test/", DENIED)]);
     check("", &[("https://api.test/", DENIED)]);
 }
 
 #[test]
 fn a_wildcard_covers_subdomains_only() {
-    check("'https://*.docs.test'", &[
-        ("https://a.docs.test/", ALLOWED),
-        ("https://a.b.docs.test/", ALLOWED),
-        ("https://docs.test/", DENIED),
-        ("https://.docs.test/", DENIED),
-        ("https://mydocs.test/", DENIED),
-    ]);
+    check(
+        "'https://*.docs.test'",
+        &[
+            ("https://a.docs.test/", ALLOWED),
+            ("https://a.b.docs.test/", ALLOWED),
+            ("https://docs.test/", DENIED),
+            ("https://.docs.test/", DENIED),
+            ("https://mydocs.test/", DENIED),
+        ],
+    );
 }
 
 #[test]
 fn a_path_that_a_server_could_read_differently_passes_no_rule_with_a_path() {
     let inside = ["/docs", "/docs/", "/docs/a?b=../c", "/d%6Fcs/a%20b", "/x/../docs/a", "/docs/a..b", "/docs/100%25"];
     let outside = ["/", "/docs-internal", "/Docs", "/docs/../a", "/docs/%2e%2E/a", "/docs\\..\\a", "//docs", "/docs;x"];
-    let unclear = ["..%2fa", "..%5Ca", "..;/a", "%252e%252e/a", "%c0%ae%c0%ae/a", "..%00/a", "..%20/a", "%u002e%u002e/a"];
-    let unclear = unclear.into_iter().chain(["．．/a", "‥/a", "..／a", ".;x/../../a"]).map(|rest| format!("/docs/{rest}"));
+    let unclear =
+        ["..%2fa", "..%5Ca", "..;/a", "%252e%252e/a", "%c0%ae%c0%ae/a", "..%00/a", "..%20/a", "%u002e%u002e/a"];
+    let unclear =
+        unclear.into_iter().chain(["．．/a", "‥/a", "..／a", ".;x/../../a"]).map(|rest| format!("/docs/{rest}"));
     let url = |path: &str| format!("https://a.test{path}");
     for path in inside {
         check("'https://a.test/docs'", &[(&url(path), ALLOWED)]);
@@ -90,12 +98,18 @@ fn a_path_that_a_server_could_read_differently_passes_no_rule_with_a_path() {
 
 #[test]
 fn odd_spellings_get_the_verdict_of_their_plain_form() {
-    for host in ["10.0.0.1", "167772161", "0xa000001", "012.0.0.1", "10.1", "10.0.0.1.", "１０。0。0。1", "[::ffff:a00:1]"] {
+    for host in
+        ["10.0.0.1", "167772161", "0xa000001", "012.0.0.1", "10.1", "10.0.0.1.", "１０。0。0。1", "[::ffff:a00:1]"]
+    {
         check("'http://10.0.0.1'", &[(&format!("http://{host}/"), ALLOWED)]);
         check("'http://10.0.0.2'", &[(&format!("http://{host}/"), DENIED)]);
     }
     for rule in ["'https://bücher.test'", "'https://xn--bcher-kva.test'"] {
-        let hosts = [("https://BÜCHER.test", ALLOWED), ("https://xn--bcher-kva.test", ALLOWED), ("https://bucher.test", DENIED)];
+        let hosts = [
+            ("https://BÜCHER.test", ALLOWED),
+            ("https://xn--bcher-kva.test", ALLOWED),
+            ("https://bucher.test", DENIED),
+        ];
         check(rule, &hosts);
     }
 }
@@ -104,11 +118,17 @@ fn odd_spellings_get_the_verdict_of_their_plain_form() {
 fn addresses_are_classed_with_the_ipv4_that_they_embed() {
     use AddressClass::*;
     let classes = [
-        (Public, "8.8.8.8 172.15.255.255 172.32.0.0 100.63.0.1 100.128.0.1 2606:4700::1 ::ffff:8.8.8.8 64:ff9b::808:808"),
+        (
+            Public,
+            "8.8.8.8 172.15.255.255 172.32.0.0 100.63.0.1 100.128.0.1 2606:4700::1 ::ffff:8.8.8.8 64:ff9b::808:808",
+        ),
         (Loopback, "127.0.0.1 127.255.0.9 ::1 ::ffff:127.0.0.1"),
         (Private, "10.0.0.1 172.16.0.0 172.31.255.255 192.168.1.1 100.64.0.1 fc00::1 ::ffff:10.0.0.1"),
         (Private, "64:ff9b::a00:1 64:ff9b::7f00:1 2002:c0a8:101::"),
-        (LinkLocal, "169.254.169.254 100.100.100.200 fe80::1 fd00:ec2::254 ::ffff:169.254.0.1 64:ff9b::a9fe:1 2002:a9fe:1::"),
+        (
+            LinkLocal,
+            "169.254.169.254 100.100.100.200 fe80::1 fd00:ec2::254 ::ffff:169.254.0.1 64:ff9b::a9fe:1 2002:a9fe:1::",
+        ),
         (Reserved, "0.0.0.0 0.1.2.3 224.0.0.1 255.255.255.255 192.0.0.192 :: ::7f00:1 ::ffff:0:a00:1 ff02::1 2001::1"),
         (Reserved, "64:ff9b:1::a00:1 2001:db8::1"),
     ];
@@ -136,7 +156,8 @@ fn an_inner_address_needs_saying_so_and_a_link_local_one_spelling_out() {
 
 #[test]
 fn a_secret_travels_in_the_clear_only_on_loopback_or_by_consent() {
-    let rule = |url: &str, more: &str| format!("{{ url = '{url}', private = true, headers = {{ A = '${{key}}' }}{more} }}");
+    let rule =
+        |url: &str, more: &str| format!("{{ url = '{url}', private = true, headers = {{ A = '${{key}}' }}{more} }}");
     assert!(load("", &rule("http://a.test", "")).unwrap_err().to_string().contains("secrets_over_http"));
     check_addresses(&rule("http://a.test", ", secrets_over_http = true"), "http://a.test", &[("10.0.0.1", ALLOWED)]);
     check_addresses(&rule("http://localhost", ""), "http://localhost", &[("::1", ALLOWED), ("10.0.0.1", DENIED)]);
@@ -172,7 +193,8 @@ fn the_narrowest_rule_applies_in_any_order() {
 
 #[test]
 fn the_proxy_gets_all_but_exempt_hosts_and_this_machine() {
-    let settings = "proxy = 'http://proxy.test'\nproxy_resolves = true\nno_proxy = ['*.corp.test', 'B.test', 'fd00::1']";
+    let settings =
+        "proxy = 'http://proxy.test'\nproxy_resolves = true\nno_proxy = ['*.corp.test', 'B.test', 'fd00::1']";
     let network = load(settings, "").unwrap().network;
     let cases = [
         ("https://a.test", "8.8.8.8", true, true),
