@@ -14,7 +14,7 @@ pub mod testing;
 pub mod workspace;
 
 pub use denial::{Capability, Denial, quote};
-pub use diff::{Change, Diff, diff, exceeds};
+pub use diff::{Change, Diff, MAX_STEPS, diff, exceeds};
 pub use limits::Limits;
 pub use load::{LoadError, MAX_BYTES, MAX_ITEMS, MAX_STRING, MAX_TOOLS, Origin, VERSION, decode};
 pub use model::{Audit, Builtin, Entry, Policy, Redact, Secret, Source};

@@ -43,6 +43,13 @@ impl Policy {
         self.tools.iter().find(|entry| entry.name == name)
     }
 
+    /// Every place that some tool, or some command of one, is granted for `access`.
+    pub fn places(&self, access: workspace::Access) -> impl Iterator<Item = &workspace::Place> {
+        self.tools.iter().flat_map(move |entry| {
+            entry.paths.places(access).chain(entry.commands.rules.iter().flat_map(|rule| &rule.write))
+        })
+    }
+
     /// The files that hold secrets, which the host hides.
     pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
         self.secrets.values().filter_map(|secret| match secret {

@@ -1,14 +1,18 @@
 //! A policy's own `[[test]]` entries: a request and the verdict expected, judged without carrying anything out.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use url::Url;
+use url::{Host, Url};
 
 use crate::load::{Node, Table, keys, nearest};
-use crate::workspace::Access;
-use crate::{Entry, LoadError, command, http, quote};
+use crate::workspace::{self, Access, Rules, Settings};
+use crate::{Denial, Entry, LoadError, Policy, command, http, quote};
+
+/// Stands for any public address. Nothing connects to it.
+pub(crate) const PUBLIC: IpAddr = IpAddr::V4(Ipv4Addr::new(93, 184, 215, 14));
 
 /// One `[[test]]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +56,89 @@ impl fmt::Display for Probe {
             Self::Http { method, url, address: Some(address) } => write!(f, "{method} {url} at {address}"),
         }
     }
+}
+
+/// What a policy says to a [`Probe`]: the rule that allows it, or why it is denied.
+pub type Verdict = Result<String, Denial>;
+
+/// Judges probes with the functions that the host itself calls.
+pub struct Judge<'a> {
+    policy: &'a Policy,
+    rules: Rules,
+}
+
+impl<'a> Judge<'a> {
+    /// `own_files` are the absolute paths of the policy's file and its like, which the host protects.
+    pub fn new(policy: &'a Policy, own_files: &[PathBuf]) -> Self {
+        let settings = Settings { root: Some(policy.root().to_owned()), ..policy.workspace.clone() };
+        let hidden: Vec<_> = policy.secret_files().chain(policy.audit.path.as_deref()).map(Path::to_owned).collect();
+        let protected: Vec<_> = policy.trusted_files().map(Path::to_owned).chain(own_files.iter().cloned()).collect();
+        Self { policy, rules: Rules::new(&settings, &hidden, &protected) }
+    }
+
+    /// What is hidden and protected under this policy.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Whether the request of `test` is allowed, and in words by what or why not.
+    pub fn run(&self, test: &Test) -> (bool, String) {
+        let asked = self.policy.tools.iter().filter(|entry| test.tool.as_ref().is_none_or(|name| *name == entry.name));
+        let mut reasons = Vec::new();
+        for entry in asked {
+            match self.verdict(entry, &test.probe) {
+                Ok(rule) => return (true, format!("[tools.{}] allows it by {rule}", entry.name)),
+                Err(denial) => reasons.push(format!("[tools.{}]: {denial}", entry.name)),
+            }
+        }
+        (false, if reasons.is_empty() { "the policy has no tool".to_owned() } else { reasons.join("\n") })
+    }
+
+    /// What `entry` is told when it asks for `probe`.
+    pub fn verdict(&self, entry: &Entry, probe: &Probe) -> Verdict {
+        match probe {
+            Probe::Path(access, path) => self.path(entry, *access, path),
+            Probe::Run(argv) => {
+                command::decide(&entry.commands, argv.clone()).map(|permit| format!("the rule `{}`", permit.rule()))
+            }
+            Probe::Http { method, url, address } => request(&entry.http, method, url, *address)
+                .map(|index| format!("the rule `{}`", entry.http.rules[index])),
+        }
+    }
+
+    /// What one of the entry's commands may write counts as well: a test of a denial must not pass beside a way round.
+    fn path(&self, entry: &Entry, access: Access, typed: &str) -> Verdict {
+        let (is_dir, full) = (typed.ends_with('/'), crate::load::tidy(&self.policy.root().join(typed)));
+        let path = full.strip_prefix(self.policy.root()).unwrap_or(&full);
+        let request = workspace::Request { path, is_dir: is_dir || path.as_os_str().is_empty(), access };
+        workspace::decide(&entry.paths, &self.rules, request).map(|permit| format!("`{}`", permit.rule())).or_else(
+            |denial| {
+                let reaches = |rule: &&command::Rule| {
+                    let grant = workspace::Grant { read: Vec::new(), write: rule.write.clone() };
+                    let used = access == Access::Read
+                        && path.is_absolute()
+                        && rule.uses.iter().any(|used| path.starts_with(used));
+                    rule.unconfined || used || workspace::decide(&grant, &self.rules, request).is_ok()
+                };
+                entry.commands.rules.iter().find(reaches).map(|rule| format!("the command `{rule}`")).ok_or(denial)
+            },
+        )
+    }
+}
+
+/// The index of the rule that allows a request. A name is taken to resolve to `address`, or else to a public address,
+/// or to loopback if it is `localhost`.
+pub(crate) fn request(grant: &http::Grant, method: &str, url: &Url, address: Option<IpAddr>) -> Result<usize, Denial> {
+    let address = match url.host() {
+        Some(Host::Ipv4(own)) => own.into(),
+        Some(Host::Ipv6(own)) => own.into(),
+        Some(Host::Domain(name)) if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") => {
+            address.unwrap_or(Ipv4Addr::LOCALHOST.into())
+        }
+        _ => address.unwrap_or(PUBLIC),
+    };
+    let permit = http::decide(grant, http::Request { method, url: url.clone(), headers: &[], has_body: false })?;
+    Ok(permit.route(vec![address])?.permit().index())
 }
 
 pub(crate) fn load(node: Node<'_>, tools: &[Arc<Entry>]) -> Result<Test, LoadError> {

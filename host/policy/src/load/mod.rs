@@ -16,7 +16,7 @@ use toml::de::{DeTable, DeValue};
 pub use decode::decode;
 pub use error::LoadError;
 pub(crate) use error::nearest;
-pub(crate) use node::{Node, Table};
+pub(crate) use node::{Node, Table, tidy};
 
 use crate::limits::{MAX_SIZE, Unit};
 use crate::{Audit, Limits, Policy, Redact, Secret, http, testing, workspace};

@@ -187,15 +187,7 @@ impl<'a> Node<'a> {
             let hint = "only a leading `~/` is expanded; put `./` before a name that really starts this way";
             return Err(self.error(format!("the path {text:?} would not be expanded"), hint));
         }
-        let mut path = PathBuf::new();
-        for part in self.origin.dir.join(text).components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir => _ = path.pop(),
-                other => path.push(other),
-            }
-        }
-        Ok(path)
+        Ok(tidy(&self.origin.dir.join(text)))
     }
 
     pub(crate) fn integer(self) -> Option<u64> {
@@ -226,4 +218,17 @@ impl<'a> Node<'a> {
             None => Err(self.error(format!("the value of `{}` is not understood", self.key), format!("write {form}"))),
         }
     }
+}
+
+/// An absolute path without its `.` and `..`.
+pub(crate) fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => _ = tidy.pop(),
+            other => tidy.push(other),
+        }
+    }
+    tidy
 }

@@ -119,7 +119,7 @@ fn name_matches(tokens: &[Token], name: &str) -> bool {
 
 /// Matches `items` against `parts`, of which a star takes any run and each other part takes one item. Only the last
 /// star is ever retried, so the time is at most the product of the two lengths.
-fn wildcard<P, I: Iterator + Clone>(
+pub(crate) fn wildcard<P, I: Iterator + Clone>(
     parts: &[P],
     mut items: I,
     is_star: impl Fn(&P) -> bool,

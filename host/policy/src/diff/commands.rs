@@ -1,0 +1,78 @@
+//! Compares two `commands` lists.
+//!
+//! Which rule applies to a command line depends only on the longest rule's words that it starts with, and on whether
+//! more follows. So each rule's words, alone and with one more argument, stand for all command lines.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::entries::{is_beneath, paths};
+use super::{Pair, Report};
+use crate::command::{Grant, Rule, join};
+use crate::workspace::{pattern::fold, show};
+use crate::{Entry, quote};
+
+pub(super) fn compare(pair: Pair<'_>, key: &str, old: &Entry, new: &Grant, report: &mut Report) {
+    let Grant { rules } = new;
+    let all = || rules.iter().chain(&old.commands.rules);
+    let words: BTreeSet<_> = all().flat_map(|rule| &rule.words).collect();
+    let other = (1..).map(|dashes| format!("{}anything", "-".repeat(dashes + 1))).find(|word| !words.contains(word));
+    for leading in all().map(|rule| &rule.words).collect::<BTreeSet<_>>() {
+        for argv in [leading.clone(), leading.iter().cloned().chain(other.clone()).collect()] {
+            if !report.spend(2 * (rules.len() + old.commands.rules.len())) {
+                return;
+            }
+            let Some(after) = new.rule_for(&argv) else { continue };
+            let example = format!("run {}", join(&argv));
+            let gains = match old.commands.rule_for(&argv) {
+                Some(before) => extras(pair, old, before, after).into_iter().map(|extra| format!(" {extra}")).collect(),
+                None => vec![in_full(pair, old, after)],
+            };
+            for gain in gains {
+                report.gain(key, format!("run `{after}`{gain}"), &example);
+            }
+        }
+    }
+}
+
+/// All that a rule allows which has no counterpart.
+fn in_full(pair: Pair<'_>, old: &Entry, rule: &Rule) -> String {
+    let arguments = (!rule.exact).then(|| "with any arguments".to_owned());
+    let all: Vec<_> = arguments.into_iter().chain(extras(pair, old, &Rule::default(), rule)).collect();
+    if all.is_empty() { String::new() } else { format!(" {}", all.join(", ")) }
+}
+
+/// What a command gets under `after` and not under `before`, which is a rule of `old`.
+fn extras(pair: Pair<'_>, old: &Entry, before: &Rule, after: &Rule) -> Vec<String> {
+    // The first two have already chosen the rule.
+    let Rule { words: _, exact: _, subprocesses, uses, write, env, timeout, unconfined } = after;
+    let changed = env.iter().filter(|variable| before.env.binary_search(variable).is_err());
+    let mut extras: Vec<_> = changed.map(|(name, _)| format!("with another value in {name}")).collect();
+    if let Some(timeout) = timeout.filter(|_| *timeout > before.timeout) {
+        extras.push(format!("for {}", humantime::format_duration(timeout)));
+    }
+    if before.unconfined {
+        return extras;
+    }
+    if *unconfined {
+        extras.push("unconfined, with all the access of the host's user".to_owned());
+    }
+    if *subprocesses && !before.subprocesses {
+        extras.push("with any subprocess".to_owned());
+    }
+    let used = before.uses.iter().map(PathBuf::as_path).collect();
+    extras.extend(uses.iter().filter(|path| !is_beneath(path, &used)).map(|path| format!("reading {path:?}")));
+    let writable = paths(before.write.iter().chain(&old.paths.write));
+    // Only a rule that names `.git` opens it: a grant of the directory above does not.
+    let named = paths(before.write.iter().filter(|place| is_git(&place.path)));
+    for place in write {
+        if !is_beneath(&pair.shift.join(&place.path), if is_git(&place.path) { &named } else { &writable }) {
+            extras.push(format!("writing {}", quote(&show(&place.path))));
+        }
+    }
+    extras
+}
+
+fn is_git(path: &Path) -> bool {
+    path.iter().any(|name| fold(&name.to_string_lossy()) == ".git")
+}

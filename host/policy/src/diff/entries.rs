@@ -1,0 +1,120 @@
+//! Compares `[tools.NAME]` entries, and the keys of one that are not lists of rules.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Pair, Report, commands, http};
+use crate::workspace::{Access, Grant, Place, show};
+use crate::{Entry, Limits, quote};
+
+pub(super) fn all(pair: Pair<'_>, entries: &[Arc<Entry>], report: &mut Report) {
+    let mut taken = HashSet::new();
+    for new in entries.iter().filter(|entry| entry.only.as_ref().is_none_or(|only| !only.is_empty())) {
+        let Some(old) = closest(pair, new, report) else {
+            added(pair, new, report);
+            continue;
+        };
+        if !taken.insert(&old.name) && old.http.rules.iter().any(|rule| rule.rate.is_some()) {
+            let summary = format!("has a rate of its own, where [tools.{}] had one for all", old.name);
+            report.unproven(format!("tools.{}.http", new.name), summary, "requests through both entries at once");
+        }
+    }
+}
+
+/// Reports how `new` differs from the old entry that it is most like. A caller never sees an entry's name, so any
+/// entry with the same component will do.
+fn closest<'a>(pair: Pair<'a>, new: &Entry, report: &mut Report) -> Option<&'a Entry> {
+    let others = pair.old.tools.iter().filter(|old| old.name != new.name && old.component == new.component);
+    let (start, mut best) = (report.changes.len(), None::<(&Entry, Vec<_>)>);
+    for old in pair.old.entry(&new.name).into_iter().chain(others) {
+        entry(pair, old, new, report);
+        let changes = report.changes.split_off(start);
+        let done = changes.is_empty() || !report.spend(100 * changes.len());
+        if best.as_ref().is_none_or(|(_, fewest)| changes.len() < fewest.len()) {
+            best = Some((old, changes));
+        }
+        if done {
+            break;
+        }
+    }
+    let (old, changes) = best?;
+    report.changes.extend(changes);
+    Some(old)
+}
+
+fn added(pair: Pair<'_>, new: &Entry, report: &mut Report) {
+    report.gain(format!("tools.{}", new.name), format!("call {}", new.component), "a call of any of its tools");
+    let (paths, commands, http) = Default::default();
+    entry(pair, &Entry { paths, commands, http, ..new.clone() }, new, report);
+}
+
+fn entry(pair: Pair<'_>, old: &Entry, new: &Entry, report: &mut Report) {
+    let Entry { name, component, signed_by, only, prefix, env, limits: own_limits, paths, commands, http } = new;
+    let key = |key: &str| format!("tools.{name}.{key}");
+    if *component != old.component {
+        let summary = format!("{component} takes the place of {}", old.component);
+        report.unproven(key("component"), summary, "any call, which other code answers");
+    }
+    if let Some(signer) = old.signed_by.as_ref().filter(|signer| signed_by.as_ref() != Some(signer)) {
+        report.gain(key("signed_by"), format!("load a component that {signer:?} did not sign"), "any call");
+    }
+    if *prefix != old.prefix {
+        let summary = format!("its tools get other names, with {} in place of {}", quote(prefix), quote(&old.prefix));
+        report.unproven(key("prefix"), summary, "a call by a name that meant another tool, or none");
+    }
+    exposed(&key("only"), old.only.as_deref(), only.as_deref(), report);
+    for (variable, _) in env.iter().filter(|variable| old.env.binary_search(variable).is_err()) {
+        report.gain(key("env"), format!("read another value in {variable}"), "any call");
+    }
+    let is_own = |limit: &str| {
+        (old.limits.get(limit), own_limits.get(limit)) != (pair.old.limits.get(limit), pair.new.limits.get(limit))
+    };
+    limits(&key("limits"), &old.limits, own_limits, is_own, report);
+    let Grant { read, write } = paths;
+    places(pair, &key("read"), Access::Read, &old.paths, read, report);
+    places(pair, &key("write"), Access::Write, &old.paths, write, report);
+    commands::compare(pair, &key("commands"), old, commands, report);
+    http::compare(pair, &key("http"), &old.http, http, report);
+}
+
+fn exposed(key: &str, old: Option<&[String]>, new: Option<&[String]>, report: &mut Report) {
+    let Some(old) = old else { return };
+    let Some(new) = new else {
+        return report.gain(key, "call every tool of the component", "a call of a tool that `only` leaves out");
+    };
+    let old: HashSet<_> = old.iter().collect();
+    for tool in new.iter().filter(|tool| !old.contains(tool)) {
+        report.gain(key, format!("call {tool}"), format!("call {tool}"));
+    }
+}
+
+/// Reports each limit that is higher in `new`, among those that are `wanted`.
+pub(super) fn limits(table: &str, old: &Limits, new: &Limits, wanted: impl Fn(&str) -> bool, report: &mut Report) {
+    for ((name, unit, before), (.., after)) in old.all().zip(new.all()) {
+        if after > before && wanted(name) {
+            let (low, high) = (unit.show(before), unit.show(after));
+            let summary = report.pick(format!("raised from {low} to {high}"), format!("lowered from {high} to {low}"));
+            report.add(format!("{table}.{name}"), summary, format!("a call that needs {high}"));
+        }
+    }
+}
+
+fn places(pair: Pair<'_>, key: &str, access: Access, old: &Grant, new: &[Place], report: &mut Report) {
+    let old = paths(old.places(access));
+    for place in new.iter().filter(|place| !is_beneath(&pair.shift.join(&place.path), &old)) {
+        let what = format!("{} {}", access.as_str(), quote(&show(&place.path)));
+        let is_file = !place.create && place.path.extension().is_some();
+        let inside = format!("{} {}", access.as_str(), quote(&show(&place.path.join("example"))));
+        report.gain(key, &what, if is_file { what.clone() } else { inside });
+    }
+}
+
+pub(super) fn paths<'a>(places: impl IntoIterator<Item = &'a Place>) -> HashSet<&'a Path> {
+    places.into_iter().map(|place| place.path.as_path()).collect()
+}
+
+/// Whether `path` is one of `granted`, or lies beneath one.
+pub(super) fn is_beneath(path: &Path, granted: &HashSet<&Path>) -> bool {
+    path.ancestors().any(|above| granted.contains(above))
+}

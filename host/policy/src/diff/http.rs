@@ -1,0 +1,184 @@
+//! Compares two `http` lists, and `[network]`.
+//!
+//! Suppose that the new policy judges some request by the rule N and the old one by O. Take the request to the narrower
+//! of their hosts and the longer of their paths: it matches both, and no rule that the first did not, so it too is
+//! judged by N and O. One such request for each pair of rules therefore stands for all requests.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::net::{IpAddr, Ipv4Addr};
+
+use url::Url;
+
+use super::{Pair, Report};
+use crate::http::{Grant, Header, Hosts, Network, Part, Rate, Rule};
+use crate::testing::{PUBLIC, Probe, request};
+
+/// One address of each class that a name may be allowed to have. Nothing connects to them.
+const ADDRESSES: [IpAddr; 3] = [PUBLIC, IpAddr::V4(Ipv4Addr::new(10, 0, 0, 1)), IpAddr::V4(Ipv4Addr::LOCALHOST)];
+
+pub(super) fn network(old: &Network, new: &Network, report: &mut Report) {
+    let Network { proxy, ca } = new;
+    if *proxy != old.proxy {
+        let show = |network: &Network| {
+            network.proxy.as_ref().map_or("no proxy".to_owned(), |url| url.origin().ascii_serialization())
+        };
+        report.unproven(
+            "network.proxy",
+            format!("requests go through {} in place of {}", show(new), show(old)),
+            "any request",
+        );
+    }
+    if let Some(file) = ca.as_ref().filter(|_| *ca != old.ca) {
+        report.gain(
+            "network.ca",
+            format!("trust the certificates in {file:?}"),
+            "a request to a server that they vouch for",
+        );
+    }
+}
+
+pub(super) fn compare(pair: Pair<'_>, key: &str, old: &Grant, new: &Grant, report: &mut Report) {
+    if old == new && pair.old.secrets == pair.new.secrets {
+        return;
+    }
+    // For each old rule with a rate: the new rules that take its requests, each with an example.
+    let mut heirs = BTreeMap::<usize, BTreeMap<usize, String>>::new();
+    for (method, url) in representatives(old, new, report) {
+        if !report.spend(6 * (old.rules.len() + new.rules.len() + 100)) {
+            return;
+        }
+        for address in ADDRESSES {
+            let Ok(after) = request(new, method, &url, Some(address)) else { continue };
+            let shown = Some(address).filter(|address| *address != PUBLIC);
+            let example = Probe::Http { method: method.to_owned(), url: url.clone(), address: shown }.to_string();
+            let (rule, before) = (&new.rules[after], request(old, method, &url, Some(address)).ok());
+            let send = format!("send {method} to {}", rule.url());
+            match before {
+                Some(before) => _ = heirs.entry(before).or_default().entry(after).or_insert_with(|| example.clone()),
+                None if shown.is_some() => report.gain(key, format!("{send} at a private address"), &example),
+                None => report.gain(key, &send, &example),
+            }
+            for extra in extras(pair, before.map(|index| &old.rules[index]), rule) {
+                report.gain(key, format!("send to {} {extra}", rule.url()), &example);
+            }
+            // An address in the URL is the only one that the host can have.
+            if url.domain().is_none() {
+                break;
+            }
+        }
+    }
+    for (before, after) in heirs {
+        rate(key, &old.rules[before], after.into_iter().map(|(index, example)| (&new.rules[index], example)), report);
+    }
+}
+
+fn representatives<'a>(old: &Grant, new: &'a Grant, report: &mut Report) -> BTreeSet<(&'a str, Url)> {
+    let Grant { rules } = new;
+    let hosts: Vec<_> = rules.iter().chain(&old.rules).map(|rule| rule.hosts.to_string()).collect();
+    let labels: HashSet<_> = hosts.iter().flat_map(|host| host.split('.')).collect();
+    let unused = |word: &str| {
+        let numbered = (1..).map(|number| format!("{word}{number}"));
+        [word.to_owned()].into_iter().chain(numbered).find(|it| !labels.contains(it.as_str())).unwrap_or_default()
+    };
+    let (label, top) = (unused("any"), unused("example"));
+    let mut found = BTreeSet::new();
+    for rule in rules {
+        let overlaps = [rule].into_iter().chain(&old.rules).filter_map(|other| overlap(rule, other));
+        for (hosts, path) in overlaps {
+            let host = match hosts {
+                Hosts::Any => format!("{label}.{top}"),
+                Hosts::Subdomains(parent) => format!("{label}.{parent}"),
+                Hosts::Name(_) | Hosts::Address(_) => hosts.to_string(),
+            };
+            let text = format!("{}://{host}:{}/{}", rule.scheme(), rule.port, path.join("/"));
+            match Url::parse(&text) {
+                Ok(url) => found.extend(rule.methods.iter().map(|method| (method.as_str(), url.clone()))),
+                Err(_) => report.unproven("http", format!("the rule for {} cannot be compared", rule.url()), text),
+            }
+            if !report.spend(100 * rule.methods.len()) {
+                return found;
+            }
+        }
+        if !report.spend(old.rules.len()) {
+            break;
+        }
+    }
+    found
+}
+
+/// The hosts and the leading path that two rules share, if any.
+fn overlap<'a>(a: &'a Rule, b: &'a Rule) -> Option<(&'a Hosts, &'a [String])> {
+    let within = |inner: &Hosts, outer: &Hosts| match (inner, outer) {
+        (_, Hosts::Any) => true,
+        (Hosts::Name(name) | Hosts::Subdomains(name), Hosts::Subdomains(parent)) if name != parent => {
+            name.strip_suffix(parent.as_str()).is_some_and(|rest| rest.ends_with('.'))
+        }
+        _ => inner == outer,
+    };
+    let decoded = |segment| percent_encoding::percent_decode_str(segment);
+    let shared =
+        (a.tls, a.port) == (b.tls, b.port) && a.path.iter().zip(&b.path).all(|(a, b)| decoded(a).eq(decoded(b)));
+    let hosts = [(a, b), (b, a)].into_iter().find(|(inner, outer)| shared && within(&inner.hosts, &outer.hosts))?;
+    Some((&hosts.0.hosts, if a.path.len() > b.path.len() { &a.path } else { &b.path }))
+}
+
+/// What a request gets under `after` and not under `before`.
+fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
+    // The first six have already decided the request, and rates are compared over all of an old rule's requests.
+    let Rule {
+        tls: _,
+        hosts: _,
+        port: _,
+        path: _,
+        methods: _,
+        private: _,
+        rate: _,
+        headers,
+        allow_credentials,
+        secrets_over_http,
+    } = after;
+    let same_secrets =
+        |header: &Header| secrets(header).all(|name| pair.old.secrets.get(name) == pair.new.secrets.get(name));
+    let is_new =
+        |header: &&Header| !before.is_some_and(|before| before.headers.contains(header) && same_secrets(header));
+    let describe = |header: &Header| {
+        let sources = secrets(header)
+            .filter_map(|name| Some(format!("the secret `{name}` from {}", pair.new.secrets.get(name)?)));
+        let value =
+            sources.reduce(|all, next| format!("{all} and {next}")).unwrap_or_else(|| "another value".to_owned());
+        format!("with {value} in the header {}", header.name)
+    };
+    let mut extras: Vec<_> = headers.iter().filter(is_new).map(describe).collect();
+    if *allow_credentials && !before.is_some_and(|before| before.allow_credentials) {
+        extras.push("what looks like a credential".to_owned());
+    }
+    if *secrets_over_http && !before.is_some_and(|before| before.secrets_over_http) {
+        extras.push("its secrets over plain http".to_owned());
+    }
+    extras
+}
+
+fn secrets(header: &Header) -> impl Iterator<Item = &str> {
+    let Header { name: _, value } = header;
+    value.iter().filter_map(|part| match part {
+        Part::Secret(name) => Some(name.as_str()),
+        Part::Text(_) => None,
+    })
+}
+
+/// Each rule counts its own requests, so rules that share out an old rule's requests must share its rate too.
+fn rate<'a>(key: &str, before: &Rule, heirs: impl Iterator<Item = (&'a Rule, String)>, report: &mut Report) {
+    let Some(limit @ Rate { count, per }) = before.rate else { return };
+    let mut most = 0u128;
+    for (rule, example) in heirs {
+        let own = rule.rate.map(|rate| u128::from(rate.count) * per.as_nanos().div_ceil(rate.per.as_nanos()));
+        most = most.saturating_add(own.unwrap_or(u128::MAX));
+        if most > u128::from(count) {
+            return report.gain(
+                key,
+                format!("send to {} faster than {limit}", before.url()),
+                format!("{example}, repeatedly"),
+            );
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Tests of loading, comparing and reviewing policies, through the crate's public items.
+
+mod diff;
+mod soundness;
+
+use toolmoat_policy::{LoadError, Origin, Policy};
+
+fn origin() -> Origin {
+    Origin { name: "toolmoat.toml".to_owned(), dir: "/srv/app".into(), home: Some("/home/op".into()) }
+}
+
+fn try_load(body: &str) -> Result<Policy, LoadError> {
+    Policy::parse(&format!("version = 1\n{body}"), &origin())
+}
+
+/// The policy with this text after its `version` line.
+#[track_caller]
+fn load(body: &str) -> Policy {
+    try_load(body).unwrap_or_else(|error| panic!("{error}\n{body}"))
+}
+
+/// A `[tools.t]` with these keys.
+fn tool(keys: &str) -> String {
+    format!("[tools.t]\ncomponent = 'builtin:files'\n{keys}\n")
+}
