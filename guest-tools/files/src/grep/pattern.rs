@@ -1,0 +1,163 @@
+//! [`Pattern`]: a regular expression that matches within lines, and the [`Sieve`] that rules out files by their bytes.
+//!
+//! Were the sieve the pattern itself, `AKIAQ|REDACTED` would show a marker's line only when the secret behind it starts
+//! with `AKIAQ`. So the sieve is a part that every match must hold, and a line counts only if that part stands outside
+//! its markers. Such text is in the raw bytes too. The result is thus the same as if no file had been ruled out, and
+//! depends on nothing that redaction hides.
+
+use std::ops::Range;
+
+use regex_automata::Input;
+use regex_automata::meta::Regex;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
+use toolmoat_sdk::{Error, Result};
+
+/// The most bytes in a pattern.
+const MAX_PATTERN: usize = 32 * 1024;
+/// How deep groups and repetitions may nest. Deeper ones would overflow the stack.
+const MAX_NESTING: u32 = 64;
+const MARKER: &str = "[REDACTED:";
+
+pub struct Pattern {
+    regex: Regex,
+    sieve: Option<Sieve>,
+}
+
+/// A test that raw bytes must pass for their text to match.
+pub struct Sieve {
+    regex: Regex,
+    /// What it looks for has the same bytes in UTF-8 and in legacy encodings.
+    is_ascii: bool,
+}
+
+impl Pattern {
+    pub fn new(typed: &str, literal: bool, ignore_case: bool) -> Result<Self> {
+        if typed.len() > MAX_PATTERN {
+            return Err(Error::invalid(format!("a pattern may have at most {MAX_PATTERN} bytes")));
+        }
+        let source = if literal { regex_syntax::escape(typed) } else { typed.to_owned() };
+        let mut parser = ParserBuilder::new();
+        parser.case_insensitive(ignore_case).multi_line(true).crlf(true).nest_limit(MAX_NESTING);
+        let hir = parser.build().parse(&source).map_err(|error| {
+            Error::invalid(format!("{error}\nTo search for the text as it stands, set literal=true."))
+        })?;
+        let hir = within_line(&hir)?;
+        // Whoever looks for the markers themselves has every file searched as text.
+        let required = Some(required(&hir)).filter(|part| length(part) > 0 && !typed.contains("REDACTED"));
+        let regex = compile(&hir)?;
+        let sieve = |part: Hir| {
+            let regex = if part == hir { regex.clone() } else { compile(&part)? };
+            Ok::<_, Error>(Sieve { regex, is_ascii: !any(&part, is_beyond_ascii) })
+        };
+        let sieve = required.map(sieve).transpose()?;
+        Ok(Self { regex, sieve })
+    }
+
+    pub fn sieve(&self) -> Option<&Sieve> {
+        self.sieve.as_ref()
+    }
+
+    /// The first match in `text` from `from` on. Its line counts only if [`Self::accepts`] agrees.
+    pub fn find(&self, text: &str, from: usize) -> Option<Range<usize>> {
+        self.regex.search(&Input::new(text).range(from..)).map(|found| found.range())
+    }
+
+    /// Whether a line that matches does so by more than the wording of a marker.
+    pub fn accepts(&self, line: &str) -> bool {
+        let Some(sieve) = self.sieve.as_ref().filter(|_| line.contains(MARKER)) else { return true };
+        let mut pieces = line.split(MARKER);
+        let before = pieces.next();
+        let mut outside = before.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once(']')?.1)));
+        outside.any(|piece| sieve.finds(piece.as_bytes()))
+    }
+}
+
+impl Sieve {
+    /// Whether the text of `lines`, which are whole, may match.
+    pub fn admits(&self, lines: &[u8]) -> bool {
+        self.finds(lines) || (!self.is_ascii && simdutf8::basic::from_utf8(lines).is_err())
+    }
+
+    fn finds(&self, bytes: &[u8]) -> bool {
+        self.regex.is_match(bytes)
+    }
+}
+
+fn compile(hir: &Hir) -> Result<Regex> {
+    let config = Regex::config().which_captures(WhichCaptures::Implicit);
+    Regex::builder().configure(config).build_from_hir(hir).map_err(|_| {
+        Error::invalid("the pattern is too large when compiled; use smaller counts in braces, or fewer alternatives")
+    })
+}
+
+/// The same expression without groups, and unable to match a line feed.
+fn within_line(hir: &Hir) -> Result<Hir> {
+    let each = |parts: &[Hir]| parts.iter().map(within_line).collect::<Result<Vec<_>>>();
+    Ok(match hir.kind() {
+        HirKind::Literal(literal) if literal.0.contains(&b'\n') => {
+            return Err(Error::invalid("a pattern matches within one line; search for one line, and set `context`"));
+        }
+        HirKind::Class(Class::Unicode(class)) => {
+            let mut class = class.clone();
+            class.difference(&ClassUnicode::new([ClassUnicodeRange::new('\n', '\n')]));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            let mut class = class.clone();
+            class.difference(&ClassBytes::new([ClassBytesRange::new(b'\n', b'\n')]));
+            Hir::class(Class::Bytes(class))
+        }
+        HirKind::Look(Look::Start) => Hir::look(Look::StartCRLF),
+        HirKind::Look(Look::End) => Hir::look(Look::EndCRLF),
+        HirKind::Repetition(repetition) => Hir::repetition(repetition.with(within_line(&repetition.sub)?)),
+        HirKind::Capture(capture) => within_line(&capture.sub)?,
+        HirKind::Concat(parts) => Hir::concat(each(parts)?),
+        HirKind::Alternation(choices) => Hir::alternation(each(choices)?),
+        _ => hir.clone(),
+    })
+}
+
+/// A part that every match holds, free of assertions and of classes such as `.` that could run over a marker.
+fn required(hir: &Hir) -> Hir {
+    if !any(hir, is_loose) {
+        return hir.clone();
+    }
+    match hir.kind() {
+        HirKind::Repetition(repetition) if repetition.min > 0 => required(&repetition.sub),
+        HirKind::Alternation(choices) => Hir::alternation(choices.iter().map(required).collect()),
+        HirKind::Concat(parts) => {
+            let solid: Vec<_> = parts.iter().filter(|part| !matches!(part.kind(), HirKind::Look(_))).cloned().collect();
+            let runs = solid.split(|part| any(part, is_loose)).map(|run| Hir::concat(run.to_vec()));
+            let inner = solid.iter().filter(|part| any(part, is_loose)).map(required);
+            runs.chain(inner).max_by_key(length).unwrap_or_else(Hir::empty)
+        }
+        _ => Hir::empty(),
+    }
+}
+
+fn length(hir: &Hir) -> usize {
+    hir.properties().minimum_len().unwrap_or(0)
+}
+
+fn any(hir: &Hir, test: fn(&HirKind) -> bool) -> bool {
+    test(hir.kind()) || hir.kind().subs().iter().any(|part| any(part, test))
+}
+
+fn is_loose(kind: &HirKind) -> bool {
+    match kind {
+        HirKind::Look(_) => true,
+        HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&'[')),
+        HirKind::Class(Class::Bytes(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&b'[')),
+        _ => false,
+    }
+}
+
+fn is_beyond_ascii(kind: &HirKind) -> bool {
+    match kind {
+        HirKind::Literal(literal) => !literal.0.is_ascii(),
+        HirKind::Class(Class::Unicode(class)) => !class.is_ascii(),
+        _ => false,
+    }
+}
