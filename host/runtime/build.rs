@@ -1,0 +1,21 @@
+//! Works out the digests of the built-in components, so that no process has to hash them when it starts.
+#![expect(clippy::disallowed_methods, reason = "a build script reads its own package")]
+
+use std::fmt::Write;
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=builtin");
+    let mut source = String::new();
+    for name in ["files", "command", "http"] {
+        let path = format!("{}/builtin/{name}.wasm", env::var("CARGO_MANIFEST_DIR")?);
+        let (digest, bytes) = match fs::read(&path) {
+            Ok(bytes) => (hex::encode(Sha256::digest(bytes)), format!("include_bytes!({path:?})")),
+            Err(_) => (name.to_owned(), "&[]".to_owned()),
+        };
+        writeln!(source, "static {}: (&str, &[u8]) = (\"sha256:{digest}\", {bytes});", name.to_uppercase())?;
+    }
+    Ok(fs::write(format!("{}/builtin.rs", env::var("OUT_DIR")?), source)?)
+}

@@ -1,0 +1,78 @@
+//! The one address of ambient authority: paths, the environment, the wall clock and threads.
+//!
+//! Everything here acts on a name that the operator chose. Nothing that a guest says may reach it.
+#![expect(clippy::disallowed_methods, reason = "this module is where ambient authority lives")]
+
+mod private_dir;
+mod threads;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub(crate) use private_dir::PrivateDir;
+use rustix::fs::OFlags;
+pub(crate) use threads::{background, spawn_thread};
+
+pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn now() -> SystemTime {
+    SystemTime::now()
+}
+
+pub(crate) fn home() -> Option<PathBuf> {
+    std::env::home_dir().filter(|home| home.is_absolute())
+}
+
+/// Where compiled and pulled components are kept.
+pub(crate) fn cache_dir() -> Option<PathBuf> {
+    user_dir("XDG_CACHE_HOME", ".cache")
+}
+
+/// Where the audit log is kept unless the policy says otherwise.
+pub(crate) fn state_dir() -> Option<PathBuf> {
+    user_dir("XDG_STATE_HOME", ".local/state")
+}
+
+fn user_dir(name: &str, under_home: &str) -> Option<PathBuf> {
+    let chosen = variable(name).map(PathBuf::from).filter(|dir| dir.is_absolute());
+    Some(chosen.or_else(|| Some(home()?.join(under_home)))?.join("toolmoat"))
+}
+
+pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
+    std::path::absolute(path)
+}
+
+/// `path` with every link followed, as far as it exists.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => real_path(parent).join(name),
+        _ => path.to_owned(),
+    })
+}
+
+/// Opens a file without waiting for a writer, should it be a pipe.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
+    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    Ok(file)
+}
+
+/// Reads a whole file of at most `most` bytes. A longer one gives `FileTooLarge`.
+pub(crate) fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    read_all(&open(path)?, most)
+}
+
+pub(crate) fn read_all(file: &File, most: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {most} bytes"));
+    let size = file.metadata()?.len();
+    if size > most {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    if file.take(most + 1).read_to_end(&mut bytes)? as u64 > most { Err(too_large()) } else { Ok(bytes) }
+}

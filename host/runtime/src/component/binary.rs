@@ -1,0 +1,108 @@
+//! The bytes of a component, known by their digest and read only when they have to be compiled.
+
+use std::borrow::Cow;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use toolmoat_policy::Builtin;
+
+use super::{Cache, unusable};
+use crate::call::size;
+use crate::{Error, ambient};
+
+include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
+
+/// The largest component that is compiled. One with a Python interpreter has about 20 MiB.
+const MAX_SIZE: u64 = 256 << 20;
+
+/// Where a component's bytes are, and their digest.
+#[derive(Clone)]
+pub struct Binary {
+    name: String,
+    digest: String,
+    place: Place,
+}
+
+#[derive(Clone)]
+enum Place {
+    Embedded(&'static [u8]),
+    File(PathBuf),
+}
+
+impl Binary {
+    /// One of the components that ship in this crate.
+    pub fn builtin(which: Builtin) -> Self {
+        let (name, (digest, bytes)) = match which {
+            Builtin::Files => ("builtin:files", FILES),
+            Builtin::Command => ("builtin:command", COMMAND),
+            Builtin::Http => ("builtin:http", HTTP),
+        };
+        Self { name: name.to_owned(), digest: digest.to_owned(), place: Place::Embedded(bytes) }
+    }
+
+    /// A `.wasm` file. It is hashed unless `cache` knows the digest of this very file, unchanged.
+    pub fn file(path: &Path, cache: &Cache) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let hash = || {
+            let file = ambient::open(path)?;
+            cache.digest_of(&file, || Ok(digest(ambient::read_all(&file, MAX_SIZE)?)))
+        };
+        let digest = hash().map_err(|error| unusable(&name, unreadable(&error)))?;
+        Ok(Self { name, digest, place: Place::File(path.to_owned()) })
+    }
+
+    /// `sha256:` and the hash of its bytes in hex.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Reads the bytes, and checks that they still have the digest and start like a component.
+    pub fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
+        let path = match &self.place {
+            Place::Embedded(bytes) => return Ok(Cow::Borrowed(bytes)),
+            Place::File(path) => path,
+        };
+        let bytes = ambient::read(path, MAX_SIZE).map_err(|error| self.error(unreadable(&error)))?;
+        if digest(&bytes) != self.digest {
+            return Err(self.error("it has changed since the policy was loaded; load the policy again"));
+        }
+        check_header(&bytes).map_err(|cause| self.error(cause))?;
+        Ok(Cow::Owned(bytes))
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn is_from(&self, other: &Self) -> bool {
+        matches!(self.place, Place::Embedded(_)) || self.name == other.name
+    }
+
+    pub(super) fn error(&self, cause: impl std::fmt::Display) -> Error {
+        unusable(&self.name, cause)
+    }
+}
+
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+}
+
+fn unreadable(error: &io::Error) -> String {
+    match error.kind() {
+        ErrorKind::FileTooLarge => format!("it is too large: the limit is {}; build it in release mode", size(MAX_SIZE)),
+        _ => format!("{error}; check the path, and that the tool has been built"),
+    }
+}
+
+fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
+    match bytes {
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
+        [0, b'a', b's', b'm', _, _, 0, 0, ..] => {
+            Err("it is a core module, not a component; build it for WASI 0.2 (in Rust, the target wasm32-wasip2)")
+        }
+        [] | [0] | [0, b'a'] | [0, b'a', b's', ..] if bytes.len() < 8 => Err("it is truncated; copy or download it again"),
+        _ if bytes.starts_with(b"version https://git-lfs") => Err("it is a Git LFS pointer; run `git lfs pull`"),
+        _ => Err("it is not WebAssembly; name the .wasm file that the tool's build makes"),
+    }
+}

@@ -1,0 +1,164 @@
+//! What a component says about itself, once it has been checked against the contract's rules and limits.
+
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::schema::Checker;
+use crate::guest::bindings::exports::toolmoat::tool::tools as wit;
+
+const MAX_TOOLS: usize = 1000;
+const MAX_NAME: usize = 48;
+const MAX_DESCRIPTION: usize = 16 << 10;
+/// For each schema and each `extra`.
+const MAX_JSON: usize = 256 << 10;
+/// For all of them together.
+const MAX_TOTAL: usize = 16 << 20;
+
+/// The tools of one component.
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// In the component's own order.
+    pub tools: Vec<Arc<Definition>>,
+    /// The capabilities that it asks for, in the policy's forms. A request, never a grant.
+    pub wants: Option<Value>,
+}
+
+/// One tool, as its component defines it.
+#[derive(Default, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the fields are those of `definition` in wit/tools.wit")]
+pub struct Definition {
+    pub name: String,
+    pub title: Option<String>,
+    pub description: String,
+    pub input_schema: Value,
+    pub output_schema: Option<Value>,
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub needs: Vec<Need>,
+    #[serde(skip)]
+    pub(crate) checker: OnceLock<Result<Checker, String>>,
+}
+
+/// A kind of grant without which a tool is of no use, and is not listed.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "the cases are the policy's keys")]
+pub enum Need {
+    Read,
+    Write,
+    Commands,
+    Http,
+    /// One that a later version knows.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Extra {
+    title: Option<String>,
+    idempotent: bool,
+    needs: Vec<Need>,
+    wants: Option<Value>,
+}
+
+impl Manifest {
+    pub(crate) fn new(tools: Vec<Definition>, wants: Option<Value>) -> Result<Self, String> {
+        if tools.len() > MAX_TOOLS {
+            return Err(format!("it has {} tools, and the limit is {MAX_TOOLS}; split it", tools.len()));
+        }
+        let mut names = HashSet::new();
+        for tool in &tools {
+            tool.check().map_err(|cause| format!("its tool {:?} {cause}", shorten(&tool.name)))?;
+            if !names.insert(&tool.name) {
+                return Err(format!("it has two tools called {:?}; its author must rename one", tool.name));
+            }
+        }
+        Ok(Self { tools: tools.into_iter().map(Arc::new).collect(), wants })
+    }
+
+    pub(super) fn from_guest(manifest: wit::Manifest) -> Result<Self, String> {
+        let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+        let size = |tool: &wit::Definition| tool.input_schema.len() + length(&tool.output_schema) + length(&tool.extra);
+        if manifest.tools.iter().map(size).sum::<usize>() > MAX_TOTAL {
+            return Err(format!("its schemas are larger than {MAX_TOTAL} bytes in all; split it"));
+        }
+        let define = |tool: wit::Definition| {
+            let name = shorten(&tool.name).to_owned();
+            Definition::from_guest(tool).map_err(|cause| format!("its tool {name:?} {cause}"))
+        };
+        let tools = manifest.tools.into_iter().map(define).collect::<Result<_, _>>()?;
+        Self::new(tools, extra(manifest.extra).map_err(|cause| format!("its manifest {cause}"))?.wants)
+    }
+}
+
+impl Definition {
+    fn from_guest(tool: wit::Definition) -> Result<Self, String> {
+        let Extra { title, idempotent, needs, .. } = extra(tool.extra)?;
+        Ok(Self {
+            name: tool.name,
+            title,
+            description: tool.description,
+            input_schema: parse("input schema", &tool.input_schema)?,
+            output_schema: tool.output_schema.map(|schema| parse("output schema", &schema)).transpose()?,
+            read_only: tool.read_only,
+            destructive: tool.destructive,
+            idempotent,
+            needs,
+            checker: OnceLock::new(),
+        })
+    }
+
+    /// Whether a tool may be called `name`.
+    pub(crate) fn is_valid_name(name: &str) -> bool {
+        (1..=MAX_NAME).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if !Self::is_valid_name(&self.name) {
+            return Err(format!("needs a name of 1 to {MAX_NAME} letters, digits and underscores"));
+        }
+        if self.description.len() + self.title.as_ref().map_or(0, String::len) > MAX_DESCRIPTION {
+            return Err(format!("has a description longer than {MAX_DESCRIPTION} bytes"));
+        }
+        if [Some(&self.input_schema), self.output_schema.as_ref()].iter().flatten().any(|it| it["type"] != "object") {
+            return Err("has a schema whose `type` is not \"object\"".to_owned());
+        }
+        self.checker().map(drop).map_err(|cause| format!("has an input schema that cannot be used: {cause}"))
+    }
+
+    fn checker(&self) -> Result<&Checker, String> {
+        self.checker.get_or_init(|| Checker::new(&self.input_schema)).as_ref().map_err(String::clone)
+    }
+
+    /// Brings `arguments` into the form that the schema asks for, or names the field that does not fit.
+    pub(crate) fn check_arguments(&self, arguments: &mut Value) -> Result<(), String> {
+        let checker = self.checker()?;
+        checker.coerce(arguments);
+        checker.check(arguments)
+    }
+
+    pub(crate) fn check_output(&self, structured: Option<&Value>) -> Result<(), String> {
+        let Some(schema) = &self.output_schema else { return Ok(()) };
+        Checker::new(schema)?.check(structured.ok_or("there is no structured result")?)
+    }
+}
+
+fn extra(text: Option<String>) -> Result<Extra, String> {
+    text.map_or_else(|| Ok(Extra::default()), |text| parse("`extra`", &text))
+}
+
+fn parse<T: serde::de::DeserializeOwned>(what: &str, text: &str) -> Result<T, String> {
+    if text.len() > MAX_JSON {
+        return Err(format!("has an {what} larger than {MAX_JSON} bytes"));
+    }
+    serde_json::from_str(text).map_err(|error| format!("has an {what} that is not valid: {error}"))
+}
+
+fn shorten(name: &str) -> &str {
+    &name[..name.floor_char_boundary(2 * MAX_NAME)]
+}

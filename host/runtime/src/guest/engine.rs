@@ -1,0 +1,96 @@
+//! The one WebAssembly engine of this process, which all hosts and tenants share.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::{Config, Enabled, PoolingAllocationConfig, Store};
+
+use super::State;
+use super::limiter::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
+use super::ticker::Ticker;
+use crate::call::Scope;
+use crate::{Error, ErrorKind};
+
+/// Instances that can be alive at once in one process. Each reserves 4 GiB of address space, but no memory.
+const POOL: u32 = 512;
+/// How much of a slot is zeroed in place between calls. The rest goes back to the kernel, which is slower.
+const KEEP_RESIDENT: usize = 2 << 20;
+
+pub(crate) struct Engine {
+    inner: wasmtime::Engine,
+    linker: OnceLock<Result<Linker<State>, String>>,
+    ticker: Ticker,
+}
+
+impl Engine {
+    pub(crate) fn get() -> Result<&'static Self, Error> {
+        static ENGINE: LazyLock<Result<Engine, Error>> = LazyLock::new(Engine::new);
+        ENGINE.as_ref().map_err(Error::clone)
+    }
+
+    fn new() -> Result<Self, Error> {
+        // A limit on address space refuses the pool, and may refuse 4 GiB for each memory too.
+        let inner = wasmtime::Engine::new(config().allocation_strategy(pool()))
+            .or_else(|_| wasmtime::Engine::new(config().memory_reservation(0).memory_reservation_for_growth(16 << 20)))
+            .map_err(|error| Error::new(ErrorKind::System, format!("cannot run WebAssembly here: {error:#}")))?;
+        Ok(Self { ticker: Ticker::start(inner.clone())?, inner, linker: OnceLock::new() })
+    }
+
+    pub(crate) fn wasmtime(&self) -> &wasmtime::Engine {
+        &self.inner
+    }
+
+    /// Differs between engines that could not run each other's compiled code.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.inner.precompile_compatibility_hash().hash(&mut hasher);
+        env!("CARGO_PKG_VERSION").hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// Resolves a component's imports once, so that each call only has to instantiate it.
+    pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<InstancePre<State>> {
+        let linker = self.linker.get_or_init(|| {
+            let mut linker = Linker::new(&self.inner);
+            super::link(&mut linker).map(|()| linker).map_err(|error| format!("{error:#}"))
+        });
+        linker.as_ref().map_err(|error| wasmtime::format_err!("{error}"))?.instantiate_pre(component)
+    }
+
+    /// Lends `work` a new store, in which a guest cannot run past the scope's deadline.
+    pub(crate) fn with_store<T>(&self, scope: &Arc<Scope>, work: impl FnOnce(&mut Store<State>) -> T) -> T {
+        let _ticking = self.ticker.keep_ticking();
+        work(&mut State::store(&self.inner, scope.clone()))
+    }
+}
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .wasm_memory64(false)
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false);
+    config
+}
+
+fn pool() -> PoolingAllocationConfig {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(POOL)
+        .total_stacks(POOL)
+        .total_memories(POOL)
+        .total_tables(POOL * 4)
+        .total_core_instances(POOL * MAX_INSTANCES as u32)
+        .max_core_instances_per_component(MAX_INSTANCES as u32)
+        .max_memories_per_component(MAX_MEMORIES as u32)
+        .max_tables_per_component(MAX_TABLES as u32)
+        .max_tables_per_module(MAX_TABLES as u32)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .max_unused_warm_slots(16)
+        .linear_memory_keep_resident(KEEP_RESIDENT)
+        .table_keep_resident(64 << 10)
+        .pagemap_scan(Enabled::Auto);
+    pool
+}

@@ -1,0 +1,38 @@
+//! What toolmoat's own command line and test kit need beyond the embedding API. Any release may change it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub use crate::component::{Binary, Cache, Component, Definition, Manifest, Need};
+use crate::{Error, Host, Policy, Tool};
+
+/// The policy as it was parsed.
+pub fn rules(policy: &Policy) -> &toolmoat_policy::Policy {
+    &policy.rules
+}
+
+/// The policy that `host` runs under.
+pub fn policy(host: &Host) -> &Policy {
+    host.policy()
+}
+
+/// Parses a policy file and leaves its ceiling unchecked.
+pub fn parse(path: &Path) -> Result<toolmoat_policy::Policy, Error> {
+    crate::policy::parse_file(path).map(|(rules, _)| rules)
+}
+
+/// Where the audit log of `policy` is kept.
+pub fn audit_path(policy: &Policy) -> Result<PathBuf, Error> {
+    policy.audit_path()
+}
+
+/// The name of the `[tools.NAME]` table that `tool` comes from.
+pub fn grant_name(tool: &Tool) -> &str {
+    &tool.grant
+}
+
+/// Checks a structured result against the tool's output schema, if it has one.
+pub fn check_output(tool: &Tool, structured: Option<&Value>) -> Result<(), String> {
+    tool.definition.check_output(structured)
+}

@@ -1,0 +1,81 @@
+//! A tool as a model sees it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::component::Definition;
+
+/// One tool that a policy exposes.
+#[derive(Clone)]
+pub struct Tool {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) grant: String,
+    pub(crate) open_world: bool,
+    pub(crate) definition: Arc<Definition>,
+}
+
+impl Tool {
+    /// The name to call it by. It matches `[A-Za-z0-9_]{1,48}`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A name for people to read.
+    pub fn title(&self) -> Option<&str> {
+        self.definition.title.as_deref()
+    }
+
+    /// What it does, followed by the commands or URLs that it was granted.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The JSON Schema of its arguments.
+    pub fn input_schema(&self) -> &Value {
+        &self.definition.input_schema
+    }
+
+    /// The JSON Schema of its structured result.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.definition.output_schema.as_ref()
+    }
+
+    /// Its author says that it changes nothing. The policy alone decides what it can do.
+    pub fn read_only(&self) -> bool {
+        self.definition.read_only
+    }
+
+    /// Its author says that it may delete or overwrite something.
+    pub fn destructive(&self) -> bool {
+        self.definition.destructive
+    }
+
+    /// Its author says that a repeated call has no further effect.
+    pub fn idempotent(&self) -> bool {
+        self.definition.idempotent
+    }
+
+    /// The policy lets it reach the network.
+    pub fn open_world(&self) -> bool {
+        self.open_world
+    }
+
+    /// An element of `tools` in an OpenAI Chat Completions request.
+    pub fn to_openai(&self) -> Value {
+        let function = json!({ "name": self.name, "description": self.description, "parameters": self.input_schema() });
+        json!({ "type": "function", "function": function })
+    }
+
+    /// An element of `tools` in an Anthropic Messages request.
+    pub fn to_anthropic(&self) -> Value {
+        json!({ "name": self.name, "description": self.description, "input_schema": self.input_schema() })
+    }
+}
+
+impl std::fmt::Debug for Tool {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Tool").field("name", &self.name).finish_non_exhaustive()
+    }
+}
