@@ -1,1 +1,11 @@
-//! End-to-end tests and benchmarks of toolmoat.
+//! What the end-to-end tests and the benchmarks share: a throwaway world, a loopback site and the built artefacts.
+
+mod built;
+mod check;
+mod site;
+mod world;
+
+pub use built::{binary, cache_dir, guest, repository, tool_path};
+pub use check::{Checks, aws_key, eventually, skip};
+pub use site::{Page, Request, Site};
+pub use world::World;

@@ -23,7 +23,6 @@ const SHOWN: usize = 10;
 pub struct Policy {
     pub(crate) rules: Arc<Rules>,
     pub(crate) file: Option<PathBuf>,
-    pub(crate) dir: PathBuf,
     pub(crate) digest: String,
     pub(crate) ceilings: Arc<[(PathBuf, Rules)]>,
 }
@@ -31,16 +30,15 @@ pub struct Policy {
 impl Policy {
     /// Reads a policy file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let file = absolute(path.as_ref())?;
         let (rules, text) = parse_file(path.as_ref())?;
-        Self::new(rules, &text, file.parent().unwrap_or(&file).to_owned(), Some(file))
+        Self::new(rules, &text, Some(absolute(path.as_ref())?))
     }
 
     /// Reads the text of a policy as if it were a file in `dir`.
     pub fn from_toml(text: &str, dir: impl AsRef<Path>) -> Result<Self, Error> {
         let dir = absolute(dir.as_ref())?;
         let text = text.trim_start_matches('\u{feff}');
-        Self::new(parse(text, "the policy", &dir)?, text, dir, None)
+        Self::new(parse(text, "the policy", &dir)?, text, None)
     }
 
     /// The default policy: the file tools, read-only, on `dir`. The home directory and those above it are refused.
@@ -56,7 +54,7 @@ impl Policy {
         Self::from_toml(toolmoat_policy::DEFAULT, dir)
     }
 
-    fn new(rules: Rules, text: &str, dir: PathBuf, file: Option<PathBuf>) -> Result<Self, Error> {
+    fn new(rules: Rules, text: &str, file: Option<PathBuf>) -> Result<Self, Error> {
         let mut ceilings = Vec::new();
         let imposed = ambient::variable("TOOLMOAT_CEILING").map(PathBuf::from);
         for first in [rules.ceiling.clone(), imposed] {
@@ -72,14 +70,14 @@ impl Policy {
                 ceilings.push((absolute(&path)?, ceiling));
             }
         }
-        let policy = Self { rules: Arc::new(rules), file, dir, digest: digest(text), ceilings: ceilings.into() };
+        let policy = Self { rules: Arc::new(rules), file, digest: digest(text), ceilings: ceilings.into() };
         policy.check_ceilings(policy.root())?;
         Ok(policy)
     }
 
     /// The workspace as the policy spells it.
     pub(crate) fn root(&self) -> &Path {
-        self.rules.workspace.root.as_deref().unwrap_or(&self.dir)
+        self.rules.root()
     }
 
     pub(crate) fn audit_path(&self) -> Result<PathBuf, Error> {
@@ -92,9 +90,9 @@ impl Policy {
 
     /// Checks that this policy, with its workspace at `root`, grants nothing beyond any of its ceilings.
     pub(crate) fn check_ceilings(&self, root: &Path) -> Result<(), Error> {
-        self.ceilings.iter().try_for_each(|(path, ceiling)| {
-            check_within(ceiling, &format!("its ceiling {path:?}"), &self.rules, root)
-        })
+        self.ceilings
+            .iter()
+            .try_for_each(|(path, ceiling)| check_within(ceiling, &format!("its ceiling {path:?}"), &self.rules, root))
     }
 }
 
@@ -106,10 +104,10 @@ impl std::fmt::Debug for Policy {
 
 /// Roots are compared after links, so that a link cannot carry a workspace out from under its ceiling.
 pub(crate) fn check_within(ceiling: &Rules, name: &str, rules: &Rules, root: &Path) -> Result<(), Error> {
-    let (mut ceiling, mut rules) = (ceiling.clone(), rules.clone());
-    ceiling.workspace.root = ceiling.workspace.root.as_deref().map(ambient::real_path);
-    rules.workspace.root = Some(ambient::real_path(root));
-    let wider = toolmoat_policy::exceeds(&ceiling, &rules);
+    let mut rules = rules.clone();
+    rules.workspace.root = Some(root.to_owned());
+    let real = |rules: &Rules| rules.with_real_paths(ambient::real_path);
+    let wider = toolmoat_policy::exceeds(&real(ceiling), &real(&rules));
     if wider.is_empty() {
         return Ok(());
     }

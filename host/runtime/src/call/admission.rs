@@ -40,7 +40,11 @@ pub(crate) enum Entrance {
 impl Admission {
     pub(crate) fn new(running: usize, waiting: usize) -> Arc<Self> {
         let places = |free| Places { free, held: HashMap::new() };
-        Arc::new(Self(Mutex::new(Ledger { running: places(running), waiting: places(waiting), queue: VecDeque::new() })))
+        Arc::new(Self(Mutex::new(Ledger {
+            running: places(running),
+            waiting: places(waiting),
+            queue: VecDeque::new(),
+        })))
     }
 
     pub(crate) fn enter(self: &Arc<Self>, who: &Who) -> Result<Entrance, Stop> {

@@ -49,9 +49,9 @@ fn run(scope: &Arc<Scope>, route: &Route, arguments: &mut Value) -> Result<wit::
     if arguments.is_null() {
         *arguments = Value::Object(serde_json::Map::new());
     }
-    tool.definition.check_arguments(arguments).map_err(|cause| {
-        Failure::error(format!("the arguments do not fit the schema of {}: {cause}", tool.name))
-    })?;
+    tool.definition
+        .check_arguments(arguments)
+        .map_err(|cause| Failure::error(format!("the arguments do not fit the schema of {}: {cause}", tool.name)))?;
     let code = scope.off_the_clock(|| route.component.code()).map_err(|error| scope.operator_fault(&error))?;
     let engine = Engine::get().map_err(|error| scope.operator_fault(&error))?;
     match engine.with_store(scope, |store| drive(scope, code.call(store, &tool.definition, arguments))) {
@@ -100,7 +100,10 @@ fn discard(value: Value) {
 
 /// A number of bytes as a policy would spell it.
 pub(crate) fn size(bytes: u64) -> String {
-    match [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(bits, _)| bytes > 0 && bytes.trailing_zeros() >= *bits) {
+    match [(30, "GiB"), (20, "MiB"), (10, "KiB")]
+        .into_iter()
+        .find(|(bits, _)| bytes > 0 && bytes.trailing_zeros() >= *bits)
+    {
         Some((bits, unit)) => format!("{}{unit}", bytes >> bits),
         None => format!("{bytes} bytes"),
     }

@@ -41,7 +41,11 @@ pub(super) fn shape(scope: &Scope, output: wit::Output) -> Result<Reply, Failure
     }
     let extra = output.extra.filter(|extra| extra.len() < 64 << 10).and_then(|extra| extra.parse::<Value>().ok());
     let reply = shaper.finish();
-    Ok(Reply { structured, truncated: reply.truncated || extra.is_some_and(|extra| extra["truncated"] == true), ..reply })
+    Ok(Reply {
+        structured,
+        truncated: reply.truncated || extra.is_some_and(|extra| extra["truncated"] == true),
+        ..reply
+    })
 }
 
 pub(super) fn of_text(scope: &Scope, text: String) -> Reply {
@@ -53,7 +57,13 @@ pub(super) fn of_text(scope: &Scope, text: String) -> Reply {
 impl<'a> Shaper<'a> {
     fn new(scope: &'a Scope) -> Self {
         let limits = scope.limits();
-        Self { scope, content: Vec::new(), text_left: limits.output as usize + SLACK, media_left: limits.image as usize, cut: false }
+        Self {
+            scope,
+            content: Vec::new(),
+            text_left: limits.output as usize + SLACK,
+            media_left: limits.image as usize,
+            cut: false,
+        }
     }
 
     /// Parsed, JSON can take thirty times its length, so there is a bound on what is parsed at all.

@@ -180,11 +180,17 @@ impl Scope {
         let count = notes.effects;
         drop(notes);
         if count > MAX_EFFECTS {
-            let cause = format!("the call made more than {MAX_EFFECTS} changes, commands and requests; do less at once");
+            let cause =
+                format!("the call made more than {MAX_EFFECTS} changes, commands and requests; do less at once");
             return Err(self.stop(Stop::Limit(cause)));
         }
         let (target, rule) = (self.redactor().redact(effect.target), self.redactor().redact(effect.rule));
-        self.write(Event::Effect { capability: effect.capability.as_str(), target: &target, rule: &rule, layers: effect.layers })
+        self.write(Event::Effect {
+            capability: effect.capability.as_str(),
+            target: &target,
+            rule: &rule,
+            layers: effect.layers,
+        })
     }
 
     pub(super) fn write(&self, event: Event<'_>) -> Result<(), Stop> {
@@ -219,7 +225,9 @@ impl Scope {
     pub(crate) fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
         let Some(listener) = &self.listener else { return };
         let mut notes = lock(&self.notes);
-        if !done.is_finite() || notes.progress.is_some_and(|(last, at)| done <= last || at.elapsed() < PROGRESS_INTERVAL) {
+        if !done.is_finite()
+            || notes.progress.is_some_and(|(last, at)| done <= last || at.elapsed() < PROGRESS_INTERVAL)
+        {
             return;
         }
         notes.progress = Some((done, Instant::now()));

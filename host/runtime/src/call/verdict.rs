@@ -57,7 +57,8 @@ impl Failure {
             }
         };
         // A tool mostly passes on what the host told it.
-        let rest = lines.iter().fold(message.as_str(), |rest, line| rest.split_once(line).map_or(rest, |(_, after)| after));
+        let rest =
+            lines.iter().fold(message.as_str(), |rest, line| rest.split_once(line).map_or(rest, |(_, after)| after));
         lines.extend(Some(rest.trim()).filter(|rest| !rest.is_empty()).map(str::to_owned));
         let text = if lines.is_empty() { "the tool failed and did not say why".to_owned() } else { lines.join("\n") };
         let poses = [Status::Denied, Status::Limit].iter().any(|other| text.starts_with(other.as_str()));

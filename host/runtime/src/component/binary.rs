@@ -90,7 +90,9 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
 
 fn unreadable(error: &io::Error) -> String {
     match error.kind() {
-        ErrorKind::FileTooLarge => format!("it is too large: the limit is {}; build it in release mode", size(MAX_SIZE)),
+        ErrorKind::FileTooLarge => {
+            format!("it is too large: the limit is {}; build it in release mode", size(MAX_SIZE))
+        }
         _ => format!("{error}; check the path, and that the tool has been built"),
     }
 }
@@ -101,7 +103,9 @@ fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
         [0, b'a', b's', b'm', _, _, 0, 0, ..] => {
             Err("it is a core module, not a component; build it for WASI 0.2 (in Rust, the target wasm32-wasip2)")
         }
-        [] | [0] | [0, b'a'] | [0, b'a', b's', ..] if bytes.len() < 8 => Err("it is truncated; copy or download it again"),
+        [] | [0] | [0, b'a'] | [0, b'a', b's', ..] if bytes.len() < 8 => {
+            Err("it is truncated; copy or download it again")
+        }
         _ if bytes.starts_with(b"version https://git-lfs") => Err("it is a Git LFS pointer; run `git lfs pull`"),
         _ => Err("it is not WebAssembly; name the .wasm file that the tool's build makes"),
     }

@@ -105,7 +105,9 @@ impl Code {
         let scope = Scope::powerless().map_err(|error| error.to_string())?;
         let Self::Native(pre) = self;
         let described = engine.with_store(&scope, |store| {
-            drive(&scope, async { pre.instantiate_async(&mut *store).await?.toolmoat_tool_tools().call_describe(store).await })
+            drive(&scope, async {
+                pre.instantiate_async(&mut *store).await?.toolmoat_tool_tools().call_describe(store).await
+            })
         });
         Manifest::from_guest(described.map_err(|trap| format!("it failed to list its tools: {}", trap.root_cause()))?)
     }
@@ -125,14 +127,15 @@ impl Code {
 
 fn compile(engine: &Engine, binary: &Binary, cache: &Cache) -> Result<wasmtime::component::Component, Error> {
     let _span = tracing::info_span!("compile", component = binary.name()).entered();
-    let compiled = wasmtime::component::Component::from_binary(engine.wasmtime(), &binary.bytes()?).map_err(|error| {
-        let cause = error.root_cause().to_string();
-        if cause.contains("unexpected end") || cause.contains("out of bounds") {
-            binary.error("it is truncated; copy or download it again")
-        } else {
-            binary.error(format!("it is not a component that this host can run: {error:#}"))
-        }
-    })?;
+    let compiled =
+        wasmtime::component::Component::from_binary(engine.wasmtime(), &binary.bytes()?).map_err(|error| {
+            let cause = error.root_cause().to_string();
+            if cause.contains("unexpected end") || cause.contains("out of bounds") {
+                binary.error("it is truncated; copy or download it again")
+            } else {
+                binary.error(format!("it is not a component that this host can run: {error:#}"))
+            }
+        })?;
     cache.keep_compiled(engine, binary, &compiled);
     // Loaded back, the code is backed by the file, and only the pages that run take up memory.
     Ok(cache.compiled(engine, binary).unwrap_or(compiled))

@@ -17,16 +17,43 @@ const SHOWN: usize = 5;
 
 /// Keywords that hold a schema or a list of them.
 const NESTED: &[&str] = &[
-    "additionalProperties", "allOf", "anyOf", "contains", "else", "if", "items", "not", "oneOf", "prefixItems",
-    "propertyNames", "then",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "contains",
+    "else",
+    "if",
+    "items",
+    "not",
+    "oneOf",
+    "prefixItems",
+    "propertyNames",
+    "then",
 ];
 /// Keywords that hold schemas by name.
 const NAMED: &[&str] = &["dependentSchemas", "patternProperties", "properties"];
 /// Keywords that constrain a value by themselves. Any other keyword is not checked.
 const PLAIN: &[&str] = &[
-    "const", "dependentRequired", "enum", "exclusiveMaximum", "exclusiveMinimum", "maxContains", "maxItems",
-    "maxLength", "maxProperties", "maximum", "minContains", "minItems", "minLength", "minProperties", "minimum",
-    "multipleOf", "pattern", "required", "type", "uniqueItems",
+    "const",
+    "dependentRequired",
+    "enum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "maxContains",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minContains",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "pattern",
+    "required",
+    "type",
+    "uniqueItems",
 ];
 
 pub(crate) struct Checker {
@@ -99,7 +126,11 @@ impl<'a> Unfolding<'a> {
         self.open.push(reference);
         let target = self.schema(target, depth + 1)?;
         self.open.pop();
-        Ok(if unfolded == Value::Object(Map::new()) { target } else { serde_json::json!({ "allOf": [target, unfolded] }) })
+        Ok(if unfolded == Value::Object(Map::new()) {
+            target
+        } else {
+            serde_json::json!({ "allOf": [target, unfolded] })
+        })
     }
 
     fn keywords(&mut self, fields: &'a Map<String, Value>, depth: usize) -> Result<Value, String> {

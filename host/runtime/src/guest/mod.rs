@@ -10,8 +10,8 @@ mod ticker;
 use std::sync::Arc;
 
 pub(crate) use engine::Engine;
-pub(crate) use limiter::exhausted_budget;
 use limiter::Limiter;
+pub(crate) use limiter::exhausted_budget;
 pub(crate) use stdio::Transcript;
 use wasmtime::component::{HasData, Linker, ResourceTable};
 use wasmtime::{Store, UpdateDeadline};

@@ -44,7 +44,11 @@ impl udp_create_socket::Host for State {
 }
 
 impl ip_name_lookup::Host for State {
-    fn resolve_addresses(&mut self, _: Resource<Network>, name: String) -> SocketResult<Resource<ResolveAddressStream>> {
+    fn resolve_addresses(
+        &mut self,
+        _: Resource<Network>,
+        name: String,
+    ) -> SocketResult<Resource<ResolveAddressStream>> {
         deny(self, name)
     }
 }

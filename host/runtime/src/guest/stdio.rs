@@ -37,7 +37,11 @@ impl Transcript {
 
     fn count(&mut self, bytes: usize) -> Result<(), Stop> {
         self.total += bytes as u64;
-        if self.total > FLOOD { Err(Stop::Limit(format!("the tool printed more than {}", size(FLOOD)))) } else { Ok(()) }
+        if self.total > FLOOD {
+            Err(Stop::Limit(format!("the tool printed more than {}", size(FLOOD))))
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn stderr(&self, redactor: &Redactor) -> String {

@@ -101,7 +101,8 @@ fn assemble(service: Arc<Service>, policy: Policy) -> Result<Host, Error> {
     let redactor = secrets::redactor(&policy, &secrets)?;
     let catalog = Arc::new(Catalog::load(&policy, &service.cache, &redactor)?);
     let trail = service.sink.clone().map_or_else(|| Trail::open(&policy), |sink| Ok(Trail::Sink(sink)))?;
-    let identity = Arc::new(Identity { key: None, name: None, secrets, redactor, policy_digest: policy.digest.clone(), trail });
+    let identity =
+        Arc::new(Identity { key: None, name: None, secrets, redactor, policy_digest: policy.digest.clone(), trail });
     let guarded = Arc::new(Guarded::default().with(&policy, &service.cache));
     let (root, network) = (policy.root().to_owned(), http::Network::new(&policy.rules.network)?);
     let grants = grant::open(&policy, &root, &guarded, &network, &catalog)?;

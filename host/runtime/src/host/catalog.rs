@@ -32,7 +32,9 @@ impl Catalog {
             let binary = match &entry.component {
                 Source::Builtin(which) => Binary::builtin(*which),
                 Source::File(path) => Binary::file(path, cache)?,
-                Source::Oci(reference) => return Err(Error::new(ErrorKind::Lock, format!("{reference} is not locked"))),
+                Source::Oci(reference) => {
+                    return Err(Error::new(ErrorKind::Lock, format!("{reference} is not locked")));
+                }
             };
             Component::load(binary, cache)
         })
@@ -108,7 +110,8 @@ fn chosen<'a>(entry: &Entry, component: &'a Component) -> Result<Vec<&'a Arc<Def
     let Some(only) = &entry.only else { return Ok(all.iter().collect()) };
     if let Some(absent) = only.iter().find(|name| all.iter().all(|tool| tool.name != **name)) {
         let names = some(&all.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ", ");
-        let message = format!("`only` in [tools.{}] names {absent:?}, but the component's tools are: {names}", entry.name);
+        let message =
+            format!("`only` in [tools.{}] names {absent:?}, but the component's tools are: {names}", entry.name);
         return Err(Error::new(ErrorKind::Component, message));
     }
     Ok(all.iter().filter(|tool| only.contains(&tool.name)).collect())

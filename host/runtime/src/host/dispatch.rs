@@ -27,7 +27,7 @@ impl Host {
         let (sender, receiver) = oneshot::channel();
         let finish = {
             let scope = scope.clone();
-            move |pass| background.spawn_blocking(move || sender.send(host.finish(&scope, pass, call)))
+            move |pass| background.spawn_blocking(move || drop(sender.send(host.finish(&scope, pass, call))))
         };
         match entrance {
             Ok(Entrance::Now(pass)) => drop(finish(Ok(pass))),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use toolmoat_policy::{Entry, Secret, Source};
+use toolmoat_policy::Entry;
 
 use super::Catalog;
 use crate::component::Cache;
@@ -32,22 +32,15 @@ pub(crate) struct Guarded {
 impl Guarded {
     pub(super) fn with(mut self, policy: &Policy, cache: &Cache) -> Self {
         let rules = &policy.rules;
-        let secrets = rules.secrets.values().filter_map(|secret| match secret {
-            Secret::File(path) => Some(path.clone()),
-            _ => None,
-        });
+        let log = policy.audit_path().ok();
+        let archive = log.as_deref().map(toolmoat_audit::archive_dir);
         // The default places too, which other hosts of this user rely on.
-        let own = [policy.audit_path().ok(), cache.root().map(Path::to_owned), ambient::cache_dir(), ambient::state_dir()];
-        add(&mut self.hidden, own.into_iter().flatten().chain(secrets));
+        let own = [log, archive, cache.root().map(Path::to_owned), ambient::cache_dir(), ambient::state_dir()];
+        add(&mut self.hidden, own.into_iter().flatten().chain(rules.secret_files().map(Path::to_owned)));
 
-        let components = rules.tools.iter().filter_map(|entry| match &entry.component {
-            Source::File(path) => Some(path.clone()),
-            _ => None,
-        });
-        let keys = rules.tools.iter().filter_map(|entry| entry.signed_by.clone());
         let ceilings = policy.ceilings.iter().map(|(path, _)| path.clone());
-        let own = [policy.file.clone(), policy.file.as_ref().map(|file| file.with_extension("lock")), rules.network.ca.clone()];
-        add(&mut self.protected, own.into_iter().flatten().chain(ceilings).chain(components).chain(keys));
+        let own = policy.file.clone().into_iter().chain([rules.dir.join("toolmoat.lock")]);
+        add(&mut self.protected, own.chain(ceilings).chain(rules.trusted_files().map(Path::to_owned)));
         self
     }
 }
@@ -86,7 +79,8 @@ impl Grant {
     /// No handle at all, and the default limits.
     pub(crate) fn nothing() -> Result<Arc<Self>, Error> {
         static NOTHING: LazyLock<Result<Arc<Grant>, Error>> = LazyLock::new(|| {
-            let rules = crate::policy::parse("version = 1\ntools.none.component = 'builtin:files'", "", Path::new("/"))?;
+            let rules =
+                crate::policy::parse("version = 1\ntools.none.component = 'builtin:files'", "", Path::new("/"))?;
             let (command, http) = (command::Shared::default(), http::Shared::default());
             Ok(Arc::new(Grant { entry: rules.tools[0].clone(), digest: String::new(), workspace: None, command, http }))
         });

@@ -51,7 +51,8 @@ impl Host {
     pub fn tenant(&self, tenant: Tenant) -> Result<Self, Error> {
         let host = &self.0;
         if host.identity.key.is_some() || !(1..=MAX_ID).contains(&tenant.id.len()) {
-            let message = format!("a tenant needs an id of 1 to {MAX_ID} bytes, and a host that is not itself a tenant");
+            let message =
+                format!("a tenant needs an id of 1 to {MAX_ID} bytes, and a host that is not itself a tenant");
             return Err(Error::new(ErrorKind::Policy, message));
         }
         let narrowed = tenant.policy.map(|policy| narrow(host, policy)).transpose()?;

@@ -41,7 +41,9 @@ impl Trail {
     pub(crate) fn write(&self, record: &Record<'_>) -> Result<(), String> {
         match self {
             Self::File(log) => log.append(record).map_err(|error| error.to_string()),
-            Self::Sink(sink) => sink.write(&record.to_json()).map_err(|error| format!("the audit sink failed: {error}")),
+            Self::Sink(sink) => {
+                sink.write(&record.to_json()).map_err(|error| format!("the audit sink failed: {error}"))
+            }
             Self::Nowhere => Ok(()),
         }
     }

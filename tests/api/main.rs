@@ -1,0 +1,3 @@
+//! Drives real components through the embedding API, in this process.
+
+mod process;

@@ -1,0 +1,22 @@
+//! The benchmarks. `cargo bench -p toolmoat-tests -- NAME...` runs those named, and no name runs them all.
+
+mod call;
+mod measure;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    // One line each.
+    ("call", call::run),
+];
+
+fn main() {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) = chosen.iter().find(|name| BENCHMARKS.iter().all(|(known, _)| known != name)) {
+        let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+        eprintln!("no benchmark is called {unknown:?}; there are: {}", names.join(", "));
+        std::process::exit(2);
+    }
+    for (name, run) in BENCHMARKS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name)) {
+        println!("\n## {name}");
+        run();
+    }
+}

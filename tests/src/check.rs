@@ -1,0 +1,69 @@
+//! Assertions that many tests make.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use toolmoat::{Outcome, Status};
+
+/// Assertions on an outcome. Each shows the whole outcome when it fails.
+pub trait Checks {
+    /// The call ended with `status`.
+    fn is(&self, status: Status) -> &Self;
+    /// Its text holds `words`.
+    fn says(&self, words: &str) -> &Self;
+    /// No part of it holds `needle`.
+    fn lacks(&self, needle: &str) -> &Self;
+    /// The structured result of a call that succeeded.
+    fn data(&self) -> &Value;
+}
+
+impl Checks for Outcome {
+    #[track_caller]
+    fn is(&self, status: Status) -> &Self {
+        assert_eq!(self.status, status, "{:.2000}", format!("{self:?}"));
+        self
+    }
+
+    #[track_caller]
+    fn says(&self, words: &str) -> &Self {
+        assert!(self.text().contains(words), "expected {words:?} in {:.2000}", format!("{self:?}"));
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&self, needle: &str) -> &Self {
+        let whole = format!("{self:?}");
+        assert!(!whole.contains(needle) && !self.text().contains(needle), "found {needle:?} in {whole:.2000}");
+        self
+    }
+
+    #[track_caller]
+    fn data(&self) -> &Value {
+        self.is(Status::Ok).structured.as_ref().expect("a structured result")
+    }
+}
+
+/// A string with the shape of an AWS access key.
+pub fn aws_key() -> String {
+    ["AKIA", "T4MB7XQ2", "L6ZC3VRN"].concat()
+}
+
+/// Waits up to twenty seconds for something that another thread or process does.
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !condition() {
+        if started.elapsed() > Duration::from_secs(20) {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    true
+}
+
+/// Says that this test cannot run here. `tests/run` counts the line, and reports the test as skipped, not passed.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    // Straight to the descriptor, which the test harness does not capture.
+    std::io::stderr().write_all(format!("\nSKIPPED {test}: {reason}\n").as_bytes()).unwrap();
+}
