@@ -3,6 +3,8 @@
 pub(crate) mod load;
 pub(crate) mod pattern;
 pub(crate) mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
@@ -36,7 +38,7 @@ pub struct Place {
 impl Place {
     /// Whether `path` is this place or lies beneath it.
     pub fn covers(&self, path: &Path) -> bool {
-        path.starts_with(&self.path)
+        self.path.as_os_str().is_empty() || path.starts_with(&self.path)
     }
 }
 
@@ -69,6 +71,12 @@ impl Grant {
     /// The places that allow `access`.
     pub fn places(&self, access: Access) -> impl Iterator<Item = &Place> + Clone {
         self.read.iter().filter(move |_| access == Access::Read).chain(&self.write)
+    }
+
+    /// The place that covers the entry, or else one to which it is a directory on the way.
+    fn place_for(&self, Request { path, is_dir, access }: Request<'_>) -> Option<&Place> {
+        let leads_to = |place: &&Place| access == Access::Read && is_dir && place.path.starts_with(path);
+        self.places(access).find(|place| place.covers(path)).or_else(|| self.places(access).find(leads_to))
     }
 }
 
@@ -132,9 +140,9 @@ pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Resu
     let path = request.path.strip_prefix(".").unwrap_or(request.path);
     let request = Request { path, ..request };
     let Request { is_dir, access, .. } = request;
-    let deny = |why: &str| Denial::new(Capability::Workspace, show(path), format!("{:?} {why}", show(path)));
+    let deny = |why: &str| refusal(&show(path), why);
     if !path.components().all(|part| matches!(part, Component::Normal(_))) {
-        return Err(deny("is outside the workspace; use a path beneath its root"));
+        return Err(outside(&show(path)));
     }
     if rules.is_hidden(path, is_dir) {
         return Err(deny("is hidden by the policy, so no tool may read or change it"));
@@ -142,15 +150,35 @@ pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Resu
     if access == Access::Write && rules.is_protected(path, is_dir) {
         return Err(deny("is protected by the policy, so no tool may change it"));
     }
-    let places = grant.places(access);
-    let leads_to = |place: &&Place| access == Access::Read && is_dir && place.path.starts_with(path);
-    if let Some(place) = places.clone().find(|place| place.covers(path)).or_else(|| places.clone().find(leads_to)) {
+    if let Some(place) = grant.place_for(request) {
         return Ok(Permit { request, place });
     }
-    let granted = some_of(places.map(|place| format!("{:?}", place.to_string())));
+    let granted = some_of(grant.places(access).map(|place| format!("{:?}", place.to_string())));
     let granted = if granted.is_empty() { "nothing" } else { &granted };
     let verb = access.as_str();
     Err(deny(&format!("is not granted to this tool, which may {verb} {granted}")).with_fix(line(access, &show(path))))
+}
+
+/// Whether [`decide`] would allow reading `path`, which holds plain names only. A listing asks this of every entry.
+pub fn is_visible(grant: &Grant, rules: &Rules, path: &Path, is_dir: bool) -> bool {
+    grant.place_for(Request { path, is_dir, access: Access::Read }).is_some() && !rules.is_hidden(path, is_dir)
+}
+
+/// A denial that no line of policy would lift. `why` goes on from the quoted path.
+pub fn refusal(path: &str, why: &str) -> Denial {
+    Denial::new(Capability::Workspace, path, format!("{path:?} {why}"))
+}
+
+/// The denial of a path that leaves the root.
+pub fn outside(path: &str) -> Denial {
+    refusal(path, "is outside the workspace; use a path beneath its root")
+}
+
+/// Restates a denial from this module under the name that the tool used, so that it does not tell where a link leads.
+pub fn restate(denial: Denial, name: &str, through_link: bool) -> Denial {
+    let why = denial.reason.strip_prefix(&format!("{:?} ", denial.target)).unwrap_or(&denial.reason);
+    let lead_in = if through_link { "leads through a link to something that " } else { "" };
+    Denial { fix: denial.fix.clone(), ..refusal(name, &format!("{lead_in}{why}")) }
 }
 
 fn line(access: Access, place: &str) -> String {

@@ -20,6 +20,8 @@ pub struct Pattern {
     pub(crate) dir_only: bool,
     /// The last is always a name.
     pub(crate) segments: Vec<Segment>,
+    /// The byte that every match ends in, if there is one. It rules out nearly every name without a further look.
+    last_byte: Option<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,7 +75,14 @@ impl Pattern {
             Some(&"**") => segments.push(Segment::Name(vec![Token::Star])),
             Some(_) => {}
         }
-        Ok(Self { text: text.to_owned(), negated, dir_only, segments })
+        let last_byte = match segments.last() {
+            Some(Segment::Name(tokens)) => match tokens.last() {
+                Some(Token::Char(c)) => c.encode_utf8(&mut [0; 4]).bytes().next_back(),
+                _ => None,
+            },
+            _ => None,
+        };
+        Ok(Self { text: text.to_owned(), negated, dir_only, segments, last_byte })
     }
 
     /// As it was written.
@@ -83,14 +92,28 @@ impl Pattern {
 
     /// Whether it matches the entry with these folded names, leaving its parents aside.
     pub(crate) fn matches(&self, names: &[&str], is_dir: bool) -> bool {
-        let fits = |segment: &Segment, name: &&str| match segment {
-            Segment::Dirs => true,
-            Segment::Name(tokens) => name_matches(tokens, name),
-        };
-        (is_dir || !self.dir_only)
+        self.last_byte.is_none_or(|byte| names.last().is_some_and(|name| name.as_bytes().last() == Some(&byte)))
+            && (is_dir || !self.dir_only)
             && self.segments.last().zip(names.last()).is_some_and(|(segment, name)| fits(segment, name))
-            && wildcard(&self.segments, names.iter(), |segment| matches!(segment, Segment::Dirs), fits)
+            && segments_match(&self.segments, names)
     }
+
+    /// Whether it matches something beneath the directory with these folded names *because* of those names.
+    pub(crate) fn passes_through(&self, names: &[&str]) -> bool {
+        let mut beginnings = (1..self.segments.len()).map(|end| &self.segments[..end]);
+        beginnings.any(|start| start.iter().any(|segment| *segment != Segment::Dirs) && segments_match(start, names))
+    }
+}
+
+fn fits(segment: &Segment, name: &&str) -> bool {
+    match segment {
+        Segment::Dirs => true,
+        Segment::Name(tokens) => name_matches(tokens, name),
+    }
+}
+
+fn segments_match(segments: &[Segment], names: &[&str]) -> bool {
+    wildcard(segments, names.iter(), |segment| matches!(segment, Segment::Dirs), fits)
 }
 
 impl fmt::Display for Pattern {
@@ -112,8 +135,9 @@ pub(crate) fn fold(text: &str) -> Cow<'_, str> {
 }
 
 fn name_matches(tokens: &[Token], name: &str) -> bool {
-    // Nearly every name already differs from a pattern in its last character.
-    tokens.last().zip(name.chars().next_back()).is_some_and(|(token, c)| token.accepts(c))
+    // Most names differ from a pattern within its last few characters, where no star has to be tried.
+    let ending = tokens.iter().rev().take_while(|token| !matches!(token, Token::Star));
+    ending.zip(name.chars().rev()).all(|(token, c)| token.accepts(c))
         && wildcard(tokens, name.chars(), |token| matches!(token, Token::Star), Token::accepts)
 }
 

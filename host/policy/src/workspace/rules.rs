@@ -87,9 +87,22 @@ impl Rules {
         let path = fold(&path);
         names(&path).any(|name| POLICY_FILES.contains(&name)) || self.protect.holds(&path, is_dir)
     }
+
+    /// Whether a rule names something by way of `path`, as `/.github/workflows` does by way of `.github`.
+    pub fn leads_to_guarded(&self, path: &Path) -> bool {
+        let path = path.to_string_lossy();
+        let path = fold(&path);
+        self.hide.passes_through(&path) || self.protect.passes_through(&path)
+    }
 }
 
 impl List {
+    fn passes_through(&self, folded: &str) -> bool {
+        let names: Vec<_> = names(folded).collect();
+        self.fixed.iter().any(|fixed| fixed.starts_with(folded))
+            || self.builtin.iter().chain(&self.own).any(|pattern| !pattern.negated && pattern.passes_through(&names))
+    }
+
     /// As in git, the last pattern that matches an entry decides, and nothing comes back from a directory that is held.
     fn holds(&self, folded: &str, is_dir: bool) -> bool {
         let names: Vec<_> = names(folded).collect();

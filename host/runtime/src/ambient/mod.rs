@@ -55,6 +55,10 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
     })
 }
 
+pub(crate) fn open_dir(path: &Path) -> io::Result<cap_std::fs::Dir> {
+    cap_std::fs::Dir::open_ambient_dir(path, cap_std::ambient_authority())
+}
+
 /// Opens a file without waiting for a writer, should it be a pipe.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;

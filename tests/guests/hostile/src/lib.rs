@@ -4,6 +4,7 @@
 //! `{"results": [{"ok": VALUE} | {"err": TEXT}, ...]}`.
 
 mod http;
+mod fs;
 mod process;
 
 use exports::toolmoat::tool::tools::{Definition, Failure, FailureKind, Guest, Manifest, Output};
@@ -15,7 +16,7 @@ wit_bindgen::generate!({ path: "../../../wit", world: "tool" });
 /// What one operation gave.
 type Answer = Result<Value, String>;
 
-const TOOLS: &[&str] = &["http", "process"];
+const TOOLS: &[&str] = &["fs", "http", "process"];
 
 struct Hostile;
 
@@ -40,6 +41,7 @@ impl Guest for Hostile {
 
     fn call(name: String, arguments: String) -> Result<Output, Failure> {
         match name.as_str() {
+            "fs" => fs::call(parse(&arguments)?),
             "http" => Ok(http::call(parse(&arguments)?)),
             "process" => process::call(parse(&arguments)?),
             _ => Err(failure(format!("no tool is called {name}"))),

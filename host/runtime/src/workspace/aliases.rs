@@ -1,0 +1,48 @@
+//! Extends a rule from a link to what the link stands for.
+//!
+//! Where `.git/hooks` is a link to `scripts/hooks`, git runs what is in `scripts/hooks`, and where `.env` is a link to
+//! `config/dev`, the secrets are in `config/dev`. The view judges real paths, so it has to know those too.
+
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::Dir;
+use rustix::fs::FileType;
+use toolmoat_policy::workspace::{Rules, Settings};
+
+use super::beneath::{self, LIST};
+use super::list::type_of_entry;
+use crate::ambient;
+use crate::host::Guarded;
+
+/// Where such links are looked for when a workspace is opened. A search of the whole tree would delay every start.
+const PLACES: [&str; 3] = ["", ".git", ".git/hooks"];
+/// Entries looked at in each of those directories.
+const MAX_ENTRIES: usize = 10_000;
+
+/// The rules of the workspace at `settings.root`, which is the real path of `root`.
+pub(super) fn rules(root: &Dir, settings: &Settings, guarded: &Guarded) -> Rules {
+    let rules = Rules::new(settings, &guarded.hidden, &guarded.protected);
+    let Some(real_root) = &settings.root else { return rules };
+    let mut wider = guarded.clone();
+    for link in PLACES.iter().flat_map(|place| links_in(root, place)) {
+        let list = match (rules.is_hidden(&link, true), rules.is_protected(&link, true)) {
+            (true, _) => &mut wider.hidden,
+            (_, true) => &mut wider.protected,
+            _ => continue,
+        };
+        list.extend(Some(ambient::real_path(&real_root.join(link))).filter(|target| target != real_root));
+    }
+    Rules::new(settings, &wider.hidden, &wider.protected)
+}
+
+fn links_in(root: &Dir, place: &str) -> Vec<PathBuf> {
+    let Ok(mut dir) = beneath::open(root, place, LIST).and_then(rustix::fs::Dir::new) else { return Vec::new() };
+    let mut links = Vec::new();
+    for _ in 0..MAX_ENTRIES {
+        let Some(Ok(entry)) = dir.read() else { break };
+        if matches!(type_of_entry(&dir, &entry), Ok(Some(FileType::Symlink))) {
+            links.extend(entry.file_name().to_str().map(|name| Path::new(place).join(name)));
+        }
+    }
+    links
+}
