@@ -3,9 +3,11 @@
 //! Values go in and values come out: nothing here opens a file, reads the clock or the environment, or resolves a
 //! name. This crate is a part of `toolmoat` and makes no compatibility promise of its own.
 
+pub mod check;
 pub mod command;
 mod denial;
 mod diff;
+pub mod explain;
 pub mod http;
 mod limits;
 mod load;
@@ -18,6 +20,9 @@ pub use diff::{Change, Diff, MAX_STEPS, diff, exceeds};
 pub use limits::Limits;
 pub use load::{LoadError, MAX_BYTES, MAX_ITEMS, MAX_STRING, MAX_TOOLS, Origin, VERSION, decode};
 pub use model::{Audit, Builtin, Entry, Policy, Redact, Secret, Source};
+
+/// The JSON Schema of the policy file, for editors.
+pub const SCHEMA: &str = include_str!("../schema.json");
 
 /// The policy that applies when there is no file: the file tools, read-only, on [`Origin::dir`].
 pub const DEFAULT: &str = r#"version = 1

@@ -26,3 +26,30 @@ pub(super) fn home_of(key: &str) -> Option<&'static str> {
     ];
     homes.into_iter().find(|(keys, _)| keys.contains(&key)).map(|(_, home)| home)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schema_has_exactly_the_keys_that_load() {
+        let schema: serde_json::Value = serde_json::from_str(crate::SCHEMA).unwrap();
+        for (table, keys) in [
+            ("", TOP),
+            ("/properties/workspace", WORKSPACE),
+            ("/properties/audit", AUDIT),
+            ("/properties/redact", REDACT),
+            ("/properties/network", http::NETWORK_KEYS),
+            ("/definitions/limits", Limits::KEYS),
+            ("/definitions/secret", SECRET),
+            ("/definitions/tool", TOOL),
+            ("/definitions/command", command::KEYS),
+            ("/definitions/http", http::KEYS),
+            ("/definitions/test", TEST),
+        ] {
+            let described = schema.pointer(table).unwrap()["properties"].as_object().unwrap();
+            let described: std::collections::BTreeSet<_> = described.keys().map(String::as_str).collect();
+            assert_eq!(described, keys.iter().copied().collect(), "{table}");
+        }
+    }
+}

@@ -85,6 +85,17 @@ impl Pattern {
         Ok(Self { text: text.to_owned(), negated, dir_only, segments, last_byte })
     }
 
+    /// The text of a pattern that matches the entry at `path` from the root.
+    pub fn exactly(path: &std::path::Path) -> String {
+        let escape = |c: char| match c {
+            '*' | '?' | '[' | '{' | '\\' => format!("\\{c}"),
+            c if c.is_control() => "?".to_owned(),
+            c => c.into(),
+        };
+        let text: String = super::show(path).chars().map(escape).collect();
+        text.strip_suffix(char::is_whitespace).map_or_else(|| format!("/{text}"), |start| format!("/{start}?"))
+    }
+
     /// As it was written.
     pub fn as_str(&self) -> &str {
         &self.text

@@ -1,0 +1,88 @@
+//! Finds grants that undo the boundary: [`check`].
+
+mod files;
+pub(crate) mod known;
+mod rules;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::PathBuf;
+
+pub use known::is_credential_name;
+
+use crate::Policy;
+
+/// The `id` of each kind of warning.
+pub const IDS: &[&str] = &[
+    "interpreter",
+    "unconfined",
+    "home",
+    "any-host",
+    "shared-host",
+    "exposed-secret",
+    "literal-credential",
+    "unchecked-address",
+    "writable-programs",
+    "unprotected",
+    "credential-file",
+    "tracked-by-git",
+    "no-effect",
+];
+
+/// What the caller found out about the machine and the workspace.
+pub struct Facts<'a> {
+    /// The operator's home directory, after links.
+    pub home: Option<PathBuf>,
+    /// Absolute directories from which programs are run outside the sandbox.
+    pub program_dirs: Vec<PathBuf>,
+    /// Files that seem to hold credentials, from the root.
+    pub credential_files: Vec<PathBuf>,
+    /// The files that git tracks, from the root.
+    pub tracked: Vec<PathBuf>,
+    /// Whether a text holds what looks like a credential.
+    pub is_credential: &'a dyn Fn(&str) -> bool,
+}
+
+/// One risky grant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Warning {
+    /// One of [`IDS`].
+    pub id: &'static str,
+    /// The key to look at.
+    pub key: String,
+    /// What can go wrong.
+    pub message: String,
+    /// What to change.
+    pub fix: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] {}: {}\n  fix: {}", self.id, self.key, self.message, self.fix)
+    }
+}
+
+#[derive(Default)]
+struct Warnings(Vec<Warning>);
+
+impl Warnings {
+    fn add(&mut self, id: &'static str, key: impl Into<String>, message: impl Into<String>, fix: impl Into<String>) {
+        debug_assert!(IDS.contains(&id));
+        self.0.push(Warning { id, key: key.into(), message: message.into(), fix: fix.into() });
+    }
+}
+
+/// The warnings about `policy`, whose paths should have had their links followed.
+pub fn check(policy: &Policy, facts: &Facts<'_>) -> Vec<Warning> {
+    let mut warnings = Warnings::default();
+    files::check(policy, facts, &mut warnings);
+    for entry in &policy.tools {
+        rules::check(entry, facts, &mut warnings);
+    }
+    if policy.network.proxy_resolves {
+        let message = "the proxy resolves names, so the host cannot keep a request from a private address";
+        warnings.add("unchecked-address", "network.proxy_resolves", message, "remove it, or have the proxy refuse private addresses");
+    }
+    let mut seen = HashSet::new();
+    warnings.0.into_iter().filter(|warning| seen.insert(warning.clone())).collect()
+}
