@@ -132,9 +132,7 @@ pub(crate) fn request(grant: &http::Grant, method: &str, url: &Url, address: Opt
     let address = match url.host() {
         Some(Host::Ipv4(own)) => own.into(),
         Some(Host::Ipv6(own)) => own.into(),
-        Some(Host::Domain(name)) if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") => {
-            address.unwrap_or(Ipv4Addr::LOCALHOST.into())
-        }
+        Some(Host::Domain(name)) if http::is_localhost(name) => address.unwrap_or(Ipv4Addr::LOCALHOST.into()),
         _ => address.unwrap_or(PUBLIC),
     };
     let permit = http::decide(grant, http::Request { method, url: url.clone(), headers: &[], has_body: false })?;

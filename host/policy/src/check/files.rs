@@ -29,7 +29,9 @@ pub(super) fn check(policy: &Policy, facts: &Facts<'_>, warnings: &mut Warnings)
 }
 
 fn is_writable(policy: &Policy, rules: &Rules, dir: &Path) -> bool {
-    policy.places(Access::Write).any(|place| place.covers(dir)) && !rules.is_protected(dir, true) && !rules.is_hidden(dir, true)
+    policy.places(Access::Write).any(|place| place.covers(dir))
+        && !rules.is_protected(dir, true)
+        && !rules.is_hidden(dir, true)
 }
 
 fn programs(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut Warnings) {
@@ -37,7 +39,10 @@ fn programs(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut Wa
     let named = policy.places(Access::Write).map(|place| place.path.as_path());
     let named = named.filter(|path| *path == Path::new("bin") || path.ends_with(".bin"));
     for dir in found.chain(named).filter(|dir| is_writable(policy, rules, dir)) {
-        let message = format!("{} holds programs that are run outside the sandbox, and a tool can replace them", quote(&show(dir)));
+        let message = format!(
+            "{} holds programs that are run outside the sandbox, and a tool can replace them",
+            quote(&show(dir))
+        );
         let fix = if dir.as_os_str().is_empty() {
             "take the workspace off PATH".to_owned()
         } else {
@@ -60,7 +65,8 @@ fn credentials(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut
         let git = rules.clone().find(|rule| known::program(&rule.words) == "git");
         if let Some(rule) = git.or_else(|| rules.find(|rule| rule.subprocesses)) {
             let files = some_of(tracked.iter().map(|file| quote(&show(file))));
-            let message = format!("git tracks the hidden {files}, and `{rule}` can read the history, where nothing is hidden");
+            let message =
+                format!("git tracks the hidden {files}, and `{rule}` can read the history, where nothing is hidden");
             let fix = "run `git rm --cached` on each and replace its credentials, or do not grant git";
             warnings.add("tracked-by-git", format!("tools.{}.commands", entry.name), message, fix);
         }
@@ -71,9 +77,17 @@ fn credentials(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut
 fn idle_negations(key: &str, patterns: &[Pattern], is_held: impl Fn(&Path) -> bool, warnings: &mut Warnings) {
     for pattern in patterns {
         let parent = pattern.as_str().strip_prefix('!').and_then(|text| text.trim_matches('/').rsplit_once('/'));
-        if let Some((parent, _)) = parent.filter(|(parent, _)| !parent.contains(['*', '?', '[']) && is_held(Path::new(parent))) {
-            let message = format!("{} does nothing, since the whole of {} is matched", quote(pattern.as_str()), quote(parent));
-            warnings.add("no-effect", key, message, format!("match {} in place of the directory", quote(&format!("{parent}/*"))));
+        if let Some((parent, _)) =
+            parent.filter(|(parent, _)| !parent.contains(['*', '?', '[']) && is_held(Path::new(parent)))
+        {
+            let message =
+                format!("{} does nothing, since the whole of {} is matched", quote(pattern.as_str()), quote(parent));
+            warnings.add(
+                "no-effect",
+                key,
+                message,
+                format!("match {} in place of the directory", quote(&format!("{parent}/*"))),
+            );
         }
     }
 }

@@ -77,8 +77,10 @@ pub fn is_credential_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let (stem, extension) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((&name, ""));
     let stem = stem.trim_start_matches('.').replace('-', "_");
-    let is_data = matches!(extension, "" | "json" | "yml" | "yaml" | "toml" | "ini" | "txt" | "cfg" | "properties" | "csv");
-    let whole = ["secret", "secrets", "credentials", "passwords", "token", "api_key", "apikey", "api_keys", "kubeconfig"];
+    let is_data =
+        matches!(extension, "" | "json" | "yml" | "yaml" | "toml" | "ini" | "txt" | "cfg" | "properties" | "csv");
+    let whole =
+        ["secret", "secrets", "credentials", "passwords", "token", "api_key", "apikey", "api_keys", "kubeconfig"];
     let leading = ["service_account_key", "serviceaccountkey", "client_secret"];
     let is_sample = ["example", "sample", "template"].iter().any(|word| name.contains(word));
     let is_key = matches!(extension, "env" | "secret" | "secrets" | "ovpn") || name == ".env";

@@ -81,7 +81,12 @@ pub fn check(policy: &Policy, facts: &Facts<'_>) -> Vec<Warning> {
     }
     if policy.network.proxy_resolves {
         let message = "the proxy resolves names, so the host cannot keep a request from a private address";
-        warnings.add("unchecked-address", "network.proxy_resolves", message, "remove it, or have the proxy refuse private addresses");
+        warnings.add(
+            "unchecked-address",
+            "network.proxy_resolves",
+            message,
+            "remove it, or have the proxy refuse private addresses",
+        );
     }
     let mut seen = HashSet::new();
     warnings.0.into_iter().filter(|warning| seen.insert(warning.clone())).collect()

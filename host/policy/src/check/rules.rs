@@ -28,19 +28,32 @@ pub(super) fn check(entry: &Entry, facts: &Facts<'_>, warnings: &mut Warnings) {
 fn command_rule(key: &str, rule: &command::Rule, facts: &Facts<'_>, warnings: &mut Warnings) {
     if rule.unconfined {
         let message = format!("`{rule}` runs with all of your files, credentials and network");
-        warnings.add("unconfined", key, message, "remove `unconfined`, and grant what it needs with `uses` and `write`");
+        warnings.add(
+            "unconfined",
+            key,
+            message,
+            "remove `unconfined`, and grant what it needs with `uses` and `write`",
+        );
     }
     let open_ended = rule.subprocesses && !rule.exact && rule.words.len() == 1;
-    if known::runs_any_code(&rule.words) || (open_ended && matches!(known::program(&rule.words), "git" | "find" | "sed" | "tar")) {
+    if known::runs_any_code(&rule.words)
+        || (open_ended && matches!(known::program(&rule.words), "git" | "find" | "sed" | "tar"))
+    {
         let message = format!("`{rule}` runs any code that the caller writes, so the list of commands limits nothing");
-        let fix = r#"name the one script or subcommand that is needed, as in { run = "sh scripts/test.sh", exact = true }"#;
+        let fix =
+            r#"name the one script or subcommand that is needed, as in { run = "sh scripts/test.sh", exact = true }"#;
         warnings.add("interpreter", key, message, fix);
     }
     for (path, home) in rule.uses.iter().filter_map(|path| Some((path, facts.home.as_ref()?))) {
         let mut dirs = known::CREDENTIAL_DIRS.iter().map(|dir| home.join(dir));
         if let Some(dir) = dirs.find(|dir| dir.starts_with(path) || path.starts_with(dir)) {
             let message = format!("`{rule}` uses {path:?}, and credentials are kept in {dir:?}");
-            warnings.add("home", key, message, r#"name only the toolchain's own directories, such as "~/.cargo/registry""#);
+            warnings.add(
+                "home",
+                key,
+                message,
+                r#"name only the toolchain's own directories, such as "~/.cargo/registry""#,
+            );
         }
     }
     literal_env(key, &rule.env, facts, warnings);
@@ -49,7 +62,12 @@ fn command_rule(key: &str, rule: &command::Rule, facts: &Facts<'_>, warnings: &m
 fn literal_env(key: &str, env: &[(String, String)], facts: &Facts<'_>, warnings: &mut Warnings) {
     for (name, _) in env.iter().filter(|(_, value)| (facts.is_credential)(value)) {
         let message = format!("the value of {name} looks like a credential, and the tool can read it");
-        warnings.add("literal-credential", key, message, "declare it under [secrets], and send it from an http rule's `headers`");
+        warnings.add(
+            "literal-credential",
+            key,
+            message,
+            "declare it under [secrets], and send it from an http rule's `headers`",
+        );
     }
 }
 
@@ -57,11 +75,14 @@ fn http_rule(key: &str, rule: &http::Rule, facts: &Facts<'_>, warnings: &mut War
     let url = quote(&rule.url());
     let strangers = match &rule.hosts {
         Hosts::Any => Some(("any-host", "any host")),
-        Hosts::Subdomains(parent) if known::is_shared(parent) => Some(("shared-host", "names that anyone can register")),
+        Hosts::Subdomains(parent) if known::is_shared(parent) => {
+            Some(("shared-host", "names that anyone can register"))
+        }
         Hosts::Subdomains(_) | Hosts::Name(_) | Hosts::Address(_) => None,
     };
     if let Some((id, what)) = strangers {
-        let message = format!("{url} covers {what}, so whatever the caller knows can be sent to a stranger, even by GET");
+        let message =
+            format!("{url} covers {what}, so whatever the caller knows can be sent to a stranger, even by GET");
         warnings.add(id, key, message, "list the hosts that are needed, each by its full name");
         if let Some(secret) = rule.secrets().next() {
             let message = format!("the secret `{secret}` is sent to whichever host the caller picks under {url}");
@@ -77,14 +98,25 @@ fn http_rule(key: &str, rule: &http::Rule, facts: &Facts<'_>, warnings: &mut War
     }
     if rule.allow_credentials {
         let message = format!("a credential that the caller has found can be sent to {url}");
-        warnings.add("exposed-secret", key, message, "remove `allow_credentials`, and let the host add the credential from `headers`");
+        warnings.add(
+            "exposed-secret",
+            key,
+            message,
+            "remove `allow_credentials`, and let the host add the credential from `headers`",
+        );
     }
     for header in &rule.headers {
         let is_literal = |part: &Part| matches!(part, Part::Text(text) if (facts.is_credential)(text));
-        let is_plain_login = header.name == "authorization" && header.value.iter().all(|part| matches!(part, Part::Text(_)));
+        let is_plain_login =
+            header.name == "authorization" && header.value.iter().all(|part| matches!(part, Part::Text(_)));
         if is_plain_login || header.value.iter().any(is_literal) {
             let message = format!("the header {} of {url} has a credential written in the policy", header.name);
-            warnings.add("literal-credential", key, message, "declare it under [secrets], and write ${name} in its place");
+            warnings.add(
+                "literal-credential",
+                key,
+                message,
+                "declare it under [secrets], and write ${name} in its place",
+            );
         }
     }
 }

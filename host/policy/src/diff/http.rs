@@ -16,24 +16,43 @@ use crate::testing::{PUBLIC, Probe, request};
 /// One address of each class that a name may be allowed to have. Nothing connects to them.
 const ADDRESSES: [IpAddr; 3] = [PUBLIC, IpAddr::V4(Ipv4Addr::new(10, 0, 0, 1)), IpAddr::V4(Ipv4Addr::LOCALHOST)];
 
-pub(super) fn network(old: &Network, new: &Network, report: &mut Report) {
-    let Network { proxy, ca } = new;
+pub(super) fn network(pair: Pair<'_>, new: &Network, report: &mut Report) {
+    let (old, Network { proxy, proxy_authorization, proxy_resolves, no_proxy, ca }) = (&pair.old.network, new);
     if *proxy != old.proxy {
         let show = |network: &Network| {
             network.proxy.as_ref().map_or("no proxy".to_owned(), |url| url.origin().ascii_serialization())
         };
-        report.unproven(
-            "network.proxy",
-            format!("requests go through {} in place of {}", show(new), show(old)),
+        let summary = format!("requests go through {} in place of {}", show(new), show(old));
+        report.unproven("network.proxy", summary, "any request");
+    }
+    for header in proxy_authorization.iter().filter(|header| is_new(pair, old.proxy_authorization.as_slice(), header)) {
+        report.gain(
+            "network.proxy_authorization",
+            format!("send to the proxy {}", describe(pair, header)),
             "any request",
         );
     }
-    if let Some(file) = ca.as_ref().filter(|_| *ca != old.ca) {
+    if *proxy_resolves && !old.proxy_resolves {
         report.gain(
-            "network.ca",
-            format!("trust the certificates in {file:?}"),
-            "a request to a server that they vouch for",
+            "network.proxy_resolves",
+            "reach a name whose address is not checked",
+            "a request to a private name",
         );
+    }
+    for hosts in no_proxy.iter().filter(|hosts| !old.no_proxy.iter().any(|before| within(hosts, before))) {
+        report.gain("network.no_proxy", format!("reach {hosts} without the proxy"), format!("a request to {hosts}"));
+    }
+    for hosts in
+        old.no_proxy.iter().filter(|hosts| *proxy_resolves && !no_proxy.iter().any(|after| within(hosts, after)))
+    {
+        report.gain(
+            "network.no_proxy",
+            format!("reach {hosts} with no check of its address"),
+            format!("a request to {hosts}"),
+        );
+    }
+    if let Some(file) = ca.as_ref().filter(|_| *ca != old.ca) {
+        report.gain("network.ca", format!("trust the certificates in {file:?}"), "a request to a server that has one");
     }
 }
 
@@ -106,15 +125,18 @@ fn representatives<'a>(old: &Grant, new: &'a Grant, report: &mut Report) -> BTre
     found
 }
 
-/// The hosts and the leading path that two rules share, if any.
-fn overlap<'a>(a: &'a Rule, b: &'a Rule) -> Option<(&'a Hosts, &'a [String])> {
-    let within = |inner: &Hosts, outer: &Hosts| match (inner, outer) {
+fn within(inner: &Hosts, outer: &Hosts) -> bool {
+    match (inner, outer) {
         (_, Hosts::Any) => true,
         (Hosts::Name(name) | Hosts::Subdomains(name), Hosts::Subdomains(parent)) if name != parent => {
             name.strip_suffix(parent.as_str()).is_some_and(|rest| rest.ends_with('.'))
         }
         _ => inner == outer,
-    };
+    }
+}
+
+/// The hosts and the leading path that two rules share, if any.
+fn overlap<'a>(a: &'a Rule, b: &'a Rule) -> Option<(&'a Hosts, &'a [String])> {
     let decoded = |segment| percent_encoding::percent_decode_str(segment);
     let shared =
         (a.tls, a.port) == (b.tls, b.port) && a.path.iter().zip(&b.path).all(|(a, b)| decoded(a).eq(decoded(b)));
@@ -137,18 +159,9 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
         allow_credentials,
         secrets_over_http,
     } = after;
-    let same_secrets =
-        |header: &Header| secrets(header).all(|name| pair.old.secrets.get(name) == pair.new.secrets.get(name));
-    let is_new =
-        |header: &&Header| !before.is_some_and(|before| before.headers.contains(header) && same_secrets(header));
-    let describe = |header: &Header| {
-        let sources = secrets(header)
-            .filter_map(|name| Some(format!("the secret `{name}` from {}", pair.new.secrets.get(name)?)));
-        let value =
-            sources.reduce(|all, next| format!("{all} and {next}")).unwrap_or_else(|| "another value".to_owned());
-        format!("with {value} in the header {}", header.name)
-    };
-    let mut extras: Vec<_> = headers.iter().filter(is_new).map(describe).collect();
+    let old_headers = before.map_or(&[][..], |before| &before.headers);
+    let added = headers.iter().filter(|header| is_new(pair, old_headers, header));
+    let mut extras: Vec<_> = added.map(|header| describe(pair, header)).collect();
     if *allow_credentials && !before.is_some_and(|before| before.allow_credentials) {
         extras.push("what looks like a credential".to_owned());
     }
@@ -156,6 +169,19 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
         extras.push("its secrets over plain http".to_owned());
     }
     extras
+}
+
+/// A header is also new when its text is the same and a secret in it comes from another place.
+fn is_new(pair: Pair<'_>, old: &[Header], header: &Header) -> bool {
+    !old.contains(header) || secrets(header).any(|name| pair.old.secrets.get(name) != pair.new.secrets.get(name))
+}
+
+/// Leaves out the header's text, which may be a credential.
+fn describe(pair: Pair<'_>, header: &Header) -> String {
+    let sources =
+        secrets(header).filter_map(|name| Some(format!("the secret {name} from {}", pair.new.secrets.get(name)?)));
+    let value = sources.reduce(|all, next| format!("{all} and {next}")).unwrap_or_else(|| "another value".to_owned());
+    format!("with {value} in the header {}", header.name)
 }
 
 fn secrets(header: &Header) -> impl Iterator<Item = &str> {

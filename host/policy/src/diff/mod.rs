@@ -79,7 +79,7 @@ fn compare(old: &Policy, new: &Policy, purpose: Purpose) -> Vec<Change> {
     declared_secrets(pair, secrets, &mut report);
     redaction(&old.redact, redact, &mut report);
     audit_log(&old.audit, audit, &mut report);
-    http::network(&old.network, network, &mut report);
+    http::network(pair, network, &mut report);
     trusted_files(pair, &mut report);
     if let Some(dropped) = old.ceiling.as_ref().filter(|it| purpose != Purpose::Ceiling && ceiling.as_ref() != Some(it))
     {

@@ -90,7 +90,12 @@ fn powers(policy: &Policy, entry: &Entry, writes: bool) -> Powers {
         runs: entry.commands.rules.iter().map(|rule| runs(rule, writes)).collect(),
         reaches: entry.http.rules.iter().filter(|rule| !rule.methods.is_empty()).map(reaches).collect(),
         credentials,
-        limits: format!("{}, {} of memory and {} of output a call{only}", limit("timeout"), limit("memory"), limit("output")),
+        limits: format!(
+            "{}, {} of memory and {} of output a call{only}",
+            limit("timeout"),
+            limit("memory"),
+            limit("output")
+        ),
     }
 }
 
@@ -155,15 +160,25 @@ fn worst(entry: &Entry, writes: bool) -> String {
     }
     let whole = |access| entry.paths.places(access).any(|place| place.path.as_os_str().is_empty());
     let changes = entry.paths.can_write() || commands.iter().any(|rule| !rule.write.is_empty());
-    let first = |options: [(bool, &'static str); 2]| options.into_iter().find(|(applies, _)| *applies).map(|(_, text)| text);
+    let first =
+        |options: [(bool, &'static str); 2]| options.into_iter().find(|(applies, _)| *applies).map(|(_, text)| text);
     let deeds = [
-        first([(whole(Access::Read), "read every file that is not hidden"), (!entry.paths.is_empty(), "read the files below")]),
-        first([(whole(Access::Write), "change or delete every file that is not protected"), (changes, "change or delete the files below")]),
+        first([
+            (whole(Access::Read), "read every file that is not hidden"),
+            (!entry.paths.is_empty(), "read the files below"),
+        ]),
+        first([
+            (whole(Access::Write), "change or delete every file that is not protected"),
+            (changes, "change or delete the files below"),
+        ]),
         first([
             (commands.iter().any(|rule| runs_any_code(rule, writes)), "run any code, confined and with no network"),
             (!commands.is_empty(), "run the commands below"),
         ]),
-        first([(http.iter().any(is_open), "send what it knows to a stranger"), (!entry.http.is_empty(), "send what it knows to the hosts below")]),
+        first([
+            (http.iter().any(is_open), "send what it knows to a stranger"),
+            (!entry.http.is_empty(), "send what it knows to the hosts below"),
+        ]),
         http.iter().any(|rule| rule.secrets().next().is_some()).then_some("act there as the owner of the secrets"),
     ];
     let deeds = deeds.into_iter().flatten().collect::<Vec<_>>().join("; ");

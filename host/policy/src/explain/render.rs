@@ -30,8 +30,10 @@ impl Explanation {
     /// Markdown, in which no text of the policy's can act as markup.
     pub fn to_markdown(&self) -> String {
         let table = |rows: Vec<(&str, Vec<String>)>| -> String {
-            let cell = |values: Vec<String>| values.iter().map(|value| markdown(value)).collect::<Vec<_>>().join("<br>");
-            let rows: String = rows.into_iter().map(|(label, values)| format!("\n| {label} | {} |", cell(values))).collect();
+            let cell =
+                |values: Vec<String>| values.iter().map(|value| markdown(value)).collect::<Vec<_>>().join("<br>");
+            let rows: String =
+                rows.into_iter().map(|(label, values)| format!("\n| {label} | {} |", cell(values))).collect();
             format!("| | |\n|---|---|{rows}")
         };
         let mut blocks = vec!["# What this policy allows".to_owned(), table(self.rows())];
@@ -59,7 +61,8 @@ impl Explanation {
 
 impl Powers {
     fn rows(&self) -> Vec<(&str, Vec<String>)> {
-        let or = |values: &[String], none: &str| if values.is_empty() { vec![none.to_owned()] } else { values.to_vec() };
+        let or =
+            |values: &[String], none: &str| if values.is_empty() { vec![none.to_owned()] } else { values.to_vec() };
         vec![
             ("at worst", vec![self.worst.clone()]),
             ("reads", or(&self.reads, "nothing")),

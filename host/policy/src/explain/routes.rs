@@ -34,7 +34,8 @@ pub(super) fn all(policy: &Policy) -> Vec<Route> {
         open,
         summary: format!("{read}; {} can {how}.", entry.name),
     };
-    let mut routes: Vec<_> = policy.tools.iter().flat_map(|entry| exits(entry).map(|exit| route(entry, exit))).collect();
+    let mut routes: Vec<_> =
+        policy.tools.iter().flat_map(|entry| exits(entry).map(|exit| route(entry, exit))).collect();
     routes.sort_by_key(|route| !route.open);
     routes
 }
@@ -46,7 +47,8 @@ fn source(entry: &Entry) -> Option<String> {
         return Some("all that the host's user can".to_owned());
     }
     let is_inner = |rule: &&http::Rule| {
-        let at_inner_address = matches!(rule.hosts, Hosts::Address(address) if classify(address) != AddressClass::Public);
+        let at_inner_address =
+            matches!(rule.hosts, Hosts::Address(address) if classify(address) != AddressClass::Public);
         rule.private || at_inner_address || rule.secrets().next().is_some()
     };
     let mut found = places(entry.paths.places(Access::Read).chain(commands.iter().flat_map(|rule| &rule.write)));
@@ -61,12 +63,15 @@ fn exits(entry: &Entry) -> impl Iterator<Item = (bool, String)> {
     let unconfined = unconfined.map(|rule| (true, format!("send it anywhere with {}", quote(&rule.to_string()))));
     let requests = [true, false].into_iter().filter_map(|open| {
         let rules = entry.http.rules.iter().filter(|rule| is_open(rule) == open && !rule.methods.is_empty());
-        let has_body = rules.clone().flat_map(|rule| &rule.methods).any(|method| !matches!(method.as_str(), "GET" | "HEAD"));
-        let (urls, carrier) = (some_of(rules.map(http::Rule::url)), if has_body { "a request's body" } else { "a URL" });
+        let has_body =
+            rules.clone().flat_map(|rule| &rule.methods).any(|method| !matches!(method.as_str(), "GET" | "HEAD"));
+        let (urls, carrier) =
+            (some_of(rules.map(http::Rule::url)), if has_body { "a request's body" } else { "a URL" });
         let whom = if open { "any host of the caller's choice under" } else { "whoever can read what arrives at" };
         (!urls.is_empty()).then(|| (open, format!("send it, in {carrier}, to {whom} {urls}")))
     });
     let written = places(entry.paths.write.iter().chain(entry.commands.rules.iter().flat_map(|rule| &rule.write)));
-    let files = (!written.is_empty()).then(|| format!("leave it in {}, for whoever publishes or runs that later", some_of(written)));
+    let files = (!written.is_empty())
+        .then(|| format!("leave it in {}, for whoever publishes or runs that later", some_of(written)));
     unconfined.chain(requests).chain(files.map(|how| (false, how)))
 }
