@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,26 +16,26 @@ const VERSION: u64 = 1;
 /// Tool definitions by name, each a JSON object.
 pub type Tools = BTreeMap<String, Value>;
 
-/// The contents of a lock file.
+/// The contents of a lock file. `T` is [`Tools`], or [`Unread`](crate::Unread) for a reader in a hurry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Lock {
+pub struct Lock<T = Tools> {
     version: u64,
     /// By the name of the policy's `[tools.NAME]` table.
-    pub components: BTreeMap<String, Pin>,
+    pub components: BTreeMap<String, Pin<T>>,
 }
 
 /// One component, as the operator accepted it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Pin {
+pub struct Pin<T = Tools> {
     /// Of the `.wasm` file.
     pub digest: Digest,
     /// Absent for a component that the policy names by path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pulled: Option<Pulled>,
     /// Every tool that it offers, whether or not the policy exposes it.
-    pub tools: Tools,
+    pub tools: T,
 }
 
 /// Where in a registry a component came from.
@@ -73,7 +74,7 @@ impl Default for Lock {
     }
 }
 
-impl Lock {
+impl<T: DeserializeOwned> Lock<T> {
     /// Reads a lock file's text.
     pub fn parse(text: &str) -> Result<Self, LockError> {
         #[derive(Deserialize)]
@@ -91,7 +92,9 @@ impl Lock {
             _ => Err(LockError::Damaged { cause }),
         }
     }
+}
 
+impl Lock {
     /// The file's text. Invisible characters are escaped, so that a reviewer sees them.
     pub fn to_text(&self) -> serde_json::Result<String> {
         let mut text = String::new();

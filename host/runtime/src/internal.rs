@@ -4,8 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use crate::component::{Binary, Cache, Component, Definition, Manifest, Need};
+pub use crate::component::{Binary, Cache, Component, Definition, LeftOut, MAX_SIZE as MAX_COMPONENT, Manifest, Need};
+pub use crate::host::check_names;
 use crate::{Error, Host, Policy, Tool};
+
+/// The lock file, signatures, and the store of pulled components.
+pub mod lock {
+    pub use crate::lock::{Gate, MAX_LOCK, Signer, Store, path, read, tools};
+}
 
 /// The policy as it was parsed.
 pub fn rules(policy: &Policy) -> &toolmoat_policy::Policy {

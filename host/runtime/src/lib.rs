@@ -22,11 +22,13 @@ mod call;
 mod command;
 mod component;
 mod error;
+mod foreign;
 mod guest;
 mod host;
 mod http;
 #[doc(hidden)]
 pub mod internal;
+mod lock;
 mod outcome;
 mod policy;
 mod tool;

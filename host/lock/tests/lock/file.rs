@@ -1,7 +1,7 @@
 //! Reading, writing and comparing lock files.
 
 use serde_json::json;
-use toolmoat_lock::{Digest, Lock, Pin, Tools, changes, invisible};
+use toolmoat_lock::{Digest, Lock, Pin, Tools, Unread, changes, invisible};
 
 fn tools(json: serde_json::Value) -> Tools {
     serde_json::from_value(json).unwrap()
@@ -18,8 +18,8 @@ fn lock() -> Lock {
 fn the_text_shows_invisible_characters_and_reads_back() {
     let text = lock().to_text().unwrap();
     assert!(text.starts_with("{\n  \"version\": 1,\n") && text.contains(r"Adds.\u200b\udb40\udc41 é"), "{text}");
-    assert_eq!(Lock::parse(&text).unwrap(), lock());
-    assert_eq!(Lock::parse(&text.replace('\n', "\r\n")).unwrap(), lock());
+    assert_eq!(<Lock>::parse(&text).unwrap(), lock());
+    assert_eq!(<Lock>::parse(&text.replace('\n', "\r\n")).unwrap(), lock());
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn a_file_that_does_not_load_says_why() {
         (String::new(), "is damaged"),
         (text.replace("\"description\"", &format!("\"x\": {}", "[".repeat(100_000))), "recursion limit"),
     ] {
-        let message = Lock::parse(&text).unwrap_err().to_string();
+        let message = <Lock>::parse(&text).unwrap_err().to_string();
         assert!(message.contains(says), "{message}");
     }
 }
@@ -67,4 +67,15 @@ fn only_what_cannot_be_seen_counts_as_invisible() {
         assert_eq!(found.into_values().collect::<Vec<_>>(), [2], "{c:?}");
     }
     assert_eq!(invisible::reveal("a\u{200b}b\n"), "a<U+200B>b\n");
+}
+
+#[test]
+fn the_quick_comparison_forgives_layout_and_nothing_else() {
+    let pinned = json!({ "a": { "description": "ends in \\", "title": "say \" a b" } });
+    let unread: Unread = serde_json::from_str(&format!("{pinned:#}").replace('\n', "\r\n")).unwrap();
+    assert!(unread.spells(&pinned));
+    assert_eq!(unread.read(), tools(pinned.clone()));
+    for (from, to) in [("a b", "ab"), ("a b", "a  b"), ("ends in", "endsin"), ("title", "titles")] {
+        assert!(!unread.spells(&pinned.to_string().replace(from, to).parse::<serde_json::Value>().unwrap()), "{to}");
+    }
 }

@@ -59,6 +59,11 @@ pub(crate) fn open_dir(path: &Path) -> io::Result<cap_std::fs::Dir> {
     cap_std::fs::Dir::open_ambient_dir(path, cap_std::ambient_authority())
 }
 
+/// Whether anything has this name, if only a link that leads nowhere.
+pub(crate) fn is_entry(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
 /// Opens a file without waiting for a writer, should it be a pipe.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;

@@ -14,7 +14,7 @@ use crate::{Error, ambient};
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
 /// The largest component that is compiled. One with a Python interpreter has about 20 MiB.
-const MAX_SIZE: u64 = 256 << 20;
+pub const MAX_SIZE: u64 = 256 << 20;
 
 /// Where a component's bytes are, and their digest.
 #[derive(Clone)]
@@ -71,7 +71,8 @@ impl Binary {
         Ok(Cow::Owned(bytes))
     }
 
-    pub(super) fn name(&self) -> &str {
+    /// What messages call it.
+    pub fn name(&self) -> &str {
         &self.name
     }
 

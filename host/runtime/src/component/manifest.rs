@@ -13,9 +13,9 @@ const MAX_TOOLS: usize = 1000;
 const MAX_NAME: usize = 48;
 const MAX_DESCRIPTION: usize = 16 << 10;
 /// For each schema and each `extra`.
-const MAX_JSON: usize = 256 << 10;
+pub(crate) const MAX_JSON: usize = 256 << 10;
 /// For all of them together.
-const MAX_TOTAL: usize = 16 << 20;
+pub(crate) const MAX_TOTAL: usize = 16 << 20;
 
 /// The tools of one component.
 #[derive(Serialize, Deserialize)]
@@ -24,6 +24,19 @@ pub struct Manifest {
     pub tools: Vec<Arc<Definition>>,
     /// The capabilities that it asks for, in the policy's forms. A request, never a grant.
     pub wants: Option<Value>,
+    /// The interfaces and functions that it imports.
+    pub imports: Vec<String>,
+    /// The functions that it exports and that cannot be tools.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// An exported function that is not offered as a tool.
+#[derive(Serialize, Deserialize)]
+pub struct LeftOut {
+    /// Its interface and name.
+    pub export: String,
+    /// Words that follow its name.
+    pub reason: String,
 }
 
 /// One tool, as its component defines it.
@@ -39,6 +52,8 @@ pub struct Definition {
     pub destructive: bool,
     pub idempotent: bool,
     pub needs: Vec<Need>,
+    /// What to call, in a component that does not export `toolmoat:tool/tools`.
+    pub(crate) function: Option<toolmoat_wit_json::Function>,
     #[serde(skip)]
     pub(crate) checker: OnceLock<Result<Checker, String>>,
 }
@@ -78,7 +93,7 @@ impl Manifest {
                 return Err(format!("it has two tools called {:?}; its author must rename one", tool.name));
             }
         }
-        Ok(Self { tools: tools.into_iter().map(Arc::new).collect(), wants })
+        Ok(Self { tools: tools.into_iter().map(Arc::new).collect(), wants, imports: Vec::new(), left_out: Vec::new() })
     }
 
     pub(super) fn from_guest(manifest: wit::Manifest) -> Result<Self, String> {
@@ -109,6 +124,7 @@ impl Definition {
             destructive: tool.destructive,
             idempotent,
             needs,
+            function: None,
             checker: OnceLock::new(),
         })
     }

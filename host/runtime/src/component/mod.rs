@@ -9,17 +9,20 @@ mod sys;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-pub use binary::Binary;
 pub(crate) use binary::digest;
+pub use binary::{Binary, MAX_SIZE};
 pub use cache::Cache;
-pub use manifest::{Definition, Manifest, Need};
+pub use manifest::{Definition, LeftOut, Manifest, Need};
+pub(crate) use manifest::{MAX_JSON, MAX_TOTAL};
 use serde_json::Value;
 use wasmtime::Store;
+use wasmtime::component::InstancePre;
+use wasmtime::component::types::ComponentItem;
 
 use crate::call::{Answer, Scope, drive, lock};
 use crate::guest::bindings::GuestPre;
 use crate::guest::{Engine, State};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, foreign};
 
 /// A component and the tools that it offers. All hosts and tenants of a process share one for each digest.
 pub struct Component {
@@ -34,6 +37,8 @@ pub struct Component {
 pub(crate) enum Code {
     /// It exports `toolmoat:tool/tools`.
     Native(GuestPre<State>),
+    /// Each function that it exports is a tool.
+    Foreign(InstancePre<State>),
 }
 
 impl Component {
@@ -59,7 +64,7 @@ impl Component {
             Some(manifest) => (manifest, OnceLock::new()),
             None => {
                 let code = Code::new(engine, &binary, &cache)?;
-                let manifest = code.describe(engine).map_err(|cause| binary.error(cause))?;
+                let manifest = code.describe(engine, &binary)?;
                 cache.keep_manifest(engine, &binary, &manifest);
                 (manifest, OnceLock::from(code))
             }
@@ -98,12 +103,29 @@ impl Code {
                  toolmoat:tool@0.1"
             ))
         })?;
+        if !compiled
+            .component_type()
+            .exports(engine.wasmtime())
+            .any(|(name, _)| name.starts_with("toolmoat:tool/tools"))
+        {
+            return Ok(Self::Foreign(linked));
+        }
         GuestPre::new(linked).map(Self::Native).map_err(|error| binary.error(format!("{error:#}")))
     }
 
-    fn describe(&self, engine: &Engine) -> Result<Manifest, String> {
+    fn describe(&self, engine: &Engine, binary: &Binary) -> Result<Manifest, Error> {
+        let (compiled, described) = match self {
+            Self::Native(pre) => (pre.instance_pre().component(), Self::ask(engine, pre)),
+            Self::Foreign(pre) => (pre.component(), foreign::describe(pre.component(), &binary.bytes()?)),
+        };
+        let world = compiled.component_type();
+        let imports = world.imports(engine.wasmtime()).filter(|(_, item)| !matches!(item.ty, ComponentItem::Type(_)));
+        let imports = imports.map(|(name, _)| name.to_owned()).collect();
+        Ok(Manifest { imports, ..described.map_err(|cause| binary.error(cause))? })
+    }
+
+    fn ask(engine: &Engine, pre: &GuestPre<State>) -> Result<Manifest, String> {
         let scope = Scope::powerless().map_err(|error| error.to_string())?;
-        let Self::Native(pre) = self;
         let described = engine.with_store(&scope, |store| {
             drive(&scope, async {
                 pre.instantiate_async(&mut *store).await?.toolmoat_tool_tools().call_describe(store).await
@@ -119,7 +141,11 @@ impl Code {
         tool: &Definition,
         arguments: &Value,
     ) -> wasmtime::Result<Answer> {
-        let Self::Native(pre) = self;
+        let pre = match (self, &tool.function) {
+            (Self::Native(pre), _) => pre,
+            (Self::Foreign(pre), Some(function)) => return foreign::call(pre, store, function, arguments).await,
+            (Self::Foreign(_), None) => wasmtime::bail!("it exports no function for {}", tool.name),
+        };
         let instance = pre.instantiate_async(&mut *store).await?;
         instance.toolmoat_tool_tools().call_call(store, &tool.name, &serde_json::to_string(arguments)?).await
     }

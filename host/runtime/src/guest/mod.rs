@@ -122,6 +122,7 @@ fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     cli::terminal_stderr::add_to_linker::<_, WasiCli>(linker, State::cli)?;
 
     context::link(linker)?;
+    crate::foreign::link(linker)?;
     sockets::link(linker)?;
     workspace::link(linker)?;
     command::link(linker)?;

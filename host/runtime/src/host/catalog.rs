@@ -6,7 +6,8 @@ use std::sync::Arc;
 use toolmoat_policy::{Entry, Source};
 use toolmoat_redact::Redactor;
 
-use crate::component::{Binary, Cache, Component, Definition, Need};
+use crate::component::{Cache, Component, Definition, Need};
+use crate::lock::Gate;
 use crate::{Error, ErrorKind, Policy, Tool};
 
 /// How many tools, commands or URLs a message or a description lists.
@@ -28,16 +29,8 @@ pub(crate) struct Route {
 
 impl Catalog {
     pub(super) fn load(policy: &Policy, cache: &Cache, redactor: &Redactor) -> Result<Self, Error> {
-        Self::new(policy, redactor, |entry| {
-            let binary = match &entry.component {
-                Source::Builtin(which) => Binary::builtin(*which),
-                Source::File(path) => Binary::file(path, cache)?,
-                Source::Oci(reference) => {
-                    return Err(Error::new(ErrorKind::Lock, format!("{reference} is not locked")));
-                }
-            };
-            Component::load(binary, cache)
-        })
+        let gate = Gate::new(policy, cache)?;
+        Self::new(policy, redactor, |entry| gate.load(entry))
     }
 
     /// A tenant runs the very components that its host loaded and checked.
@@ -103,6 +96,11 @@ impl Catalog {
         names.sort_by_cached_key(|known| strsim::levenshtein(known, name));
         format!("there is no tool called {name:?}; the tools are: {}", some(&names, ", "))
     }
+}
+
+/// Checks that the tools of `policy` can all be listed, with the components that `load` gives.
+pub fn check_names(policy: &Policy, load: impl FnMut(&Entry) -> Result<Arc<Component>, Error>) -> Result<(), Error> {
+    Catalog::new(policy, &Redactor::builtin(), load).map(drop)
 }
 
 fn chosen<'a>(entry: &Entry, component: &'a Component) -> Result<Vec<&'a Arc<Definition>>, Error> {

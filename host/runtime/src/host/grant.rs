@@ -39,7 +39,7 @@ impl Guarded {
         add(&mut self.hidden, own.into_iter().flatten().chain(rules.secret_files().map(Path::to_owned)));
 
         let ceilings = policy.ceilings.iter().map(|(path, _)| path.clone());
-        let own = policy.file.clone().into_iter().chain([rules.dir.join("toolmoat.lock")]);
+        let own = policy.file.clone().into_iter().chain([rules.dir.join("toolmoat.lock"), crate::lock::path(policy)]);
         add(&mut self.protected, own.chain(ceilings).chain(rules.trusted_files().map(Path::to_owned)));
         self
     }

@@ -16,6 +16,7 @@ pub use builder::Builder;
 use builder::Service;
 use catalog::Catalog;
 pub(crate) use catalog::Route;
+pub use catalog::check_names;
 pub(crate) use grant::{Grant, Guarded};
 pub use secrets::SecretSource;
 use serde_json::Value;
