@@ -1,3 +1,5 @@
 //! Drives real components through the embedding API, in this process.
 
+mod foreign;
+mod lock;
 mod process;

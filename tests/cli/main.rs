@@ -1,1 +1,3 @@
 //! Drives the built `toolmoat` binary.
+
+mod supply;

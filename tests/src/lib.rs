@@ -3,6 +3,7 @@
 mod built;
 mod check;
 mod site;
+pub mod supply;
 mod world;
 
 pub use built::{binary, cache_dir, guest, repository, tool_path};

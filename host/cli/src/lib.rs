@@ -2,11 +2,16 @@
 //!
 //! Each subcommand is a module with an `Args` and a `run`, a variant of `Command`, and an arm of `dispatch`.
 
+mod add;
 mod completions;
 mod exit;
 mod global;
+mod inspect;
+mod lock;
 mod man;
 mod output;
+mod push;
+mod supply;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -42,12 +47,20 @@ struct Cli {
 // A subcommand's summary is the doc comment of its `Args`, and its example is their `after_help`.
 #[derive(Subcommand)]
 enum Command {
+    Inspect(inspect::Args),
+    Add(add::Args),
+    Lock(lock::Args),
+    Push(push::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
 
 fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
     match command {
+        Command::Inspect(args) => inspect::run(args, global),
+        Command::Add(args) => add::run(args, global),
+        Command::Lock(args) => lock::run(args, global),
+        Command::Push(args) => push::run(args, global),
         Command::Completions(args) => completions::run(args, global),
         Command::Man(args) => man::run(args, global),
     }

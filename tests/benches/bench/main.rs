@@ -1,11 +1,13 @@
 //! The benchmarks. `cargo bench -p toolmoat-tests -- NAME...` runs those named, and no name runs them all.
 
 mod call;
+mod installed;
 mod measure;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
     ("call", call::run),
+    ("installed", installed::run),
 ];
 
 fn main() {

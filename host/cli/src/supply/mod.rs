@@ -1,0 +1,26 @@
+//! What `inspect`, `add`, `lock` and `push` share. These alone reach a registry: the runtime never does.
+
+mod candidate;
+pub mod files;
+mod progress;
+pub mod registry;
+pub mod report;
+pub mod table;
+
+use std::io::{self, BufRead, Read, Write};
+
+pub use candidate::{Candidate, Loader, source};
+pub use progress::during;
+
+/// Bytes read of an answer.
+const MAX_ANSWER: u64 = 256;
+
+/// Asks on stderr, and returns the answer in lower case. It is empty when nobody is there to give one.
+pub fn ask(question: &str) -> String {
+    let _ = write!(io::stderr(), "{question} ");
+    let mut answer = String::new();
+    if !io::stdin().lock().take(MAX_ANSWER).read_line(&mut answer).is_ok_and(|_| answer.ends_with('\n')) {
+        let _ = writeln!(io::stderr());
+    }
+    answer.trim().to_lowercase()
+}
