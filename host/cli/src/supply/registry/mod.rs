@@ -65,6 +65,7 @@ impl Repository {
         let reference = parse(reference)?;
         let auth = credentials::of(reference.registry())?;
         // It may have been installed already.
+        #[expect(deprecated, reason = "its successor needs a C toolchain and minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let mut this = Self { client: client(&reference, access.plain_http)?, reference, auth, runtime };
