@@ -42,3 +42,8 @@ pub fn grant_name(tool: &Tool) -> &str {
 pub fn check_output(tool: &Tool, structured: Option<&Value>) -> Result<(), String> {
     tool.definition.check_output(structured)
 }
+
+/// Treats `arguments` as a call would under this input schema.
+pub fn check_arguments(input_schema: Value, arguments: &mut Value) -> Result<(), String> {
+    Definition { input_schema, ..Definition::default() }.check_arguments(arguments)
+}

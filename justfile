@@ -1,0 +1,17 @@
+# Short names for the project's scripts, each of which also runs without `just`.
+
+# Replay an injected support ticket against the real host
+demo:
+    cargo run --locked --bin toolmoat -- demo
+
+# Install what the tests need, and run them
+test:
+    tests/run
+
+# Run everything that a change must pass
+ci:
+    .ci/run
+
+# Rebuild the built-in tools from their source
+guests *names:
+    guest-tools/build {{names}}
