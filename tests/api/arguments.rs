@@ -29,25 +29,29 @@ fn a_quoted_number_is_accepted_and_any_other_mismatch_names_the_field() {
     });
     let schema = json!({ "type": "object", "properties": properties, "required": ["path"], "$defs": { "edit": edit } });
     let at = |at: Value| json!({ "path": "2", "edits": [{ "at": at }] });
-    check(&schema, &[
-        (at(json!("2")), Ok(at(json!(2)))),
-        (at(json!(2.0)), Ok(at(json!(2)))),
-        (at(json!("2.5")), Err("`edits.0.at`")),
-        (at(json!("two")), Err("`edits.0.at`")),
-        (at(json!("0")), Err("`edits.0.at`")),
-        (json!({ "path": "a", "deep": null }), Ok(json!({ "path": "a" }))),
-        (json!({ "path": "a", "deep": "true" }), Err("`deep`")),
-        (json!({ "path": 2 }), Err("`path`")),
-        (json!({ "path": null }), Err("`path`")),
-        (json!({}), Err("\"path\"")),
-        (json!([]), Err("object")),
-    ]);
+    check(
+        &schema,
+        &[
+            (at(json!("2")), Ok(at(json!(2)))),
+            (at(json!(2.0)), Ok(at(json!(2)))),
+            (at(json!("2.5")), Err("`edits.0.at`")),
+            (at(json!("two")), Err("`edits.0.at`")),
+            (at(json!("0")), Err("`edits.0.at`")),
+            (json!({ "path": "a", "deep": null }), Ok(json!({ "path": "a" }))),
+            (json!({ "path": "a", "deep": "true" }), Err("`deep`")),
+            (json!({ "path": 2 }), Err("`path`")),
+            (json!({ "path": null }), Err("`path`")),
+            (json!({}), Err("\"path\"")),
+            (json!([]), Err("object")),
+        ],
+    );
 }
 
 #[test]
 fn a_hostile_schema_cannot_hang_the_host() {
     let doubling = |levels: usize| {
-        let level = |n: usize| (format!("{n}"), json!({ "allOf": vec![json!({ "$ref": format!("#/$defs/{}", n + 1) }); 2] }));
+        let level =
+            |n: usize| (format!("{n}"), json!({ "allOf": vec![json!({ "$ref": format!("#/$defs/{}", n + 1) }); 2] }));
         let last = (format!("{levels}"), json!({ "type": "object" }));
         json!({ "$ref": "#/$defs/0", "$defs": Value::Object((0..levels).map(level).chain([last]).collect()) })
     };
@@ -56,7 +60,10 @@ fn a_hostile_schema_cannot_hang_the_host() {
     check(&json!({ "type": "object", "allOf": [{ "$ref": "#" }] }), &[(json!({}), Ok(json!({})))]);
     check(&json!({ "$ref": "file:///schema.json" }), &[(json!({}), Err("not a place in the schema"))]);
     let backtracking = json!({ "properties": { "a": { "pattern": "^(?=a)(a+)+\\1$" } } });
-    check(&backtracking, &[(json!({ "a": "aa" }), Ok(json!({ "a": "aa" }))), (json!({ "a": "a".repeat(80) + "b" }), Err(""))]);
+    check(
+        &backtracking,
+        &[(json!({ "a": "aa" }), Ok(json!({ "a": "aa" }))), (json!({ "a": "a".repeat(80) + "b" }), Err(""))],
+    );
 }
 
 #[test]

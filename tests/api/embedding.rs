@@ -59,7 +59,11 @@ fn a_tenant_may_narrow_the_policy_and_never_widen_it() {
     write(&narrow, "out/a").is(Status::Denied);
     write(&narrow, "out/ann/a").is(Status::Ok);
     write(&host, "out/a").is(Status::Ok);
-    for wider in [FILES.replace("out/", "."), format!("workspace.root = '.'\n{FILES}"), format!("limits.timeout = '1h'\n{FILES}")] {
+    for wider in [
+        FILES.replace("out/", "."),
+        format!("workspace.root = '.'\n{FILES}"),
+        format!("limits.timeout = '1h'\n{FILES}"),
+    ] {
         assert_eq!(under(wider).unwrap_err().kind(), ErrorKind::Ceiling);
     }
     assert!(narrow.tenant(Tenant::new("bob")).is_err());
@@ -76,8 +80,13 @@ fn secrets_come_from_the_embedder_and_stay_redacted_for_each_tenant() {
     let vault = |tenant: Option<&str>, name: &str| Ok(Some(format!("{name} of {}", tenant.unwrap_or("the service"))));
     let host = world.builder(&declared).unwrap().secrets(vault).build().unwrap();
     let echo = json!({ "op": "return", "texts": ["desk of the service, desk of ann, bob's own words"] });
-    act(&host.tenant(Tenant::new("ann")).unwrap(), echo.clone()).lacks("of the service").lacks("of ann").says("bob's own");
-    act(&host.tenant(Tenant::new("bob").secret("desk", "bob's own words")).unwrap(), echo).lacks("bob's own").says("of ann");
+    act(&host.tenant(Tenant::new("ann")).unwrap(), echo.clone())
+        .lacks("of the service")
+        .lacks("of ann")
+        .says("bob's own");
+    act(&host.tenant(Tenant::new("bob").secret("desk", "bob's own words")).unwrap(), echo)
+        .lacks("bob's own")
+        .says("of ann");
     assert_eq!(host.tenant(Tenant::new("bob").secret("dsek", "some value")).unwrap_err().kind(), ErrorKind::Secret);
 }
 

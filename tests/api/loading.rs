@@ -32,7 +32,8 @@ fn a_name_clash_fails_the_load_until_a_prefix_settles_it() {
 #[test]
 fn a_tool_that_only_leaves_out_cannot_be_called() {
     let world = World::new();
-    let host = world.host("[tools.files]\ncomponent = 'builtin:files'\nread = ['.']\nonly = ['read_file', 'write_file']");
+    let host =
+        world.host("[tools.files]\ncomponent = 'builtin:files'\nread = ['.']\nonly = ['read_file', 'write_file']");
     assert_eq!(host.tools().len(), 1, "write_file has no grant, so it is not listed");
     host.call_blocking("read_file", json!({ "path": "notes.md" })).is(Status::Ok);
     host.call_blocking("list_directory", json!({})).is(Status::Error).says("no tool called");
@@ -44,8 +45,12 @@ fn a_file_that_is_not_a_component_is_named_for_what_it_is() {
     let world = World::new();
     let (whole, policy) = (fs::read(guest("hostile")).unwrap(), "[tools.a]\ncomponent = 'ws/a.wasm'");
     refused(&world, policy, ErrorKind::Component, "a.wasm");
-    let rows: [(&[u8], _); 4] =
-        [(b"\0asm\x01\0\0\0", "core module"), (&whole[..whole.len() / 2], "truncated"), (b"", "truncated"), (b"<html></html>", "not WebAssembly")];
+    let rows: [(&[u8], _); 4] = [
+        (b"\0asm\x01\0\0\0", "core module"),
+        (&whole[..whole.len() / 2], "truncated"),
+        (b"", "truncated"),
+        (b"<html></html>", "not WebAssembly"),
+    ];
     for (bytes, words) in rows {
         world.put("a.wasm", bytes);
         refused(&world, policy, ErrorKind::Component, words);
@@ -64,7 +69,7 @@ fn a_damaged_or_shared_cache_only_costs_a_compile() {
     let (cache, compiled) = (world.home.join("cache"), world.home.join("cache/compiled"));
     let load = || {
         let host = world.builder("[tools.a]\ncomponent = 'ws/a.wasm'").unwrap().cache_dir(&cache).build().unwrap();
-        host.call_blocking("add", json!({ "a": 2, "b": 3 })).is(Status::Ok).says("5");
+        assert_eq!(host.call_blocking("order", json!({ "count": "5" })).data()["count"], 5);
     };
     let entries = || fs::read_dir(&compiled).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
     load();

@@ -2,4 +2,7 @@
 
 mod foreign;
 mod lock;
+mod arguments;
+mod embedding;
+mod loading;
 mod process;
