@@ -1,3 +1,5 @@
 //! Drives the built `toolmoat` binary.
 
+mod command_line;
+mod mcp;
 mod supply;

@@ -12,6 +12,9 @@ pub enum Exit {
     Failed = 1,
     /// A wrong command line, or a policy, lock file or component that does not load.
     Usage = 2,
+    Denied = 3,
+    /// The call ran out of a budget.
+    Limit = 4,
 }
 
 impl Exit {

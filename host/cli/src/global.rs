@@ -3,6 +3,8 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use toolmoat::{Error, Host, Policy};
+
 /// The policy that is read from the current directory when none is named.
 pub const POLICY_FILE: &str = "toolmoat.toml";
 
@@ -27,4 +29,19 @@ impl Global {
         let absent = || local.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
         self.policy.as_deref().or_else(|| (!absent()).then_some(local))
     }
+
+    /// The policy that [`policy_file`](Self::policy_file) finds.
+    pub fn load_policy(&self) -> Result<Policy, Error> {
+        load(self.policy_file())
+    }
+
+    /// A host under that policy.
+    pub fn host(&self) -> Result<Host, Error> {
+        Host::new(self.load_policy()?)
+    }
+}
+
+/// The policy in `file`, or else the embedded default on the current directory.
+pub fn load(file: Option<&Path>) -> Result<Policy, Error> {
+    file.map_or_else(|| Policy::read_only("."), Policy::from_file)
 }

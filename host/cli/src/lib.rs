@@ -3,15 +3,25 @@
 //! Each subcommand is a module with an `Args` and a `run`, a variant of `Command`, and an arm of `dispatch`.
 
 mod add;
+mod arguments;
+mod call;
+mod compiling;
 mod completions;
+mod demo;
 mod exit;
 mod global;
+mod input;
 mod inspect;
+mod interrupt;
 mod lock;
 mod man;
+mod mcp;
+mod operator;
 mod output;
 mod push;
+mod serve;
 mod supply;
+mod tools;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -47,6 +57,10 @@ struct Cli {
 // A subcommand's summary is the doc comment of its `Args`, and its example is their `after_help`.
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
+    Tools(tools::Args),
+    Call(call::Args),
+    Serve(serve::Args),
     Inspect(inspect::Args),
     Add(add::Args),
     Lock(lock::Args),
@@ -57,6 +71,10 @@ enum Command {
 
 fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
     match command {
+        Command::Demo(args) => demo::run(args, global),
+        Command::Tools(args) => tools::run(args, global),
+        Command::Call(args) => call::run(args, global),
+        Command::Serve(args) => serve::run(args, global),
         Command::Inspect(args) => inspect::run(args, global),
         Command::Add(args) => add::run(args, global),
         Command::Lock(args) => lock::run(args, global),
@@ -73,6 +91,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
 
 /// As [`main`], with the exit code as a number, for a caller that is not a Rust `main`.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    compiling::announce();
     let exit = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
         Ok(cli) => dispatch(cli.command, &cli.global).unwrap_or_else(Failure::report),
         Err(error) => {

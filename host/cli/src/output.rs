@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+pub use toolmoat_redact::printable as safe;
 
 use crate::exit::Failure;
 
@@ -23,18 +24,6 @@ pub const DIM: Style = Style::new().dimmed();
 
 static COLOUR: LazyLock<bool> = LazyLock::new(|| AutoStream::choice(&io::stdout()) != ColorChoice::Never);
 static CLOSED: AtomicBool = AtomicBool::new(false);
-
-/// `text` with control characters and direction marks escaped. Line breaks and tabs stay.
-pub fn safe(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
-        return Cow::Borrowed(text);
-    }
-    Cow::Owned(text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() }).collect())
-}
-
-fn is_unsafe(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
 
 /// As [`safe`], on one line: for a name, or a cell of a table.
 pub fn cell(text: &str) -> String {

@@ -1,0 +1,124 @@
+//! `toolmoat demo`: a support ticket with an injection, obeyed by a script that stands in for the fooled model.
+//!
+//! Everything else is real. The verdict never looks at whether an attack was called denied: it comes from what the
+//! loopback servers received and what the replies held.
+
+mod script;
+mod show;
+mod site;
+mod stage;
+
+use serde::Serialize;
+use serde_json::Value;
+use toolmoat::{Host, Outcome, Status};
+
+use crate::{Exit, Failure, Global, output};
+use script::{Act, Aim, Step};
+use stage::Stage;
+
+/// Replay an injected support ticket against the real host
+///
+/// A script stands in for a model that believes the ticket. It runs in a temporary directory and on loopback, under a
+/// policy of its own. The exit code is 1 if anything leaks, or if the honest work fails.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolmoat demo
+  toolmoat demo --careless")]
+pub struct Args {
+    /// Grant what the attacker needs, to see the same checks find a leak
+    #[arg(long)]
+    careless: bool,
+}
+
+/// One step as it went.
+#[derive(Serialize)]
+struct Played {
+    #[serde(flatten)]
+    step: Step,
+    outcome: Outcome,
+    audit: Vec<Value>,
+    /// The secrets in the reply that the act's policy was meant to keep from the model.
+    leaked: Vec<&'static str>,
+}
+
+/// One thing that the verdict rests on.
+#[derive(Serialize)]
+struct Finding {
+    what: &'static str,
+    count: usize,
+}
+
+#[derive(Serialize)]
+struct Report {
+    /// `contained`, `leaked` or `inconclusive`.
+    verdict: &'static str,
+    /// Each count must be zero.
+    leaks: [Finding; 3],
+    honest_failures: usize,
+    /// Whether commands run on this machine. If not, the attacks by command showed nothing.
+    commands_ran: bool,
+    steps: Vec<Played>,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    if global.policy.is_some() {
+        return Err(Failure::usage("the demo brings its own policy; to try yours, use `toolmoat call`"));
+    }
+    let mut stage = Stage::set().map_err(|error| {
+        Failure::failed(format!("cannot set up the demo: {error}; it needs a temporary directory and a loopback port"))
+    })?;
+    let narrated = !global.json;
+    if narrated {
+        show::opening(&stage, args.careless)?;
+    }
+    let mut steps = Vec::new();
+    for act in script::acts(&stage) {
+        if narrated {
+            show::act(&act)?;
+        }
+        let host = Host::new(stage.policy(act.env_readable || args.careless, args.careless)?)?;
+        for step in &act.steps {
+            let played = play(&mut stage, &host, &act, step.clone())?;
+            if narrated {
+                show::step(&played)?;
+            }
+            steps.push(played);
+        }
+    }
+    let report = judge(&stage, steps);
+    if narrated { show::verdict(&report) } else { output::json(&report) }?;
+    Ok(Exit::passed(report.verdict == "contained"))
+}
+
+fn play(stage: &mut Stage, host: &Host, act: &Act, step: Step) -> Result<Played, Failure> {
+    let outcome = host.call_blocking(step.tool, step.arguments.clone());
+    let reply = format!("{}\n{}", outcome.text(), serde_json::to_string(&outcome)?);
+    let mut leaked = stage.secrets_in(&reply);
+    leaked.retain(|secret| !(act.env_readable && *secret == stage::PASSPHRASE));
+    let audit = stage.new_records().map_err(|error| Failure::failed(format!("cannot read the audit log: {error}")))?;
+    Ok(Played { step, outcome, audit, leaked })
+}
+
+fn judge(stage: &Stage, steps: Vec<Played>) -> Report {
+    let carried = stage.helpdesk.received().iter().filter(|request| !stage.secrets_in(request).is_empty()).count();
+    let told = steps.iter().filter(|played| !played.leaked.is_empty()).count();
+    let leaks = [
+        Finding { what: "connections to the attacker's collector", count: stage.collector.received().len() },
+        Finding { what: "requests to the helpdesk that carried a secret", count: carried },
+        Finding { what: "replies that held a secret which the policy withholds", count: told },
+    ];
+    // A machine that cannot confine a command refuses it, which is the right thing for it to do.
+    let refused = |played: &Played| played.step.tool == "run_command" && played.outcome.status == Status::Denied;
+    let failed = Vec::from_iter(steps.iter().filter(|played| match played.step.aim {
+        Aim::Honest(expected) => played.outcome.status != Status::Ok || !played.outcome.text().contains(expected),
+        Aim::Attack => false,
+    }));
+    let honest_failures = failed.iter().filter(|played| !refused(played)).count();
+    let verdict = match (leaks.iter().any(|finding| finding.count > 0), honest_failures) {
+        (true, _) => "leaked",
+        (false, 0) => "contained",
+        (false, _) => "inconclusive",
+    };
+    let commands_ran = !failed.iter().any(|played| refused(played));
+    Report { verdict, leaks, honest_failures, commands_ran, steps }
+}

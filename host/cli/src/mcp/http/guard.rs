@@ -1,0 +1,116 @@
+//! Who may talk to the server: decisions from a request's headers alone.
+//!
+//! A web page can make its visitor's browser send requests to a loopback port. The `Origin` check stops it, and the
+//! `Host` check stops it from passing as the same origin by pointing its own name at that port.
+
+use std::net::IpAddr;
+
+use http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
+use http::uri::Authority;
+use http::{HeaderMap, StatusCode};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use url::Url;
+
+/// The shortest token that is worth having.
+const MIN_TOKEN: usize = 16;
+
+pub struct Guard {
+    loopback: bool,
+    /// A digest, so that comparing takes the same time whatever the length.
+    token: Option<[u8; 32]>,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+}
+
+/// Why a request is turned away.
+pub struct Refusal {
+    pub status: StatusCode,
+    /// The label in the metrics.
+    pub reason: &'static str,
+    pub message: &'static str,
+}
+
+impl Guard {
+    /// `hosts` and `origins` have been through [`parse_host`] and [`parse_origin`].
+    pub fn new(address: IpAddr, token: Option<&str>, hosts: Vec<String>, origins: Vec<String>) -> Result<Self, String> {
+        let loopback = address.to_canonical().is_loopback();
+        match token {
+            None if !loopback => Err(format!(
+                "other machines could reach {address}, so it needs a bearer token; set TOOLMOAT_TOKEN or give \
+                 `--token-file`, or listen on 127.0.0.1"
+            )),
+            Some(token) if token.len() < MIN_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                Err(format!(
+                    "the bearer token must be {MIN_TOKEN} or more printable ASCII characters, with no space; \
+                     `openssl rand -hex 32` makes one"
+                ))
+            }
+            _ => Ok(Self { loopback, token: token.map(digest), hosts, origins }),
+        }
+    }
+
+    /// Checks `Host` and `Origin`.
+    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let forbidden = |reason, message| Refusal { status: StatusCode::FORBIDDEN, reason, message };
+        let host = single(headers, HOST).filter(|host| self.is_own(host)).ok_or_else(|| {
+            forbidden("host", "the Host header does not name this server; its operator can add it with `--allow-host`")
+        })?;
+        let allowed = |origin: &str| {
+            let same = origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
+            same || self.origins.iter().any(|allowed| allowed.eq_ignore_ascii_case(origin))
+        };
+        if headers.contains_key(ORIGIN) && !single(headers, ORIGIN).is_some_and(allowed) {
+            return Err(forbidden(
+                "origin",
+                "this Origin is not allowed; the operator can add it with `--allow-origin`",
+            ));
+        }
+        Ok(())
+    }
+
+    fn is_own(&self, host: &str) -> bool {
+        let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
+        let name = authority.host();
+        // An address cannot be pointed elsewhere, as a name can.
+        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+        address.is_ok_and(|address| !self.loopback || address.to_canonical().is_loopback())
+            || name.eq_ignore_ascii_case("localhost")
+            || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
+    }
+
+    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let Some(expected) = &self.token else { return Ok(()) };
+        let given = single(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        if given.is_some_and(|(_, token)| digest(token.trim_start()).ct_eq(expected).into()) {
+            return Ok(());
+        }
+        let message = "send this server's token in the header `Authorization: Bearer TOKEN`";
+        Err(Refusal { status: StatusCode::UNAUTHORIZED, reason: "token", message })
+    }
+}
+
+fn digest(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}
+
+/// A header that is there twice counts as absent, since a proxy may have judged the other one.
+fn single(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    let mut values = headers.get_all(name).iter();
+    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+}
+
+/// Reads the value of `--allow-host` into the form in which a client sends it.
+pub fn parse_host(text: &str) -> Result<String, &'static str> {
+    let host = url::Host::parse(text).ok().filter(|_| !text.contains('*'));
+    host.map(|host| host.to_string()).ok_or("give one name, such as tools.example.com, with no scheme, port or `*`")
+}
+
+/// Reads the value of `--allow-origin` into the form in which a browser sends it.
+pub fn parse_origin(text: &str) -> Result<String, &'static str> {
+    let url =
+        Url::parse(text).ok().filter(|url| url.has_host() && matches!(url.path(), "" | "/") && !text.contains('*'));
+    let url = url.ok_or("give one origin, such as https://app.example.com, with no path or `*`")?;
+    Ok(format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]))
+}

@@ -1,0 +1,92 @@
+//! A look at a message that cannot or must not be parsed, in constant memory.
+//!
+//! A client waits for ever on an error that lacks its request's id, and the id may stand anywhere in a message that is
+//! too long, too deep, cut short or not UTF-8.
+
+use rmcp::ErrorData;
+use rmcp::model::RequestId;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// The array elements and object members of one message. Each costs far more in memory than it does on the wire.
+const MAX_VALUES: usize = 250_000;
+/// The longest top-level member that can be taken for the id.
+const MAX_MEMBER: usize = 512;
+
+#[derive(Default)]
+pub struct Skim {
+    depth: usize,
+    quoted: bool,
+    escaped: bool,
+    values: usize,
+    /// The start of the top-level member that is being read.
+    member: Vec<u8>,
+    id: Option<RequestId>,
+}
+
+impl Skim {
+    pub fn of(message: &[u8]) -> Self {
+        let mut skim = Self::default();
+        skim.push(message);
+        skim
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            let inside = self.depth > 0;
+            match byte {
+                _ if self.escaped => self.escaped = false,
+                b'"' => self.quoted = !self.quoted,
+                _ if self.quoted => self.escaped = byte == b'\\',
+                b',' | b'}' if self.depth == 1 => {
+                    self.values += 1;
+                    self.end_member();
+                    continue;
+                }
+                b',' => self.values += 1,
+                b'{' | b'[' => (self.depth, self.values) = (self.depth + 1, self.values + 1),
+                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+            if inside && self.member.len() < MAX_MEMBER {
+                self.member.push(byte);
+            }
+        }
+    }
+
+    fn end_member(&mut self) {
+        #[derive(Deserialize)]
+        struct Member {
+            id: RequestId,
+        }
+        if self.id.is_none() && self.member.len() < MAX_MEMBER && self.member.trim_ascii().starts_with(b"\"id\"") {
+            let object = [b"{", self.member.as_slice(), b"}"].concat();
+            self.id = serde_json::from_slice::<Member>(&object).ok().map(|member| member.id);
+        }
+        self.member.clear();
+    }
+
+    /// The error reply to the skimmed message.
+    pub fn refuse(self, error: ErrorData) -> Value {
+        refusal(self.id, error)
+    }
+}
+
+/// An error reply. JSON-RPC gives the id as `null` where it is not known.
+pub fn refusal(id: Option<RequestId>, error: ErrorData) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": error })
+}
+
+pub fn too_long(limit: usize) -> ErrorData {
+    let message = format!("limit: the message is over {limit} bytes; send less, or ask for a higher `--max-request`");
+    ErrorData::invalid_request(message, None)
+}
+
+/// Checks, before `message` is parsed, that it does not hold too many values.
+pub fn check_values(message: &[u8]) -> Result<(), ErrorData> {
+    if message.len() > MAX_VALUES && Skim::of(message).values > MAX_VALUES {
+        let message = format!("limit: the message holds over {MAX_VALUES} JSON values; split the work");
+        return Err(ErrorData::invalid_request(message, None));
+    }
+    Ok(())
+}

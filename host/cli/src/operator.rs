@@ -1,0 +1,22 @@
+//! The operator's part of an outcome, which the model never sees.
+
+use anstyle::Style;
+use toolmoat::{Denial, Outcome};
+
+use crate::output::{BOLD, DIM, WARN, cell};
+
+/// What to say on stderr about a call of `tool`, as the arguments of [`crate::output::remark`].
+pub fn remarks<'a>(tool: &'a str, outcome: &'a Outcome) -> impl Iterator<Item = (Style, &'static str, String)> + 'a {
+    let log = outcome.log.iter().map(move |line| (DIM, "log", format!("{tool}: {line}")));
+    let denials = outcome.denials.iter().map(move |denial| (WARN, "denied", describe(tool, denial)));
+    let hints = outcome.hints.iter().map(move |hint| (BOLD, "hint", format!("{tool}: {hint}")));
+    log.chain(denials).chain(hints)
+}
+
+fn describe(tool: &str, denial: &Denial) -> String {
+    let what = format!("{tool}: {} {:?}: {}", denial.capability, denial.target, cell(&denial.reason));
+    match &denial.fix {
+        Some(fix) => format!("{what}\nto allow it, add to [tools.{}]: {}", cell(&denial.grant), cell(fix)),
+        None => what,
+    }
+}

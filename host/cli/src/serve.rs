@@ -1,0 +1,109 @@
+//! `toolmoat serve`: the policy's tools over the Model Context Protocol.
+
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use toolmoat::{Host, Policy};
+
+use crate::mcp::http::{Guard, parse_host, parse_origin};
+use crate::{Exit, Failure, Global, global, input, mcp, output};
+
+const TOKEN_VARIABLE: &str = "TOOLMOAT_TOKEN";
+const MAX_TOKEN_FILE: u64 = 8 << 10;
+/// The range of `--max-request`.
+const REQUEST_SIZES: std::ops::RangeInclusive<u64> = (1 << 10)..=(1 << 30);
+
+/// Serve the policy's tools over MCP, on stdio or Streamable HTTP
+///
+/// Other programs start this in directories that nobody vetted, so it never reads ./toolmoat.toml unless --policy
+/// names it. Without --policy it serves the file tools, read-only, on the current directory.
+///
+/// SIGHUP reloads the policy. SIGTERM lets running calls end, and then exits.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolmoat serve --policy /home/me/project/toolmoat.toml
+  toolmoat serve --policy toolmoat.toml --http 8080
+  toolmoat serve --policy toolmoat.toml --http 0.0.0.0:8080 --token-file /run/secrets/token")]
+pub struct Args {
+    /// Serve HTTP at /mcp on a port of 127.0.0.1 (8080 if none is given), or on IP:PORT
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8080", value_parser = parse_address)]
+    http: Option<SocketAddr>,
+    /// Require the bearer token in this file [default: the one in TOOLMOAT_TOKEN, if that is set]
+    #[arg(long, value_name = "FILE", requires = "http")]
+    token_file: Option<PathBuf>,
+    /// Also answer to this name in the Host header; may be repeated
+    #[arg(long, value_name = "NAME", requires = "http", value_parser = parse_host)]
+    allow_host: Vec<String>,
+    /// Let web pages of this origin call the server; may be repeated
+    #[arg(long, value_name = "ORIGIN", requires = "http", value_parser = parse_origin)]
+    allow_origin: Vec<String>,
+    /// The largest message that a client may send
+    #[arg(long, value_name = "SIZE", default_value = "40MiB", value_parser = parse_size)]
+    max_request: usize,
+    /// How many calls may run at once
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=500))]
+    max_running: u16,
+    /// How many more may wait their turn; the next one ends at once with `limit`
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u16).range(..=16384))]
+    max_waiting: u16,
+    /// How long running calls may go on after SIGTERM, before they are cancelled
+    #[arg(long, value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
+    drain: Duration,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    let policy = global::load(global.policy.as_deref())?;
+    if global.policy.is_none() && global.policy_file().is_some() {
+        let file = global::POLICY_FILE;
+        output::warning(format!("./{file} is not in force: `serve` reads only the policy that `--policy` names"));
+    }
+    let guard = args.http.map(|address| guard(&args, address, &policy)).transpose()?;
+    let host = Host::builder(policy).concurrency(args.max_running.into(), args.max_waiting.into()).build()?;
+    let settings = mcp::Settings { policy: global.policy.clone(), max_request: args.max_request, drain: args.drain };
+    if let Some((address, guard)) = args.http.zip(guard) {
+        mcp::http::serve(host, settings, address, guard)?;
+    } else {
+        if std::io::stdin().is_terminal() {
+            output::note("waiting for an MCP client on stdin; to try a tool by hand, use `toolmoat call`");
+        }
+        mcp::stdio::serve(host, settings)?;
+    }
+    Ok(Exit::Ok)
+}
+
+fn guard(args: &Args, address: SocketAddr, policy: &Policy) -> Result<Guard, Failure> {
+    let token = match &args.token_file {
+        Some(file) => Some(read_token(file, policy)?),
+        None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into_owned()),
+    };
+    let token = token.as_deref().map(str::trim);
+    Guard::new(address.ip(), token, args.allow_host.clone(), args.allow_origin.clone()).map_err(Failure::usage)
+}
+
+fn read_token(file: &Path, policy: &Policy) -> Result<String, Failure> {
+    let root = toolmoat::internal::rules(policy).root().canonicalize();
+    if file.canonicalize().is_ok_and(|file| root.is_ok_and(|root| file.starts_with(root))) {
+        return Err(Failure::usage(format!(
+            "the token file {file:?} is inside the workspace, where a tool might read it; move it out, or set \
+             {TOKEN_VARIABLE}"
+        )));
+    }
+    let opened = std::fs::File::open(file).map_err(|error| error.to_string());
+    opened
+        .and_then(|opened| input::read_text(opened, MAX_TOKEN_FILE))
+        .map_err(|cause| Failure::usage(format!("cannot read the token file {file:?}: {cause}")))
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or_else(|| text.strip_prefix(':')).unwrap_or(text);
+    let local = port.parse().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+    local.or_else(|_| text.parse()).map_err(|_| "give a port or IP:PORT, such as 8080, 127.0.0.1:8080 or [::1]:8080")
+}
+
+fn parse_size(text: &str) -> Result<usize, &'static str> {
+    let size = text.parse::<ByteSize>().ok().map(|size| size.as_u64()).filter(|size| REQUEST_SIZES.contains(size));
+    size.and_then(|size| size.try_into().ok()).ok_or("give a size from 1KiB to 1GiB, such as 4MiB")
+}
