@@ -1,12 +1,15 @@
 //! What toolmoat's own command line and test kit need beyond the embedding API. Any release may change it.
 
+use std::io;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 pub use crate::component::{Binary, Cache, Component, Definition, LeftOut, MAX_SIZE as MAX_COMPONENT, Manifest, Need};
 pub use crate::host::check_names;
-use crate::{Error, Host, Policy, Tool};
+use crate::{Builder, Error, Host, Policy, Tool};
 
 /// The lock file, signatures, and the store of pulled components.
 pub mod lock {
@@ -46,4 +49,22 @@ pub fn check_output(tool: &Tool, structured: Option<&Value>) -> Result<(), Strin
 /// Treats `arguments` as a call would under this input schema.
 pub fn check_arguments(input_schema: Value, arguments: &mut Value) -> Result<(), String> {
     Definition { input_schema, ..Definition::default() }.check_arguments(arguments)
+}
+
+/// Has the host ask `resolver` for the addresses of a name, in place of the system. It may block.
+pub fn resolve_with(
+    mut builder: Builder,
+    resolver: impl Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync + 'static,
+) -> Builder {
+    builder.stubs.resolver = Some(Arc::new(resolver));
+    builder
+}
+
+/// Has the host send every permitted request to `port` on 127.0.0.1, after the same decisions as ever.
+///
+/// They arrive as plain HTTP/1.1, with their `Host`, and with their scheme in `X-Forwarded-Proto`. Unless there is a
+/// [`resolve_with`], no name is looked up: `localhost` counts as loopback, and every other as public.
+pub fn divert_to(mut builder: Builder, port: u16) -> Builder {
+    builder.stubs.divert = Some(port);
+    builder
 }

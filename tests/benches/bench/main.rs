@@ -1,6 +1,7 @@
 //! The benchmarks. `cargo bench -p toolmoat-tests -- NAME...` runs those named, and no name runs them all.
 
 mod call;
+mod http;
 mod installed;
 mod measure;
 
@@ -8,6 +9,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
     ("call", call::run),
     ("installed", installed::run),
+    ("http", http::run),
 ];
 
 fn main() {

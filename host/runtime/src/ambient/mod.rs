@@ -3,6 +3,7 @@
 //! Everything here acts on a name that the operator chose. Nothing that a guest says may reach it.
 #![expect(clippy::disallowed_methods, reason = "this module is where ambient authority lives")]
 
+mod net;
 mod private_dir;
 mod threads;
 
@@ -12,6 +13,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+pub(crate) use net::{look_up, system_roots};
 pub(crate) use private_dir::PrivateDir;
 use rustix::fs::OFlags;
 pub(crate) use threads::{background, spawn_thread};

@@ -22,6 +22,7 @@ pub struct Builder {
     running: usize,
     waiting: usize,
     cache_dir: Option<PathBuf>,
+    pub(crate) stubs: http::Stubs,
 }
 
 /// What a host shares with its tenants and its successors.
@@ -33,11 +34,20 @@ pub(super) struct Service {
     /// For a call that names no tool.
     pub(super) no_grant: Arc<Grant>,
     sink: Option<Arc<dyn AuditSink>>,
+    stubs: http::Stubs,
 }
 
 impl Builder {
     pub(super) fn new(policy: Policy) -> Self {
-        Self { policy, sink: None, secrets: None, running: RUNNING, waiting: WAITING, cache_dir: None }
+        Self {
+            policy,
+            sink: None,
+            secrets: None,
+            running: RUNNING,
+            waiting: WAITING,
+            cache_dir: None,
+            stubs: http::Stubs::default(),
+        }
     }
 
     /// Sends audit records to `sink` instead of the policy's log file.
@@ -78,6 +88,7 @@ impl Builder {
             secrets: self.secrets,
             no_grant: Grant::nothing()?,
             sink: self.sink,
+            stubs: self.stubs,
         };
         assemble(Arc::new(service), self.policy)
     }
@@ -104,7 +115,7 @@ fn assemble(service: Arc<Service>, policy: Policy) -> Result<Host, Error> {
     let identity =
         Arc::new(Identity { key: None, name: None, secrets, redactor, policy_digest: policy.digest.clone(), trail });
     let guarded = Arc::new(Guarded::default().with(&policy, &service.cache));
-    let (root, network) = (policy.root().to_owned(), http::Network::new(&policy.rules.network)?);
+    let (root, network) = (policy.root().to_owned(), http::Network::new(&policy.rules.network, &service.stubs)?);
     let grants = grant::open(&policy, &root, &guarded, &network, &catalog)?;
     Ok(Host(Arc::new(Inner { service, policy, catalog, identity, root, guarded, network, grants })))
 }

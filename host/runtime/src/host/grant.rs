@@ -69,7 +69,7 @@ pub(super) fn open(
             digest: component.digest().to_owned(),
             workspace: uses_workspace.then(|| workspace.clone()),
             command: command::Shared::new(entry, &workspace, guarded)?,
-            http: http::Shared::new(entry, network)?,
+            http: http::Shared::new(network),
         }))
     };
     policy.rules.tools.iter().zip(&catalog.components).map(open).collect()

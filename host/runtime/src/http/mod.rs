@@ -1,31 +1,38 @@
-//! The HTTP capability.
+//! `wasi:http`: a tool gains the requests that its `http` rules cover, and the responses to them.
+//!
+//! - A URL is parsed once. That value is judged, logged and requested.
+//! - Nothing is looked up or connected to until the whole request has been judged and searched for credentials.
+//! - A name is resolved once for each request, and only the addresses that were judged are connected to.
+//! - The host follows no redirect, so each hop is a request of its own.
+//! - A rule's headers are added after the guest has let go of the request, and declared secrets are taken out of the
+//!   decoded response before the guest reads it.
 
-use std::sync::Arc;
+mod bind;
+mod budget;
+mod connect;
+mod decode;
+mod fault;
+mod headers;
+mod network;
+mod pool;
+mod response;
+mod scan;
+mod send;
+mod tls;
 
-use toolmoat_policy::Entry;
-use wasmtime::component::Linker;
+pub(crate) use bind::{Room, link};
+pub(crate) use network::{Network, Stubs};
 
-use crate::Error;
-use crate::guest::State;
-
-#[derive(Clone)]
-pub(crate) struct Network;
+/// What the calls of one tenant under one `[tools.NAME]` have in common.
 #[derive(Default)]
-pub(crate) struct Shared;
-pub(crate) struct Room;
-
-impl Network {
-    pub(crate) fn new(_: &toolmoat_policy::http::Network) -> Result<Self, Error> {
-        Ok(Self)
-    }
+pub(crate) struct Shared {
+    network: Network,
+    pool: pool::Pool,
+    rates: budget::Rates,
 }
 
 impl Shared {
-    pub(crate) fn new(_: &Arc<Entry>, _: &Network) -> Result<Self, Error> {
-        Ok(Self)
+    pub(crate) fn new(network: &Network) -> Self {
+        Self { network: network.clone(), ..Self::default() }
     }
-}
-
-pub(crate) fn link(_: &mut Linker<State>) -> wasmtime::Result<()> {
-    Ok(())
 }

@@ -1,0 +1,70 @@
+//! Connections kept between calls. Each tenant has its own `Pool` for each `[tools.NAME]`.
+
+use std::collections::VecDeque;
+use std::net::IpAddr;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+
+use super::connect::Connector;
+use super::fault::Fault;
+use crate::call::lock;
+
+/// Origins to which one pool keeps connections. The one unused for longest makes room.
+const MAX_ROUTES: usize = 16;
+/// Idle connections to one origin.
+const MAX_IDLE: usize = 8;
+const IDLE_TIME: Duration = Duration::from_secs(30);
+/// Fields in the head of one response.
+const MAX_RESPONSE_FIELDS: usize = 256;
+/// Bytes in the head of one response.
+const MAX_RESPONSE_HEAD: u32 = 256 << 10;
+
+pub(super) type Client = hyper_util::client::legacy::Client<Connector, Full<Bytes>>;
+
+#[derive(Default)]
+pub(super) struct Pool {
+    routes: Mutex<VecDeque<Route>>,
+}
+
+struct Route {
+    origin: String,
+    addresses: Vec<IpAddr>,
+    client: Client,
+}
+
+impl Pool {
+    /// A client for `origin`, whose connections, old and new, all go to some of `checked`.
+    pub(super) fn client(
+        &self,
+        origin: &str,
+        checked: &[IpAddr],
+        connector: impl FnOnce() -> Result<Connector, Fault>,
+    ) -> Result<Client, Fault> {
+        let mut routes = lock(&self.routes);
+        let fits = |route: &Route| route.origin == origin && route.addresses.iter().all(|ip| checked.contains(ip));
+        let route = match routes.iter().position(fits).and_then(|index| routes.remove(index)) {
+            Some(route) => route,
+            None => Route { origin: origin.to_owned(), addresses: checked.to_vec(), client: client(connector()?) },
+        };
+        let client = route.client.clone();
+        routes.push_front(route);
+        routes.truncate(MAX_ROUTES);
+        Ok(client)
+    }
+}
+
+fn client(connector: Connector) -> Client {
+    hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIME)
+        .pool_max_idle_per_host(MAX_IDLE)
+        .http1_max_headers(MAX_RESPONSE_FIELDS)
+        .http1_max_buf_size(MAX_RESPONSE_HEAD as usize)
+        .http2_max_header_list_size(MAX_RESPONSE_HEAD)
+        .build(connector)
+}
