@@ -13,9 +13,9 @@ impl Hash {
     /// What the first record of a log holds as `prev`.
     pub const ZERO: Self = Self([0; 32]);
 
-    /// The hash of `line`. The carriage return of a log that was saved with CRLF is no part of it.
+    /// The hash of `line`. What an editor adds on saving is no part of it: see [`content`].
     pub(crate) fn of(line: &[u8]) -> Self {
-        Self(Sha256::digest(line.strip_suffix(b"\r").unwrap_or(line)).into())
+        Self(Sha256::digest(content(line)).into())
     }
 
     fn to_hex(self) -> [u8; 64] {
@@ -31,6 +31,12 @@ impl fmt::Display for Hash {
     }
 }
 
+impl serde::Serialize for Hash {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 impl FromStr for Hash {
     type Err = &'static str;
 
@@ -40,6 +46,12 @@ impl FromStr for Hash {
             .map(|()| Self(bytes))
             .map_err(|_| "a hash is 64 hex digits, as `toolmoat audit verify` prints it")
     }
+}
+
+/// A line without a byte-order mark before it or a carriage return after it.
+pub(crate) fn content(line: &[u8]) -> &[u8] {
+    let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
 }
 
 /// A record up to the value of `prev`. That field comes last, so that nearly all hashing happens outside any lock.

@@ -1,9 +1,11 @@
 //! The hash-chained audit log of toolmoat: JSON Lines, in which each record holds the SHA-256 of the line before it.
 
 mod ambient;
+mod backwards;
 mod chain;
 mod encode;
 mod log;
+pub mod read;
 mod record;
 mod writer;
 
@@ -30,9 +32,20 @@ pub enum Error {
     Write { path: PathBuf, cause: Arc<io::Error> },
     #[error("cannot read the audit log {path:?}: {cause}; check the path, or name the log as an argument")]
     Read { path: PathBuf, cause: Arc<io::Error> },
+    #[error("the audit log {path:?} is {format}; {remedy}")]
+    Format { path: PathBuf, format: &'static str, remedy: &'static str },
+    #[error(
+        "the audit log {path:?} has a record of version {version}, which is newer than this toolmoat reads \
+         (version {VERSION}); upgrade toolmoat"
+    )]
+    Newer { path: PathBuf, version: u64 },
 }
 
 impl Error {
+    fn read(path: &Path, cause: io::Error) -> Self {
+        Self::Read { path: path.to_owned(), cause: Arc::new(cause) }
+    }
+
     fn write(path: &Path, cause: io::Error) -> Self {
         Self::Write { path: path.to_owned(), cause: Arc::new(cause) }
     }

@@ -5,7 +5,6 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{process, thread};
@@ -13,7 +12,8 @@ use std::{process, thread};
 use serde::de::IgnoredAny;
 
 use crate::ambient::{self, Identity};
-use crate::chain::{Hash, Unlinked};
+use crate::backwards::Backwards;
+use crate::chain::{Hash, Unlinked, content};
 use crate::{MAX_LINE, record};
 
 /// How long a writer waits for the lock or for a full pipe, before the call fails.
@@ -98,7 +98,7 @@ impl Writer {
 
     /// Reads the hash of the last line, after mending that line if it has no end.
     fn read_end(&mut self, size: u64) -> io::Result<(u64, Hash)> {
-        let fragment = line_before(&self.file, size)?;
+        let fragment = Backwards::new(&self.file, size).previous()?.map(|(_, line)| line.to_vec()).unwrap_or_default();
         if fragment.is_empty() {
             return Ok((size, self.head_at(size)?));
         }
@@ -109,17 +109,17 @@ impl Writer {
             return Ok(self.end.expect("a write leaves its end"));
         }
         self.file.write_all(b"\n")?;
-        Ok((size + 1, Hash::of(&fragment)))
+        Ok((size + 1, self.head_at(size)?))
     }
 
-    /// The hash of the line whose newline ends at `size`. An empty file goes on from the newest rotated one.
+    /// The hash of the last line in the first `size` bytes. An empty file goes on from the newest rotated one.
     fn head_at(&self, size: u64) -> io::Result<Hash> {
-        if size > 0 {
-            return Ok(Hash::of(&line_before(&self.file, size - 1)?));
+        if let Some(head) = last_hash(&self.file, size)? {
+            return Ok(head);
         }
         let Some((_, newest)) = ambient::archives(&self.path)?.pop() else { return Ok(Hash::ZERO) };
         let file = ambient::open_to_read(&newest)?;
-        Ok(Hash::of(&line_before(&file, file.metadata()?.len().saturating_sub(1))?))
+        Ok(last_hash(&file, file.metadata()?.len())?.unwrap_or(Hash::ZERO))
     }
 
     fn write<'a>(
@@ -155,19 +155,15 @@ pub(crate) fn is_torn(fragment: &[u8]) -> bool {
         && serde_json::from_slice::<IgnoredAny>(fragment).is_err()
 }
 
-/// The bytes between the last newline before `end` and `end`, or the last [`MAX_LINE`] of them.
-fn line_before(file: &File, end: u64) -> io::Result<Vec<u8>> {
-    let mut length = 2048;
-    loop {
-        let mut bytes = vec![0; end.min(length as u64) as usize];
-        let start = end - bytes.len() as u64;
-        file.read_exact_at(&mut bytes, start)?;
-        match memchr::memrchr(b'\n', &bytes) {
-            Some(newline) => return Ok(bytes.split_off(newline + 1)),
-            None if start == 0 || length >= MAX_LINE => return Ok(bytes),
-            None => length *= 8,
+/// Empty lines are no part of the chain.
+fn last_hash(file: &File, size: u64) -> io::Result<Option<Hash>> {
+    let mut lines = Backwards::new(file, size);
+    while let Some((_, line)) = lines.previous()? {
+        if !content(line).is_empty() {
+            return Ok(Some(Hash::of(line)));
         }
     }
+    Ok(None)
 }
 
 /// Tries again while `attempt` would block. Blocking for good would let one stopped process hang every other.

@@ -6,6 +6,7 @@ mod add;
 mod arguments;
 mod call;
 mod compiling;
+mod audit;
 mod completions;
 mod demo;
 mod exit;
@@ -65,6 +66,7 @@ enum Command {
     Add(add::Args),
     Lock(lock::Args),
     Push(push::Args),
+    Audit(audit::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -79,6 +81,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Add(args) => add::run(args, global),
         Command::Lock(args) => lock::run(args, global),
         Command::Push(args) => push::run(args, global),
+        Command::Audit(args) => audit::run(args, global),
         Command::Completions(args) => completions::run(args, global),
         Command::Man(args) => man::run(args, global),
     }

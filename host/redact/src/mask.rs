@@ -1,7 +1,10 @@
 //! Turns ordered matches into output: overlaps join, line ends stay, and each line of a match becomes one marker.
 
+use std::ops::Range;
+
 use crate::scan::{Hit, View};
-use crate::{Found, MARKER_START};
+use crate::text::MAX_MARKER;
+use crate::{Found, MARKER_START, patterns, secrets, shapes};
 
 /// How far the output has got, and the match that it is inside of.
 #[derive(Default)]
@@ -66,6 +69,17 @@ pub(crate) fn pieces(bytes: &[u8], hits: &[Hit]) -> Vec<Found> {
         }
     }
     pieces
+}
+
+/// Text passes the redactor more than once, and a pattern such as `[A-Z]{8}` must not take its markers apart.
+pub(crate) fn is_inside_marker(bytes: &[u8], found: &Range<usize>) -> bool {
+    let earliest = found.start.saturating_sub(MAX_MARKER);
+    let Some(open) = memchr::memrchr(b'[', &bytes[earliest..found.start]) else { return false };
+    let so_far = &bytes[earliest + open..found.end];
+    shapes::kinds().chain([patterns::KIND, secrets::KIND]).any(|kind| {
+        let marker = MARKER_START.bytes().chain(kind.bytes()).chain(*b"]");
+        marker.take(so_far.len()).eq(so_far.iter().copied())
+    })
 }
 
 fn is_line_end(byte: u8) -> bool {

@@ -13,16 +13,15 @@ use regex_automata::util::prefilter::Prefilter;
 use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
+use crate::mask::is_inside_marker;
 use crate::scan::{Hit, REACH, Rank, View};
-use crate::text::MAX_MARKER;
-use crate::{MARKER_START, secrets, shapes};
 
 pub(crate) const MAX_PATTERNS: usize = 256;
 /// The size of one compiled pattern, in bytes.
 const MAX_COMPILED: usize = 16 << 20;
 /// How many bytes past the ends of its matches a pattern may read in one window, before the rest is masked unread.
 const MAX_WASTE: usize = 32 * REACH;
-const KIND: &str = "pattern";
+pub(crate) const KIND: &str = "pattern";
 
 /// Why a pattern cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -68,7 +67,7 @@ impl Pattern {
         let mut caches = self.caches.get();
         let caches = caches.get_or_insert_with(|| (self.forward.create_cache(), self.reverse.create_cache()));
         let length = view.bytes.len();
-        while from < length && (view.complete || from + 2 * REACH + MAX_MARKER < length) {
+        while from < length && (view.complete || from + 2 * REACH < length) {
             let (starts_until, end) = (length.min(from + REACH), length.min(from + 2 * REACH));
             let mut waste = 0;
             while from < starts_until {
@@ -145,16 +144,4 @@ fn with_ascii_words(hir: &Hir) -> Hir {
         HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(with_ascii_words).collect()),
         HirKind::Empty | HirKind::Literal(_) | HirKind::Class(_) => hir.clone(),
     }
-}
-
-/// Text passes the redactor more than once, and a pattern such as `[A-Z]{8}` must not take its markers apart.
-fn is_inside_marker(bytes: &[u8], found: &Range<usize>) -> bool {
-    let earliest = found.start.saturating_sub(MAX_MARKER);
-    let Some(open) = memchr::memrchr(b'[', &bytes[earliest..=found.start]) else { return false };
-    let Some(rest) = bytes[earliest + open..].strip_prefix(MARKER_START.as_bytes()) else { return false };
-    shapes::kinds().chain([KIND, secrets::KIND]).any(|kind| {
-        rest.strip_prefix(kind.as_bytes())
-            .and_then(|rest| rest.strip_prefix(b"]"))
-            .is_some_and(|rest| found.end <= bytes.len() - rest.len())
-    })
 }

@@ -36,6 +36,11 @@ pub fn audit_path(policy: &Policy) -> Result<PathBuf, Error> {
     policy.audit_path()
 }
 
+/// Where the audit log is kept when a policy does not say.
+pub fn default_audit_path() -> Result<PathBuf, Error> {
+    Policy::default_audit_path()
+}
+
 /// The name of the `[tools.NAME]` table that `tool` comes from.
 pub fn grant_name(tool: &Tool) -> &str {
     &tool.grant

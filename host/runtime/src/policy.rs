@@ -81,8 +81,11 @@ impl Policy {
     }
 
     pub(crate) fn audit_path(&self) -> Result<PathBuf, Error> {
-        let default = || Some(ambient::state_dir()?.join("audit.jsonl"));
-        self.rules.audit.path.clone().or_else(default).ok_or_else(|| {
+        self.rules.audit.path.clone().map_or_else(Self::default_audit_path, Ok)
+    }
+
+    pub(crate) fn default_audit_path() -> Result<PathBuf, Error> {
+        ambient::state_dir().map(|dir| dir.join("audit.jsonl")).ok_or_else(|| {
             let message = "there is no home directory for the audit log; set XDG_STATE_HOME, or `[audit] path`";
             Error::new(ErrorKind::Audit, message)
         })

@@ -1,15 +1,19 @@
 //! The benchmarks. `cargo bench -p toolmoat-tests -- NAME...` runs those named, and no name runs them all.
 
+mod audit;
 mod call;
 mod http;
 mod installed;
 mod measure;
+mod redaction;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
+    ("audit", audit::run),
     ("call", call::run),
     ("installed", installed::run),
     ("http", http::run),
+    ("redaction", redaction::run),
 ];
 
 fn main() {

@@ -4,6 +4,7 @@ mod form;
 
 use std::sync::OnceLock;
 
+use crate::mask::is_inside_marker;
 use crate::scan::{Hit, Rank, View};
 use crate::sieve::{Sieve, WIDTH};
 use form::{Form, Verdict};
@@ -73,7 +74,7 @@ impl Secrets {
                     Verdict::No => {}
                 }
             }
-            if longest > 0 {
+            if longest > 0 && !is_inside_marker(bytes, &(at..at + longest)) {
                 hits.push(view.hit(at..at + longest, KIND, Rank::Declared));
             }
             // Another secret may start inside this one and end after it, so only a long match is stepped over.

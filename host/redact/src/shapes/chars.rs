@@ -63,7 +63,8 @@ pub(super) fn looks_generated(text: &[u8]) -> bool {
     let (digits, upper, lower) =
         (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
     let separators = text.len() - digits - upper - lower;
-    let mixed = (digits >= 3 && upper + lower >= 3) || upper.min(lower) * 10 >= text.len() * 3;
+    let mixed =
+        (digits >= 3 && upper + lower >= 3) || (upper.min(lower) + digits) * 4 >= text.len() && upper.min(lower) >= 3;
     mixed && separators * 8 <= text.len()
 }
 

@@ -137,7 +137,16 @@ fn is_literal(text: &[u8], value: &Range<usize>) -> bool {
     looks_generated(token)
         && longest_word >= 12
         && !is_path
+        && (value.start == 0 || QUOTES.has(text[value.start - 1]) || !reads_as_name(token))
         && !matches!(text[value.end..], [b'(' | b'[', ..] | [b':', b':', ..] | [b'<', b'A'..=b'Z', ..])
+}
+
+/// Whether this is made of words, as `Curve25519PrivateKeyParameters` is.
+fn reads_as_name(token: &[u8]) -> bool {
+    let runs = |test: fn(&u8) -> bool| token.split(move |byte| !test(byte)).map(<[u8]>::len).filter(|&run| run > 0);
+    let in_words: usize = runs(u8::is_ascii_lowercase).filter(|&run| run >= 3).sum();
+    let vowels = token.iter().filter(|byte| b"aeiouyAEIOU".contains(byte)).count();
+    runs(u8::is_ascii_digit).count() <= 2 && in_words * 2 >= token.len() && vowels * 4 >= token.len()
 }
 
 fn kind_of_name(before: &[u8]) -> Option<&'static str> {

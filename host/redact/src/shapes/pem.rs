@@ -61,6 +61,8 @@ fn boundary(text: &[u8], at: usize, word: &[u8]) -> Option<Range<usize>> {
 /// Walks the words after a header, and returns where the key ends.
 fn body_end(text: &[u8], start: usize) -> Option<usize> {
     let (mut at, mut last, mut words_since) = (start, start, 0);
+    // What came before the last line of key material, such as a comment sign, is likely to come before the next.
+    let mut gap = 0;
     // Whether only white space and its escapes have come since the last line of key material.
     let mut adjacent = true;
     // Whether the block so far is nothing but short lines of base64, which count once a footer closes them.
@@ -74,8 +76,9 @@ fn body_end(text: &[u8], start: usize) -> Option<usize> {
         }
         let end = word_end(text, at);
         if end > at {
-            if is_key_line(text, at..end, adjacent && words_since == 0, last > start) {
-                (last, adjacent, words_since) = (end, true, 0);
+            let in_step = (adjacent && words_since == 0) || (last > start && (at - last).abs_diff(gap) <= 1);
+            if is_key_line(text, at..end, in_step, last > start) {
+                (gap, last, adjacent, words_since) = (at - last, end, true, 0);
             } else {
                 words_since += 1;
                 short_body = adjacent && (short_body || end - at >= 6) && !text[end..].starts_with(b" ");
@@ -103,14 +106,14 @@ fn word_end(text: &[u8], mut at: usize) -> usize {
     }
 }
 
-/// A line that follows its header or the line before directly needs less to count than one further off.
-fn is_key_line(text: &[u8], word: Range<usize>, adjacent: bool, after_another: bool) -> bool {
+/// A line that follows its header or the line before directly, or at the usual distance, needs less to count.
+fn is_key_line(text: &[u8], word: Range<usize>, in_step: bool, after_another: bool) -> bool {
     let (line, rest) = (&text[word.clone()], &text[word.end..]);
     let ends_line = matches!(rest, [] | [b'\r' | b'\n' | b'\\' | b'"' | b'\'', ..]);
     let is_mixed = line.iter().skip(1).any(u8::is_ascii_uppercase) && line.iter().any(u8::is_ascii_lowercase);
     match line.len() {
         40.. if is_mixed && looks_generated(line) => true,
-        16.. if adjacent => ends_line || looks_generated(line),
-        _ => adjacent && after_another && ends_line && (is_mixed || line.ends_with(b"=")),
+        16.. if in_step => ends_line || looks_generated(line),
+        _ => in_step && after_another && ends_line && (is_mixed || line.ends_with(b"=")),
     }
 }

@@ -57,9 +57,9 @@ pub(super) const TOKENS: &[Token] = &[
     token("huggingface-token", "hf_", ALNUM, 30, Start),
     token("replicate-token", "r8_", ALNUM, 32, Start),
     token("nvidia-key", "nvapi-", URL_SAFE, 48, Either),
-    token("langsmith-key", "lsv2_", WORD, 36, Both),
-    token("pinecone-key", "pcsk_", WORD, 40, Both),
-    token("tavily-key", "tvly-", DASHED, 28, Both),
+    token("langsmith-key", "lsv2_", WORD, 36, Start),
+    token("pinecone-key", "pcsk_", WORD, 40, Start),
+    token("tavily-key", "tvly-", DASHED, 28, Start),
     token(AWS_ACCESS_KEY, "AKIA", UPPER, 16, Either),
     token(AWS_ACCESS_KEY, "ASIA", UPPER, 16, Exact),
     token("aws-bedrock-key", "ABSKQmVkcm9j", PADDED, 64, Either),
@@ -112,21 +112,21 @@ pub(super) const TOKENS: &[Token] = &[
     token("databricks-token", "dapi", HEX, 32, Start),
     token("vault-token", "hvs.", URL_SAFE, 24, Both),
     token("doppler-token", "dp.pt.", ALNUM, 40, Start),
-    token("doppler-token", "dp.st.", DOTTED, 40, Both),
+    token("doppler-token", "dp.st.", DOTTED, 40, Start),
     token("1password-token", "ops_eyJ", ANY_BASE64, 64, Either),
     token("age-key", "AGE-SECRET-KEY-1", UPPER, 58, Either),
     token("atlassian-token", "ATATT3", ANY_BASE64, 64, Either),
     token("linear-key", "lin_api_", ALNUM, 40, Either),
     token("notion-token", "ntn_", ALNUM, 40, Start),
-    token("figma-token", "figd_", URL_SAFE, 36, Both),
+    token("figma-token", "figd_", URL_SAFE, 36, Start),
     token("postman-key", "PMAK-", HEX.with(b"-"), 56, Either),
-    token("grafana-token", "glsa_", WORD, 40, Both),
+    token("grafana-token", "glsa_", WORD, 40, Start),
     token("grafana-token", "glc_eyJ", PADDED, 32, Either),
     token("sentry-token", "sntrys_", ANY_BASE64, 48, Either),
     token("sentry-token", "sntryu_", HEX, 64, Either),
     token("supabase-key", "sbp_", HEX, 40, Start),
     token("supabase-key", "sb_secret_", URL_SAFE, 24, Both),
-    token("tailscale-key", "tskey-", DASHED, 32, Both),
+    token("tailscale-key", "tskey-", DASHED, 32, Start),
     token("pulumi-token", "pul-", HEX, 40, Start),
     token("planetscale-token", "pscale_", WORD.with(b"-"), 36, Both),
     // A whole PEM file in base64, as Kubernetes holds it.
@@ -139,6 +139,10 @@ pub(super) const TOKENS: &[Token] = &[
 impl Token {
     /// Where the three bytes that are least likely in other text start: those with the fewest common letters.
     const fn anchor_offset(prefix: &[u8]) -> usize {
+        // Rows with one anchor are tried in order, which puts each vendor before the general `sk-`.
+        if let [b's', b'k', b'-', ..] = prefix {
+            return 0;
+        }
         let (mut best, mut best_score, mut at) = (0, 0, 0);
         while at + WIDTH <= prefix.len() {
             let score = rarity(prefix[at]) + rarity(prefix[at + 1]) + rarity(prefix[at + 2]);
