@@ -70,7 +70,11 @@ pub fn move_file(args: MoveFile) -> Result<String> {
         Error::conflict(format!("{destination:?} exists already, so nothing was moved; {advice}"))
     };
     if missing.is_empty() {
-        return Err(taken());
+        // This writes nothing where something exists, but has the host judge and log the attempt.
+        return Err(match view.replace(&destination, &[], &Expected::Absent) {
+            Err(denial @ workspace::Error::Denied(_)) => denial.into(),
+            _ => taken(),
+        });
     }
     if destination.ends_with('/') && kind != DescriptorType::Directory {
         return Err(Error::invalid(format!("{destination:?} names a directory; add the name of the file")));
@@ -110,17 +114,23 @@ pub fn delete_file(args: DeleteFile) -> Result<String> {
 /// The entry that `path` names, which is the link itself if it is one.
 fn entry(view: &View, path: &str) -> Result<(Disk, String, DescriptorType)> {
     let (disk, (directory, name)) = (Disk::open()?, paths::split(path));
-    let found = disk.stat(path.trim_end_matches('/'));
-    if found.as_ref().is_ok_and(|stat| stat.type_ == DescriptorType::SymbolicLink) {
-        return Ok((disk, paths::join(&paths::locate(view, directory)?, name), DescriptorType::SymbolicLink));
-    }
-    let real = paths::locate(view, path)?;
+    let is_link = |path: &str| disk.stat(path).is_ok_and(|stat| stat.type_ == DescriptorType::SymbolicLink);
+    let real = match is_link(&paths::join(directory, name)) {
+        true => paths::join(&paths::locate(view, directory)?, name),
+        false => paths::locate(view, path)?,
+    };
     if real == "." {
         return Err(Error::invalid("the workspace root cannot be moved or deleted"));
     }
-    // Under another spelling, the last name may be a link, and `real` what it leads to.
-    if found.is_err() && name.is_ascii() != paths::split(&real).1.is_ascii() {
-        return Err(Error::not_found(format!("{path:?} is spelled otherwise; copy it from list_directory")));
+    // `locate` also finds a name in another Unicode form, and if that is a link, `real` is what it leads to.
+    if !path.is_ascii() && disk.stat(&paths::join(directory, name)).is_err() {
+        let directory = view.locate(directory)?;
+        let entries = disk.list(&directory).map_err(|code| disk::failure("list", &directory, code))?;
+        let links = entries.iter().filter(|entry| entry.type_ == DescriptorType::SymbolicLink);
+        let mut links = links.map(|entry| paths::join(&directory, &entry.name));
+        if let Some(link) = links.find(|link| view.locate(link).is_ok_and(|target| target == real)) {
+            return Err(Error::invalid(format!("{path:?} may mean {real:?} or the link {link:?}; name one exactly")));
+        }
     }
     let stat = disk.stat(&real).map_err(|code| disk::failure("find", &real, code))?;
     Ok((disk, real, stat.type_))
