@@ -1,5 +1,6 @@
 //! Drives real components through the embedding API, in this process.
 
+mod files;
 mod foreign;
 mod http;
 mod lock;
@@ -7,3 +8,4 @@ mod arguments;
 mod embedding;
 mod loading;
 mod process;
+mod sdk;

@@ -4,6 +4,7 @@ mod audit;
 mod call;
 mod http;
 mod installed;
+mod large;
 mod measure;
 mod redaction;
 
@@ -14,6 +15,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("installed", installed::run),
     ("http", http::run),
     ("redaction", redaction::run),
+    ("large-log", large::log),
+    ("large-directory", large::directory),
 ];
 
 fn main() {
