@@ -87,7 +87,8 @@ fn advice(view: &View, path: &str) -> String {
         }
         let whole = |near: &str| rest.iter().fold(join(&directory, near), |path, name| join(&path, name));
         let names = nearest(name, entries.iter().map(|entry| entry.name.as_str()));
-        let paths: Vec<_> = names.into_iter().map(|near| format!("{:?}", whole(near))).collect();
+        // As JSON, so that the caller can copy an accent or an unusual space as it stands.
+        let paths: Vec<_> = names.into_iter().map(|near| serde_json::Value::from(whole(near)).to_string()).collect();
         (!paths.is_empty()).then(|| format!("; did you mean {}?", paths.join(" or ")))
     };
     near().unwrap_or_else(|| "; search_files finds a file by its name".to_owned())

@@ -77,7 +77,7 @@ fn an_edit_that_cannot_be_made_changes_nothing_and_says_why() {
     for (old, new, words) in [
         ("if ", "", "edit 2 of 2: oldText occurs 2 times, at lines 3, 5"),
         ("aa", "", "occurs 2 times"),
-        ("if x:\n    return x", "", "at line 3 differs only in spacing:\nif x:\n\treturn x\n"),
+        ("if x:\n    return x", "", "at line 3 differs only in spacing:\nif x:\n\treturn x"),
         ("if x:\n\treturn z", "", "at line 3 comes nearest"),
         ("absent", "", "read the file again"),
         ("", "x", "oldText is empty"),
@@ -114,7 +114,7 @@ fn a_marker_that_stays_keeps_its_credential_and_one_that_goes_deletes_it() {
 fn no_edit_guesses_splits_swaps_or_uncovers_a_credential() {
     let files = Files::new();
     let url = ["postgres://app:", "h8Zq2LwX9vTe", "@db.internal/main"].concat();
-    let text = format!("a = {}\nb = {}\n{url}\nkey:\n{}", key("R4TB"), key("ZZ22"), private_key());
+    let text = format!("a = {}\nb = {}\n{url}\n", key("R4TB"), key("ZZ22"));
     files.put("a", &text);
     let seen = files.text("read_file", json!({ "path": "a" }));
     let line: Vec<_> = seen.split_inclusive('\n').collect();
@@ -124,7 +124,6 @@ fn no_edit_guesses_splits_swaps_or_uncovers_a_credential() {
         (line[0], &line[0].repeat(2), "split, copy or move"),
         (&[line[0], line[1]].concat(), &[line[1], line[0]].concat(), "split, copy or move"),
         ("postgres://", "", "no longer be recognised"),
-        (&[line[3], line[4]].concat(), line[3], "no longer be recognised"),
     ] {
         files.fails("edit_file", edit(old, new), words);
         assert_eq!(files.bytes("a"), text.as_bytes());

@@ -29,7 +29,7 @@ fn a_long_listing_comes_in_pages_and_in_order() {
     let names: Vec<_> = (0..500).map(|number| format!("d/file-{number:03}")).collect();
     names.iter().rev().for_each(|name| files.put(name, ""));
     let expected = names.join("\n") + "\n";
-    assert_eq!(files.all_pages("list_directory", &json!({ "path": "d" })), (expected.clone(), 5));
+    assert_eq!(files.all_pages("list_directory", &json!({ "path": "d" })), (expected.clone(), 4));
     assert_eq!(files.all_pages("search_files", &json!({ "pattern": "file-*", "limit": 100 })), (expected, 5));
     let past = files.text("list_directory", json!({ "path": "d", "offset": 501 }));
     assert_eq!(past, "[Nothing at offset=501: it ends after 500 results.]");

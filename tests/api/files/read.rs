@@ -23,6 +23,8 @@ fn text_reads_the_same_however_it_was_saved() {
         (legacy(german, "latin1"), german, "windows-1252"),
         (legacy("café\n", "latin1"), "café\n", "windows-1252"),
         (legacy("price: £5, 20°C\n", "latin1"), "price: £5, 20°C\n", "windows-1252"),
+        (legacy("café,£5\n", "latin1"), "café,£5\n", "windows-1252"),
+        (legacy("Łódź to duże miasto.\n", "windows-1250"), "Łódź to duże miasto.\n", "windows-1250"),
         (legacy(&late, "latin1"), &late, "windows-1252"),
         (legacy(russian, "windows-1251"), russian, "windows-1251"),
         (legacy(japanese, "shift_jis"), japanese, "Shift_JIS"),

@@ -100,8 +100,15 @@ fn guess(block: &[u8], last: bool) -> &'static Encoding {
     // The letters before the first accent are evidence too.
     let sample = &block[Encoding::ascii_valid_up_to(block).saturating_sub(16)..];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&sample[..sample.len().min(SAMPLE)], last && sample.len() <= SAMPLE);
+    detector.feed(&without_lone_signs(&sample[..sample.len().min(SAMPLE)]), last && sample.len() <= SAMPLE);
     detector.guess(None, Utf8Detection::Deny)
+}
+
+/// Blanks each sign that stands between digits, spaces or punctuation. The detector would take `£5` for Polish `Ł5`.
+fn without_lone_signs(sample: &[u8]) -> Vec<u8> {
+    let is_gap = |at: usize| sample.get(at).is_none_or(|byte| *byte < b'@');
+    let is_lone = |at: usize| (0x80..0xc0).contains(&sample[at]) && is_gap(at.wrapping_sub(1)) && is_gap(at + 1);
+    (0..sample.len()).map(|at| if is_lone(at) { b' ' } else { sample[at] }).collect()
 }
 
 /// UTF-16 without a byte-order mark, which shows in the zero half of each space, digit and line end.
