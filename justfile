@@ -15,3 +15,13 @@ ci:
 # Rebuild the built-in tools from their source
 guests *names:
     guest-tools/build {{names}}
+
+# Run the official MCP conformance suite, which needs Node 22 or later
+conformance:
+    cargo build --locked --bin toolmoat
+    tests/mcp/conformance target/debug/toolmoat
+
+# Kill one of two replicas behind nginx, which must be on PATH
+replicas:
+    cargo build --locked --bin toolmoat
+    tests/mcp/replicas target/debug/toolmoat

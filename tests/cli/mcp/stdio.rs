@@ -156,7 +156,10 @@ fn the_fix_goes_to_the_operator_and_not_to_the_model() {
     let reply = client.ask(&read(1, "other.md"));
     assert!(reply["result"]["isError"] == true && text(&reply).starts_with("denied"), "{reply}");
     assert!(!reply.to_string().contains("read = ["), "{reply}");
-    client.served.remarks().find(r#"to allow it, add to [tools.files]: read = ["other.md"]"#);
+    assert_eq!(text(&client.ask(&call(2, "test_logging_tool", json!({})))), "logged");
+    let remarks = client.served.remarks();
+    remarks.find(r#"to allow it, add to [tools.files]: read = ["other.md"]"#);
+    remarks.find("for the operator");
 }
 
 #[test]

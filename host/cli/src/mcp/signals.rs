@@ -40,13 +40,17 @@ impl Signals {
     pub async fn drain(&mut self, server: &Server, patience: Duration) {
         server.calls.close();
         server.closing.cancel();
+        if server.calls.count() > 0 && !patience.is_zero() {
+            let patience = humantime::format_duration(patience);
+            stderr::note(format!("stopping; running calls have {patience} to end, or until another signal"));
+        }
         tokio::select! {
             _ = timeout(patience, server.calls.ended()) => {}
             () = self.interrupt.next() => {}
         }
         let left = server.calls.count();
         if left > 0 {
-            stderr::note(format!("stopping; cancelled the calls that were still running: {left}"));
+            stderr::note(format!("cancelled the calls that were still running: {left}"));
             server.calls.cancel_all();
             _ = timeout(CLEAN_UP, server.calls.ended()).await;
         }

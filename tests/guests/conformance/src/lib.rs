@@ -22,6 +22,7 @@ const TOOLS: &[(&str, &str)] = &[
     ("test_multiple_content_types", "Returns text, an image and a resource."),
     ("test_error_handling", "Always fails."),
     ("test_tool_with_progress", "Reports its progress three times."),
+    ("test_logging_tool", "Logs a message."),
     ("test_custom_headers", "Has a parameter that is mirrored in a header."),
     ("json_schema_2020_12_tool", "Tool with JSON Schema 2020-12 features"),
     ("unknown_block", "Returns a block of a type that the protocol lacks."),
@@ -60,6 +61,10 @@ impl Guest for Conformance {
                 vec![text("done")]
             }
             "test_custom_headers" | "json_schema_2020_12_tool" => vec![text(&arguments)],
+            "test_logging_tool" => {
+                context::log(context::Level::Info, "for the operator");
+                vec![text("logged")]
+            }
             "unknown_block" => vec![other(json!({ "type": "audio", "data": 7 }))],
             "wait" => return Ok(wait(arguments)),
             _ => {
