@@ -9,9 +9,9 @@ use std::time::SystemTime;
 
 use rustix::fs::OFlags;
 
-/// The directory that holds the rotated files of the log at `path`. Hide it from tools along with the log.
+/// The directory that holds the rotated files of the log at `path`, after links. Hide it from tools along with the log.
 pub fn archive_dir(path: &Path) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
+    let mut name = real_path(path).into_os_string();
     name.push(".d");
     name.into()
 }

@@ -21,17 +21,17 @@ impl<const SIZE: usize> Sieve<SIZE> {
     }
 
     /// The first position in `from..until` that has a tag and [`WIDTH`] bytes, with that tag.
-    pub fn next(&self, bytes: &[u8], mut from: usize, until: usize) -> Option<(usize, u8)> {
-        while from < until {
-            let Some(block) = bytes[from..].first_chunk::<{ BLOCK + WIDTH }>() else { break };
-            let tag = |at: usize| self.0[Self::slot([block[at], block[at + 1], block[at + 2], block[at + 3]])];
-            let tags = u64::from_le_bytes(std::array::from_fn(tag));
-            if tags != 0 {
-                let at = tags.trailing_zeros() as usize / 8;
-                return (from + at < until).then_some((from + at, tags.to_le_bytes()[at]));
+    pub fn next(&self, bytes: &[u8], from: usize, until: usize) -> Option<(usize, u8)> {
+        let mut rest = &bytes[from.min(until)..bytes.len().min(until + WIDTH)];
+        while let Some(block) = rest.first_chunk::<{ BLOCK + WIDTH }>() {
+            let tag = |at: usize| self.0[Self::slot(*block[at..].first_chunk().unwrap_or(&[0; 4]))];
+            // Spelled out, so that it is straight-line code at every level of optimisation.
+            if tag(0) | tag(1) | tag(2) | tag(3) | tag(4) | tag(5) | tag(6) | tag(7) != 0 {
+                break;
             }
-            from += BLOCK;
+            rest = &rest[BLOCK..];
         }
+        let from = bytes.len().min(until + WIDTH) - rest.len();
         (from..until).find_map(|at| {
             let &[a, b, c] = bytes[at..].first_chunk()?;
             Some((at, self.0[Self::slot([a, b, c, 0])])).filter(|&(_, tag)| tag != 0)

@@ -206,7 +206,7 @@ fn rotation_moves_the_file_and_not_a_link_to_it() {
     let link = dir.path().join("link");
     symlink(&path, &link).unwrap();
     assert_eq!(fill(&link, Some(1), 3).path(), path);
-    assert!(link.is_symlink());
+    assert!(link.is_symlink() && archive_dir(&link) == archive_dir(&path));
     assert_whole(&link, 3);
 }
 

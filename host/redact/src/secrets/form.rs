@@ -119,6 +119,8 @@ impl Reader<'_> {
     fn skip_gap(&mut self, encoding: Encoding, index: usize, character: char) {
         let gaps: &[&[u8]] = match encoding {
             Encoding::Plain if character == '\n' => &[b"\r"],
+            // A letter and a space are everywhere in text, so the first gap must start with a line end.
+            Encoding::Base64 if index < WIDTH && matches!(self.bytes.get(self.at), Some(b' ' | b'\t')) => return,
             Encoding::Base64 => &[b"\n", b"\r", b"\\n", b"\\r", b" ", b"\t"],
             Encoding::Hex if index.is_multiple_of(2) => &[b"\n", b"\r", b"\\n", b" ", b":"],
             _ => return,

@@ -38,7 +38,7 @@ pub(crate) struct Secrets {
 
 struct Tables {
     forms: Vec<Form>,
-    sieve: Sieve<8192>,
+    sieve: Sieve<16384>,
     /// Each way in which a form can start, with the index of that form, in order.
     openings: Vec<([u8; WIDTH], u16)>,
 }

@@ -39,7 +39,7 @@ const NAMES: &[(&str, &str)] = &[
 ];
 
 /// What documentation writes where a password goes.
-const PLACEHOLDERS: &[&str] = &["pass", "passwd", "password", "pwd", "pw", "token", "bar", "redacted"];
+const PLACEHOLDERS: &[&str] = &["pass", "passwd", "password", "pwd", "pw", "token", "bar", "foobar", "redacted"];
 
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
     [URL_PASSWORD, BEARER, AUTHORIZATION].into_iter().chain(NAMES.iter().map(|&(_, kind)| kind))
@@ -56,7 +56,15 @@ pub(super) fn url_password(text: &[u8], colon: usize) -> Option<Match> {
     let port = DIGITS.end(password, 0);
     let is_port = port > 0 && password.get(port).is_some_and(|byte| b"?#,;')".contains(byte));
     let is_url = !is_port && !user.iter().any(|byte| b"?#[',".contains(byte));
-    (is_url && !is_placeholder(password)).then(|| (start + user.len()..start + userinfo.len(), URL_PASSWORD))
+    let is_sample = is_placeholder(password) || is_example(user, password, &authority[userinfo.len() + 1..]);
+    (is_url && !is_sample).then(|| (start + user.len()..start + userinfo.len(), URL_PASSWORD))
+}
+
+/// A password that repeats its user name hides nothing, and neither does `secret` at a domain kept for examples.
+fn is_example(user_and_colon: &[u8], password: &[u8], host: &[u8]) -> bool {
+    let is_reserved = matches!(host, b"example.com" | b"example.net" | b"example.org");
+    user_and_colon.strip_suffix(b":") == Some(password)
+        || (is_reserved && password.starts_with(b"secret") && DIGITS.end(password, 6) == password.len())
 }
 
 fn is_placeholder(password: &[u8]) -> bool {

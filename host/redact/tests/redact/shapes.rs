@@ -118,6 +118,7 @@ fn a_label_gives_its_value_away_and_stays() {
     let mut rng = Rng::with_seed(2);
     for (before, template, after, kind) in [
         ("postgres://app:", "hunter2", "@db/main", "url-password"),
+        ("ftp://me:", "secret", "@db.example.com", "url-password"),
         ("redis://:", "p@ss#{a8}", "@cache:6379", "url-password"),
         ("\"https:\\/\\/app:", "{a12}", "@host\\/\"", "url-password"),
         ("Authorization: Bearer ", "{a12}7", "\r\n", "bearer-token"),
@@ -173,7 +174,7 @@ fn ordinary_code_is_left_alone() {
             "id: 550e8400-e29b-41d4-a716-446655440000",
             "https://example.com:8080/a@b ssh://git@host:22/x http://host:80?mail=a@b.c http://[::1]:80/@x",
             "postgres://app:${DB_PASSWORD}@db postgres://app:$PASS@db x://u:{password}@h x://u:%s@h x://u:<pw>@h",
-            "https://user:password@host https://user:****@host",
+            "https://user:password@host https://user:****@host amqp://guest:guest@mq ftp://me:secret@example.com",
             "Authorization: Bearer $TOKEN, Authorization: Bearer YOUR_ACCESS_TOKEN, \"Authorization\": f\"Bearer {token}\"",
             "Authorization: Basic authentication; the bearer of-a-rather-long-hyphenated-phrase",
             "api_key = settings.OPENAI_API_KEY_V2_2024 apiKey: process.env.SERVICE_API_KEY",
