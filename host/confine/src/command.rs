@@ -1,0 +1,171 @@
+//! What to run and what came of it, as plain values.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// One program, and everything that it may touch.
+#[derive(Debug, Clone, Default)]
+pub struct Command {
+    /// The file to execute: an absolute path outside the workspace.
+    pub program: PathBuf,
+    /// Its arguments, starting with its own name.
+    pub argv: Vec<OsString>,
+    /// Its whole environment. `HOME` and `TMPDIR` name private directories unless they are set here.
+    pub env: Vec<(OsString, OsString)>,
+    /// The directory to run in, from the workspace root.
+    pub cwd: PathBuf,
+    /// What it reads on standard input.
+    pub stdin: Vec<u8>,
+    /// Files and directories from the workspace root, for which the empty path stands. One that is absent, or that
+    /// passes through a symbolic link, gives nothing.
+    pub grants: Vec<(PathBuf, Access)>,
+    /// Absolute paths outside the workspace that it may read.
+    pub uses: Vec<PathBuf>,
+    /// Absolute paths that stay unreadable even inside `uses` or the system's directories.
+    pub private: Vec<PathBuf>,
+    /// What else it may execute.
+    pub programs: Programs,
+    /// Whether it gets a loopback network of its own and a readable `/proc`, where there are namespaces.
+    /// That takes about as long as all the rest of starting it.
+    pub loopback: bool,
+    /// What it may consume.
+    pub limits: Limits,
+}
+
+/// What a grant allows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Reading whatever is not hidden.
+    Read,
+    /// Also writing whatever is not protected.
+    Write,
+    /// As `Write`, and a `.git` directory that the path names is writable, but for its hooks and configuration.
+    WriteGit,
+}
+
+/// What a command may execute beside its own program.
+#[derive(Debug, Clone)]
+pub enum Programs {
+    /// These files, by absolute path.
+    Only(Vec<PathBuf>),
+    /// Whatever it can read.
+    Any,
+}
+
+impl Default for Programs {
+    fn default() -> Self {
+        Self::Only(Vec::new())
+    }
+}
+
+/// Bounds on a command together with all that it starts. The default sets none.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// Processes and threads at one time.
+    pub processes: u64,
+    /// Bytes of memory that no file backs.
+    pub memory: u64,
+    /// Bytes in any one file that it writes.
+    pub file_size: u64,
+    /// Bytes in its private directories.
+    pub temp: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { processes: u64::MAX, memory: u64::MAX, file_size: u64::MAX, temp: u64::MAX }
+    }
+}
+
+/// One of the [`Limits`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    /// [`Limits::processes`].
+    Processes,
+    /// [`Limits::memory`].
+    Memory,
+    /// [`Limits::file_size`].
+    FileSize,
+    /// [`Limits::temp`].
+    Temp,
+}
+
+/// Which layers confine a command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Landlock and seccomp.
+    Base,
+    /// Those, inside namespaces.
+    Namespaces,
+}
+
+/// What a directory entry is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A directory.
+    Dir,
+    /// A symbolic link.
+    Link,
+    /// Anything else.
+    File,
+}
+
+/// What the policy says of one entry of the workspace, and so of everything beneath it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// It may not be read.
+    pub hidden: bool,
+    /// It may not be written or created.
+    pub protected: bool,
+}
+
+/// One of a command's two outputs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
+}
+
+/// Follows a running command.
+pub trait Observer {
+    /// Takes the next bytes that it printed.
+    fn output(&mut self, stream: Stream, bytes: &[u8]);
+
+    /// Asked after each output and many times a second. `false` ends the command.
+    fn keep_going(&mut self) -> bool;
+}
+
+/// What came of a command. By now none of its processes is left.
+#[derive(Debug)]
+pub struct Report {
+    /// Why it ended.
+    pub ending: Ending,
+    /// The protected names that appeared where it could write.
+    pub set_aside: Vec<SetAside>,
+}
+
+/// Why a command ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    /// It exited with this code.
+    Exited(i32),
+    /// This signal ended it.
+    Signalled(i32),
+    /// The [`Observer`] ended it.
+    Stopped,
+    /// It went past a limit.
+    OverLimit(Limit),
+    /// Another process put a hidden or protected entry within its reach at this path, so its output cannot be trusted.
+    Exposed(PathBuf),
+}
+
+/// A protected name that a command created.
+#[derive(Debug)]
+pub struct SetAside {
+    /// The name, from the workspace root.
+    pub path: PathBuf,
+    /// The harmless name that it now has, or why it could not be renamed.
+    pub moved_to: std::io::Result<PathBuf>,
+}

@@ -1,0 +1,76 @@
+//! The same interface for systems that have no Landlock: the probe fails, so nothing can be run.
+
+use std::convert::Infallible;
+use std::fs::File;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use crate::{Command, Error, Kind, Marks, Mode, Observer, Report};
+
+/// What this kernel enforces. Here there is no such value.
+#[derive(Debug)]
+pub struct Machine(Infallible);
+
+impl Machine {
+    /// Says why commands cannot be confined here.
+    pub fn probe(_: Mode) -> Result<Self, Error> {
+        let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+        Err(Error::Unsupported { reason: format!("that takes Linux on x86-64 or AArch64, and this is {os} on {arch}") })
+    }
+
+    /// The mode that was probed.
+    pub fn mode(&self) -> Mode {
+        match self.0 {}
+    }
+
+    /// The version of Landlock in use.
+    pub fn landlock(&self) -> u32 {
+        match self.0 {}
+    }
+
+    /// Whether `chmod` and `utime` take effect.
+    pub fn changes_metadata(&self) -> bool {
+        match self.0 {}
+    }
+
+    /// Whether a command can have a loopback network of its own.
+    pub fn has_loopback(&self) -> bool {
+        match self.0 {}
+    }
+
+    /// Whether a command with such a network can use Unix sockets.
+    pub fn has_unix_sockets(&self) -> bool {
+        match self.0 {}
+    }
+
+    /// Works out the rules for `command`.
+    pub fn prepare<'a>(&'a self, _: &'a Workspace, _: &Command, _: &dyn Fn() -> bool) -> Result<Prepared<'a>, Error> {
+        match self.0 {}
+    }
+}
+
+/// The directory in which commands run.
+#[derive(Debug)]
+pub struct Workspace(());
+
+impl Workspace {
+    /// Keeps nothing, as nothing will run.
+    pub fn new(_: File, _: PathBuf, _: impl Fn(&Path, Kind) -> Marks + Send + Sync + 'static) -> Self {
+        Self(())
+    }
+}
+
+/// A command that is ready to start. Here there is no such value.
+pub struct Prepared<'a>(Infallible, PhantomData<&'a ()>);
+
+impl Prepared<'_> {
+    /// The layers that will confine it.
+    pub fn layers(&self) -> Vec<&'static str> {
+        match self.0 {}
+    }
+
+    /// Runs it to its end.
+    pub fn run(self, _: &mut dyn Observer) -> Result<Report, Error> {
+        match self.0 {}
+    }
+}

@@ -1,0 +1,193 @@
+//! The system calls that lead out of Landlock and the namespaces, and what seccomp does about each.
+
+use std::collections::BTreeMap;
+
+use libc::*;
+
+use super::bpf::{self, Action, Action::Allow, Action::Ask, Action::Fail, Rule, is, masked};
+use super::landlock::Abi;
+
+/// The first call that is newer than this table. Later ones fail as they would on an older kernel.
+const UNKNOWN: i64 = 451;
+const FCHMODAT2: i64 = 452;
+/// `map_shadow_stack`, the three newer futex calls and `mseal`, which concern the caller alone.
+const NEWER: [i64; 5] = [453, 454, 455, 456, 462];
+
+#[rustfmt::skip]
+const FORBIDDEN: &[i64] = &[
+    // Other processes.
+    SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_process_madvise, SYS_pidfd_getfd, SYS_kcmp,
+    SYS_migrate_pages, SYS_move_pages,
+    // Namespaces and mounts.
+    SYS_unshare, SYS_setns, SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_open_tree, SYS_move_mount,
+    SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_mount_setattr,
+    // Files by other means than a path, and the user's keys.
+    SYS_name_to_handle_at, SYS_open_by_handle_at, SYS_fanotify_init, SYS_fanotify_mark, SYS_quotactl, SYS_quotactl_fd,
+    SYS_add_key, SYS_request_key, SYS_keyctl,
+    // The kernel itself. Whatever else concerns it takes a capability.
+    SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_syslog,
+];
+
+/// Calls whose arguments lie where seccomp cannot see them. Programs fall back to older calls.
+const OPAQUE: &[i64] = &[SYS_clone3, SYS_openat2, SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register];
+
+#[rustfmt::skip]
+const SHARED_IPC: &[i64] = &[
+    SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl,
+    SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_mq_open, SYS_mq_unlink,
+];
+
+#[rustfmt::skip]
+const ATTRIBUTES: &[i64] = &[
+    SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr,
+    SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr,
+];
+
+/// Calls whose first argument is a process to signal.
+const SIGNALS: &[i64] = &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo];
+
+/// Calls whose first argument is a process to adjust, or 0 for the caller.
+const ADJUSTMENTS: &[i64] =
+    &[SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setparam, SYS_sched_setscheduler, SYS_sched_setattr];
+
+/// What the filter has to make up for.
+#[derive(Debug, Clone, Copy)]
+pub struct Setting {
+    pub abi: Abi,
+    pub namespaces: bool,
+    /// The command has a network namespace.
+    pub network: bool,
+    pub brokered: bool,
+    pub root: bool,
+}
+
+impl Setting {
+    /// The bits that would let another user run a file with this user's rights. Shared directories need set-group-id.
+    pub fn forbidden_mode(self) -> u32 {
+        if self.root { S_ISUID | S_ISGID } else { S_ISUID }
+    }
+}
+
+#[derive(Default)]
+struct Table(BTreeMap<i64, Rule>);
+
+impl Table {
+    fn set(&mut self, calls: &[i64], rule: Rule) {
+        self.0.extend(calls.iter().map(|&call| (call, rule.clone())));
+    }
+}
+
+pub fn build(setting: Setting) -> Vec<sock_filter> {
+    let mut table = Table::default();
+    table.set(&NEWER, Allow.rule());
+    table.set(FORBIDDEN, Fail(EPERM).rule());
+    table.set(OPAQUE, Fail(ENOSYS).rule());
+    let namespaces =
+        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+    table.set(&[SYS_clone], Fail(EPERM).rule().but(Allow, &[masked(0, namespaces, 0)]));
+    sockets(&mut table, setting);
+    files(&mut table, setting);
+    descriptors(&mut table, setting);
+    if !setting.namespaces {
+        metadata(&mut table, setting);
+        processes(&mut table, setting);
+    }
+    bpf::compile(&table.0, UNKNOWN)
+}
+
+fn sockets(table: &mut Table, setting: Setting) {
+    // A datagram socket can send to any address, even if it was made as one of a pair.
+    let pair = |kind: i32| [is(0, AF_UNIX), masked(1, 0xf, kind)];
+    table.set(&[SYS_socketpair], Fail(EACCES).rule().but(Allow, &pair(SOCK_STREAM)).but(Allow, &pair(SOCK_SEQPACKET)));
+    if !setting.network {
+        return table.set(&[SYS_socket, SYS_bind, SYS_connect], Fail(EACCES).rule());
+    }
+    let mut socket = Fail(EACCES).rule().but(Allow, &[is(0, AF_INET)]).but(Allow, &[is(0, AF_INET6)]);
+    socket = socket.but(Allow, &[is(0, AF_NETLINK), is(2, NETLINK_ROUTE)]);
+    // No namespace stands between a command and a socket file in its view.
+    if setting.abi.judges_unix_sockets() {
+        socket = socket.but(Allow, &[is(0, AF_UNIX)]);
+    }
+    table.set(&[SYS_socket], socket);
+}
+
+fn files(table: &mut Table, setting: Setting) {
+    let harmless = |argument| [masked(argument, setting.forbidden_mode(), 0)];
+    let mode = |argument| Fail(EPERM).rule().but(Allow, &harmless(argument));
+    let truncates_freely = !setting.namespaces && !setting.abi.judges_truncation();
+    let open = |flags: u32| {
+        let mut rule = Fail(EPERM).rule();
+        // Landlock has always checked the two modes that write.
+        for unchecked in [O_RDONLY, 3].into_iter().filter(|_| truncates_freely) {
+            rule = rule.but(Fail(EACCES), &[masked(flags, O_TRUNC | 3, O_TRUNC | unchecked)]);
+        }
+        rule.but(Allow, &[masked(flags, O_CREAT | (O_TMPFILE & !O_DIRECTORY), 0)]).but(Allow, &harmless(flags + 1))
+    };
+    table.set(&[SYS_openat], open(2));
+    table.set(&[SYS_fchmod], mode(1));
+    table.set(&[SYS_fchmodat, FCHMODAT2, SYS_mknodat], mode(2));
+    // A command has one user, so there is nobody to give a file to. Archivers that run as root expect success.
+    table.set(&[SYS_fchown, SYS_fchownat], Fail(0).rule());
+    #[cfg(target_arch = "x86_64")]
+    {
+        table.set(&[SYS_open], open(1));
+        table.set(&[SYS_creat, SYS_chmod, SYS_mknod], mode(1));
+        table.set(&[SYS_chown, SYS_lchown], Fail(0).rule());
+    }
+    if truncates_freely {
+        table.set(&[SYS_truncate], Fail(EACCES).rule());
+    }
+}
+
+/// File systems take requests through a descriptor that is open only for reading, so these are allowed by name.
+fn descriptors(table: &mut Table, setting: Setting) {
+    const GET_FLAGS: u32 = 0x8008_6601;
+    const MAP_EXTENTS: u32 = 0xc020_660b;
+    const CLONE_FILE: u32 = 0x4004_9409;
+    const CLONE_RANGE: u32 = 0x4020_940d;
+    const SET_OWNER_EX: i32 = 15;
+    // A command never holds a terminal. The family also has the generic requests, such as `FIONREAD`.
+    let mut ioctl = Fail(ENOTTY).rule().but(Allow, &[masked(1, 0xff00, 0x5400)]);
+    for request in [GET_FLAGS, MAP_EXTENTS, CLONE_FILE, CLONE_RANGE] {
+        ioctl = ioctl.but(Allow, &[is(1, request)]);
+    }
+    if setting.network {
+        ioctl = ioctl.but(Allow, &[masked(1, 0xffff_ff00_u32, 0x8900)]);
+    }
+    table.set(&[SYS_ioctl], ioctl);
+
+    // A lease makes every other process wait for the file, and an owner is sent signals.
+    let mut fcntl = Allow.rule().but(Fail(EPERM), &[is(1, F_SETLEASE)]);
+    if !setting.namespaces && !setting.abi.scopes_signals() {
+        fcntl = fcntl.but(Fail(EPERM), &[is(1, F_SETOWN)]).but(Fail(EPERM), &[is(1, SET_OWNER_EX)]);
+    }
+    table.set(&[SYS_fcntl], fcntl);
+}
+
+/// What read-only mounts would cover, and Landlock does not.
+fn metadata(table: &mut Table, setting: Setting) {
+    let change = if setting.brokered { Ask } else { Fail(0) };
+    table.set(&[SYS_fchmod, SYS_fchmodat, SYS_utimensat], change.rule());
+    table.set(&[FCHMODAT2, SYS_inotify_add_watch], Fail(ENOSYS).rule());
+    table.set(ATTRIBUTES, Fail(EOPNOTSUPP).rule());
+    #[cfg(target_arch = "x86_64")]
+    {
+        table.set(&[SYS_chmod], change.rule());
+        table.set(&[SYS_utime, SYS_utimes, SYS_futimesat], Fail(ENOSYS).rule());
+    }
+}
+
+/// What the PID and IPC namespaces would cover.
+fn processes(table: &mut Table, setting: Setting) {
+    const IOPRIO_PROCESS: i32 = 1;
+    let other: Action = if setting.brokered { Ask } else { Fail(EPERM) };
+    let priority = |one: i32| Fail(EPERM).rule().but(Allow, &[is(0, one), is(1, 0)]).but(other, &[is(0, one)]);
+    table.set(SHARED_IPC, Fail(ENOSYS).rule());
+    table.set(ADJUSTMENTS, other.rule().but(Allow, &[is(0, 0)]));
+    table.set(&[SYS_setpriority], priority(PRIO_PROCESS as i32));
+    table.set(&[SYS_ioprio_set], priority(IOPRIO_PROCESS));
+    if !setting.abi.scopes_signals() {
+        table.set(SIGNALS, other.rule().but(Allow, &[is(0, 0)]));
+        table.set(&[SYS_pidfd_send_signal], Fail(ENOSYS).rule());
+    }
+}

@@ -1,0 +1,240 @@
+//! Gathers all that one command needs into a [`Launch`], before anything is started.
+
+use std::ffi::{CString, OsStr, OsString};
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{MemfdFlags, Mode, OFlags, ResolveFlags, SealFlags};
+use rustix::io::Errno;
+
+use super::guard::Guard;
+use super::index::Marked;
+use super::landlock::{self, Carving, Ruleset};
+use super::mounts::{self, Plan};
+use super::scratch::Scratch;
+use super::sys::{Launch, Namespaces};
+use super::view::{Level, View};
+use super::workspace::by_descriptor;
+use super::{During, Machine, Workspace, c_string, interpreter, system};
+use crate::{Command, Error, Kind, Limits, Programs};
+
+/// With namespaces, hidden files are carved around if that takes at most this many rules, and masked otherwise.
+const CHEAP_CARVING: usize = 512;
+/// The most rules in the base mode, where carving is the only way.
+const MAX_CARVING: usize = 500_000;
+/// The most files and directories in a command's private directories, where there are namespaces.
+const MAX_TEMP_FILES: u64 = 1_000_000;
+
+/// A command whose rules are worked out, ready to start.
+pub struct Prepared<'a> {
+    pub(super) machine: &'a Machine,
+    pub(super) launch: Launch,
+    /// Our ends of its standard output and standard error.
+    pub(super) pipes: [OwnedFd; 2],
+    pub(super) guard: Guard<'a>,
+    /// Its private directory in the base mode.
+    pub(super) scratch: Option<Scratch>,
+    pub(super) limits: Limits,
+}
+
+impl<'a> Prepared<'a> {
+    pub(super) fn new(
+        machine: &'a Machine,
+        workspace: &'a Workspace,
+        command: &Command,
+        marked: Marked,
+        network: bool,
+    ) -> Result<Self, Error> {
+        let mut view = machine.system.clone();
+        let executable = view.add_outside(workspace, command, &programs(command))?;
+        view.add_workspace(workspace, &command.grants, &marked);
+        let (cwd, cwd_path) = working_directory(workspace, &view, &command.cwd)?;
+        let mut carving = if machine.setting.namespaces { carve_if_cheap(workspace, &view) } else { carve(workspace, &view)? };
+        let ruleset = rules(machine, workspace, command, &view, &carving, &executable)?;
+        carving.release();
+
+        let (mut namespaces, mut scratch) = (None, None);
+        let (dir, home, temp) = if machine.setting.namespaces {
+            let plan = Plan::new(workspace, &view, &ruleset);
+            let temp = plan.temp();
+            namespaces = Some(enclose(machine, plan, &carving, &cwd_path, command.limits, network)?);
+            (workspace.root().try_clone_to_owned().during("copy a descriptor")?, mounts::HOME.into(), temp.into())
+        } else {
+            let scratch = scratch.insert(Scratch::create().during("create a temporary directory")?);
+            ruleset.allow(scratch.dir.as_fd(), Kind::Dir, landlock::WRITE | ruleset.execute)?;
+            (cwd, scratch.path.clone(), scratch.temp())
+        };
+
+        let ((out, stdout), (err, stderr)) = (pipe()?, pipe()?);
+        let launch = Launch {
+            dir,
+            program: Some(c_string(&command.program)?),
+            argv: command.argv.iter().map(c_string).collect::<Result<_, _>>()?,
+            env: environment(command, &home, &temp)?,
+            stdin: input(&command.stdin).during("store the standard input")?,
+            stdout,
+            stderr,
+            ruleset: ruleset.fd,
+            proc_files: if network { &[] } else { system::PROC_FILES },
+            filter: machine.filter(network),
+            brokered: machine.setting.brokered,
+            rlimits: rlimits(command.limits, namespaces.is_some()),
+            namespaces,
+        };
+        let guard = Guard { workspace, view, carving, before: marked, active: true };
+        Ok(Self { machine, launch, pipes: [out, err], guard, scratch, limits: command.limits })
+    }
+
+    /// The layers that will confine it. If one of them cannot be applied, it does not start.
+    pub fn layers(&self) -> Vec<&'static str> {
+        let mut layers = vec!["landlock", "seccomp"];
+        if let Some(namespaces) = &self.launch.namespaces {
+            layers.extend(["user-namespace", "mount-namespace", "pid-namespace", "ipc-namespace"]);
+            layers.extend(namespaces.network.then_some("network-namespace"));
+        }
+        layers
+    }
+
+    /// Has the process test its confinement in place of running a program.
+    pub(super) fn into_trial(mut self) -> Self {
+        self.launch.program = None;
+        self.guard.active = false;
+        self
+    }
+}
+
+/// The files that the command must be able to execute, wherever they are.
+fn programs(command: &Command) -> Vec<PathBuf> {
+    if command.program.as_os_str().is_empty() {
+        return Vec::new();
+    }
+    let search = command.env.iter().find(|(name, _)| name == "PATH").map_or(OsStr::new(""), |(_, value)| value);
+    let mut programs = interpreter::chain(&command.program, search);
+    programs.push(command.program.clone());
+    if let Programs::Only(others) = &command.programs {
+        programs.extend(others.iter().filter(|other| **other != command.program).cloned());
+    }
+    programs
+}
+
+fn working_directory(workspace: &Workspace, view: &View, cwd: &Path) -> Result<(OwnedFd, PathBuf), Error> {
+    let visible = |path: &Path| path == workspace.path || view.level(path) != Level::Hidden || view.leads_on(path);
+    let outside = || Error::CwdOutside { path: cwd.to_owned() };
+    let (flags, resolve) = (OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, ResolveFlags::BENEATH);
+    // Each directory on the way is judged too, so that an error never tells what a hidden one holds.
+    let (mut typed, mut found) = (PathBuf::from("."), None);
+    for part in [Component::CurDir].into_iter().chain(workspace.relative(cwd).components()) {
+        typed.push(part);
+        let dir = match rustix::fs::openat2(workspace.root(), &typed, flags, Mode::empty(), resolve) {
+            Err(Errno::XDEV) => return Err(outside()),
+            Err(_) if found.is_some_and(|(_, above): (_, PathBuf)| !visible(&above.join(part))) => return Err(outside()),
+            opened => opened.during(&format!("enter the directory {cwd:?}"))?,
+        };
+        let real = match part {
+            Component::CurDir => workspace.path.clone(),
+            _ => by_descriptor(&dir).read_link().during("find the working directory")?,
+        };
+        if !visible(&real) || !real.starts_with(&workspace.path) {
+            return Err(outside());
+        }
+        found = Some((dir, real));
+    }
+    found.ok_or_else(outside)
+}
+
+/// A file that is carved around keeps its size and times, so git sees that a tracked one has not changed.
+fn carve_if_cheap(workspace: &Workspace, view: &View) -> Carving {
+    let fit = view.places.iter().filter(|(path, place)| {
+        place.level == Level::Hidden && place.kind == Kind::File && view.writable_above(path).is_none()
+    });
+    Carving::around(fit.map(|(path, _)| path.clone()).collect(), workspace, view, CHEAP_CARVING).unwrap_or_default()
+}
+
+fn carve(workspace: &Workspace, view: &View) -> Result<Carving, Error> {
+    if let Some((dir, entry)) = view.places.keys().find_map(|path| Some((view.writable_above(path)?, path))) {
+        let (dir, entry) = (workspace.relative(dir).to_owned(), workspace.relative(entry).to_owned());
+        return Err(Error::NeedsNamespaces { dir, entry });
+    }
+    let hidden = view.places.iter().filter(|(_, place)| place.level == Level::Hidden).map(|(path, _)| path.clone());
+    Carving::around(hidden.collect(), workspace, view, MAX_CARVING)
+        .ok_or(Error::TooLarge { what: "entries in the directories above hidden ones", limit: MAX_CARVING })
+}
+
+fn rules(
+    machine: &Machine,
+    workspace: &Workspace,
+    command: &Command,
+    view: &View,
+    carving: &Carving,
+    executable: &[PathBuf],
+) -> Result<Ruleset, Error> {
+    let ruleset = Ruleset::new(machine.setting.abi, matches!(command.programs, Programs::Any))?;
+    ruleset.allow_view(workspace, view, carving)?;
+    for program in executable {
+        ruleset.allow_path(workspace, program, Kind::File, landlock::EXECUTE)?;
+    }
+    for device in system::DEVICES {
+        ruleset.allow_path(workspace, Path::new(device), Kind::File, landlock::DEVICE)?;
+    }
+    Ok(ruleset)
+}
+
+fn enclose(
+    machine: &Machine,
+    plan: Plan,
+    carving: &Carving,
+    cwd: &Path,
+    limits: Limits,
+    network: bool,
+) -> Result<Namespaces, Error> {
+    // The stand-ins for `/etc` take a page each, and a size of 0 would mean no limit.
+    const OUR_OWN: u64 = 256 << 10;
+    let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let size = limits.temp.min(1 << 50) + OUR_OWN;
+    let options = [(c"mode", "755".to_owned()), (c"size", size.to_string()), (c"nr_inodes", MAX_TEMP_FILES.to_string())];
+    Ok(Namespaces {
+        uid_map: format!("{uid} {uid} 1"),
+        gid_map: format!("{gid} {gid} 1"),
+        network,
+        root_options: options.into_iter().map(|(key, value)| Ok((key, c_string(value)?))).collect::<Result<_, Error>>()?,
+        steps: plan.build(carving, (uid, gid), network.then(|| machine.private_proc()))?,
+        cwd: c_string(cwd)?,
+    })
+}
+
+fn environment(command: &Command, home: &Path, temp: &Path) -> Result<Vec<CString>, Error> {
+    let given = command.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
+    let private = [(OsStr::new("HOME"), home.as_os_str()), (OsStr::new("TMPDIR"), temp.as_os_str())];
+    let unset = private.into_iter().filter(|(name, _)| command.env.iter().all(|(other, _)| other != name));
+    given.chain(unset).map(|(name, value)| c_string(OsString::from_iter([name, OsStr::new("="), value]))).collect()
+}
+
+/// A sealed file in memory, which unlike a pipe needs no feeding and cannot deadlock.
+fn input(bytes: &[u8]) -> std::io::Result<Option<OwnedFd>> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let mut file = File::from(rustix::fs::memfd_create(c"stdin", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
+    file.write_all(bytes)?;
+    file.rewind()?;
+    rustix::fs::fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK | SealFlags::SEAL)?;
+    Ok(Some(file.into()))
+}
+
+/// Only the end that we read does not block.
+fn pipe() -> Result<(OwnedFd, OwnedFd), Error> {
+    let (reader, writer) = rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC).during("create a pipe")?;
+    rustix::fs::fcntl_setfl(&reader, OFlags::NONBLOCK).during("create a pipe")?;
+    Ok((reader, writer))
+}
+
+fn rlimits(limits: Limits, namespaces: bool) -> Vec<(u32, u64)> {
+    use rustix::process::Resource;
+    let mut rlimits = vec![(Resource::Core, 0), (Resource::Fsize, limits.file_size), (Resource::Data, limits.memory)];
+    // Outside a user namespace this would count all of the user's processes. It leaves room for the keeper and for
+    // one too many, so that the host notices and can say which limit it was.
+    rlimits.extend(namespaces.then_some((Resource::Nproc, limits.processes.saturating_add(2))));
+    rlimits.into_iter().map(|(resource, most)| (resource as u32, most)).collect()
+}

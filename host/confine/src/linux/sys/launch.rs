@@ -1,0 +1,74 @@
+//! Everything that the keeper and the command's first process need, worked out by the host beforehand.
+
+use std::ffi::CString;
+use std::os::fd::OwnedFd;
+
+/// How to start one command.
+pub struct Launch {
+    /// `None` in the base mode.
+    pub namespaces: Option<Namespaces>,
+    /// The workspace root with namespaces, and otherwise the directory to run in.
+    pub dir: OwnedFd,
+    /// `None` asks for a test of the confinement in place of a program.
+    pub program: Option<CString>,
+    pub argv: Vec<CString>,
+    pub env: Vec<CString>,
+    /// `None` stands for `/dev/null`.
+    pub stdin: Option<OwnedFd>,
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
+    pub ruleset: OwnedFd,
+    /// Files under `/proc` to allow once there is a process for `self` to name.
+    pub proc_files: &'static [&'static std::ffi::CStr],
+    pub filter: std::sync::Arc<[libc::sock_filter]>,
+    /// Whether the filter hands calls to a broker.
+    pub brokered: bool,
+    /// Resources and their limits.
+    pub rlimits: Vec<(u32, u64)>,
+}
+
+/// The namespaces of one command.
+pub struct Namespaces {
+    pub uid_map: String,
+    pub gid_map: String,
+    pub network: bool,
+    /// Options of the `tmpfs` that becomes `/`.
+    pub root_options: Vec<(&'static std::ffi::CStr, CString)>,
+    pub steps: Vec<Step>,
+    /// The directory to run in, as an absolute path.
+    pub cwd: CString,
+}
+
+/// One step in building the command's `/`. Paths are relative to it.
+#[derive(Debug)]
+pub enum Step {
+    Dir { path: CString, mode: u32 },
+    File { path: CString, mode: u32, content: String },
+    Link { path: CString, target: CString },
+    Remove { path: CString, is_dir: bool },
+    Bind { from: Source, source: CString, path: CString, attributes: u64 },
+    Mount { kind: &'static std::ffi::CStr, path: CString, flags: u64, options: &'static std::ffi::CStr },
+    /// Adds a Landlock rule for something that did not exist when the host made the ruleset.
+    Allow { path: CString, rights: u64 },
+}
+
+/// Where the source of a bind mount is looked up.
+#[derive(Debug, Clone, Copy)]
+pub enum Source {
+    Host,
+    Workspace,
+    NewRoot,
+}
+
+impl Step {
+    /// What this step does, for an error message.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Bind { from: Source::Workspace, source, .. } => format!("mount {source:?} of the workspace"),
+            Self::Bind { path, .. } | Self::Mount { path, .. } => format!("mount {path:?}"),
+            Self::Dir { path, .. } | Self::File { path, .. } | Self::Link { path, .. } => format!("create {path:?}"),
+            Self::Remove { path, .. } => format!("remove {path:?}"),
+            Self::Allow { path, .. } => format!("allow {path:?}"),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What every command may read beside its view: the system's programs and libraries, and the little else they need.
+
+use std::ffi::CStr;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::view::View;
+
+const PROGRAMS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"];
+
+/// Settings that programs fail without. None of them names a user or a host, or holds a credential.
+const SETTINGS: &[&str] = &[
+    "/etc/alternatives",
+    "/etc/crypto-policies",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/pki/tls/openssl.cnf",
+    "/etc/ssl/openssl.cnf",
+];
+
+/// Entries of `/etc` that start with one of these are part of a language's installation.
+const INSTALLED: &[&str] = &["java", "ld-musl-", "python3."];
+
+/// A second `/etc`, which lies inside the system's directories.
+pub const LOCAL_SETTINGS: &str = "/usr/local/etc";
+
+pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
+
+/// What a command without a `/proc` of its own may read there. `self` is its first process.
+pub const PROC_FILES: &[&CStr] =
+    &[c"/proc/cpuinfo", c"/proc/meminfo", c"/proc/stat", c"/proc/self/maps", c"/proc/self/stat", c"/proc/self/status"];
+
+/// The view that every command starts from.
+pub fn view() -> View {
+    let mut view = View::default();
+    let installed = entries("/etc").filter(|path| INSTALLED.iter().any(|start| name(path).starts_with(start)));
+    for path in PROGRAMS.iter().chain(SETTINGS).map(PathBuf::from).chain(installed) {
+        if let Some((real, kind)) = view.follow(&path) {
+            view.show(real, kind);
+        }
+    }
+    view
+}
+
+/// The files of `/proc` that tell of the host: those kept from ordinary users, its boot line and the user's keys.
+pub fn private_proc_files() -> Vec<PathBuf> {
+    let private = |path: &PathBuf| {
+        path.symlink_metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o004 == 0)
+            || ["cmdline", "keys"].contains(&name(path))
+    };
+    entries("/proc").filter(|path| !name(path).starts_with(|first: char| first.is_ascii_digit())).filter(private).collect()
+}
+
+/// Stand-ins for the files of `/etc` that name users and hosts.
+pub fn stand_ins(uid: u32, gid: u32, home: &Path) -> [(&'static str, String); 3] {
+    [
+        ("/etc/passwd", format!("toolmoat:x:{uid}:{gid}::{}:/bin/sh\n", home.display())),
+        ("/etc/group", format!("toolmoat:x:{gid}:\n")),
+        ("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n".to_owned()),
+    ]
+}
+
+fn entries(dir: &str) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}

@@ -1,0 +1,190 @@
+//! What one command may see: absolute paths with a level each, of which the deepest applies.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use super::index::{Marked, Role, beneath};
+use super::{Workspace, system};
+use crate::{Access, Command, Error, Kind};
+
+/// As many links as the kernel follows in one path.
+const MAX_LINKS: usize = 40;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Hidden,
+    Read,
+    Write,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Place {
+    pub level: Level,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct View {
+    /// By paths that pass through no link. A directory comes just before what it holds.
+    pub places: BTreeMap<PathBuf, Place>,
+    /// The links on the way to places outside the workspace, and what each says.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl View {
+    pub fn level(&self, path: &Path) -> Level {
+        self.nearest(path).map_or(Level::Hidden, |(_, place)| place.level)
+    }
+
+    /// The place that decides for `path`.
+    pub fn nearest<'a>(&self, path: &'a Path) -> Option<(&'a Path, Place)> {
+        path.ancestors().find_map(|dir| Some((dir, *self.places.get(dir)?)))
+    }
+
+    /// The deepest writable directory above `path`.
+    pub fn writable_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors().skip(1).find(|dir| self.places.get(*dir).is_some_and(|place| place.level == Level::Write))
+    }
+
+    /// Whether anything visible is at `path` or beneath it.
+    pub fn leads_on(&self, path: &Path) -> bool {
+        beneath(&self.places, path).any(|key| self.places[key].level != Level::Hidden)
+    }
+
+    /// The real path and kind of what an absolute `path` names. The links on the way are remembered.
+    pub fn follow(&mut self, path: &Path) -> Option<(PathBuf, Kind)> {
+        let names = |path: &Path| -> Vec<OsString> { path.iter().rev().map(OsString::from).collect() };
+        let (mut real, mut kind, mut left, mut links) = (PathBuf::new(), Kind::Dir, names(path), Vec::new());
+        while let Some(name) = left.pop() {
+            if name == ".." {
+                real.pop();
+            } else if name != "." {
+                real.push(name);
+                let found = real.symlink_metadata().ok()?;
+                kind = if found.is_dir() { Kind::Dir } else { Kind::File };
+                if found.is_symlink() {
+                    let target = real.read_link().ok().filter(|_| links.len() < MAX_LINKS)?;
+                    left.extend(names(&target));
+                    links.push((real.clone(), target));
+                    real.pop();
+                    kind = Kind::Dir;
+                }
+            }
+        }
+        self.links.extend(links);
+        Some((real, kind))
+    }
+
+    /// Makes a real path readable.
+    pub fn show(&mut self, path: PathBuf, kind: Kind) {
+        self.raise(path, Place { level: Level::Read, kind });
+    }
+
+    /// Gives `path` and all beneath it at least this level.
+    fn raise(&mut self, path: PathBuf, place: Place) {
+        if self.level(&path) < place.level {
+            self.places.retain(|other, old| old.level > place.level || !other.starts_with(&path));
+            self.places.insert(path, place);
+        }
+    }
+
+    /// Gives `path` and all beneath it at most this level.
+    fn lower(&mut self, path: PathBuf, place: Place) {
+        let inside: Vec<PathBuf> = beneath(&self.places, &path).cloned().collect();
+        let above = path.parent().map_or(Level::Hidden, |dir| self.level(dir));
+        let level = self.level(&path).min(place.level);
+        if place.level == Level::Hidden {
+            inside.iter().for_each(|key| drop(self.places.remove(key)));
+        }
+        if level != above {
+            self.places.insert(path, Place { level, ..place });
+        }
+    }
+
+    /// Adds what lies outside the workspace, and returns the real paths of `programs`.
+    pub fn add_outside(
+        &mut self,
+        workspace: &Workspace,
+        command: &Command,
+        programs: &[PathBuf],
+    ) -> Result<Vec<PathBuf>, Error> {
+        check_fit(&workspace.path)?;
+        for path in &command.uses {
+            let Some((real, kind)) = self.follow_outside(workspace, path)? else { continue };
+            self.show(real, kind);
+        }
+        let mut executable = Vec::new();
+        for path in programs {
+            if let Some((real, Kind::File)) = self.follow_outside(workspace, path)? {
+                self.show(real.clone(), Kind::File);
+                executable.push(real);
+            }
+        }
+        let local = Path::new(system::LOCAL_SETTINGS);
+        let wanted = |path: &Path| command.uses.iter().any(|used| used.starts_with(path)) || workspace.path.starts_with(path);
+        for path in command.private.iter().map(PathBuf::as_path).chain((!wanted(local)).then_some(local)) {
+            let Some((real, kind)) = Self::default().follow(path) else { continue };
+            self.lower(real, Place { level: Level::Hidden, kind });
+        }
+        // The workspace may lie inside one of those directories, as `/usr/src/app` does.
+        self.lower(workspace.path.clone(), Place { level: Level::Hidden, kind: Kind::Dir });
+        Ok(executable)
+    }
+
+    fn follow_outside(&mut self, workspace: &Workspace, path: &Path) -> Result<Option<(PathBuf, Kind)>, Error> {
+        let unfit = |reason| Err(Error::Unfit { path: path.to_owned(), reason });
+        if !path.is_absolute() {
+            return unfit("it is not an absolute path");
+        }
+        let found = self.follow(path);
+        // A link inside the workspace says whatever the last command made it say.
+        if found.iter().map(|(real, _)| real).chain(self.links.keys()).any(|step| step.starts_with(&workspace.path)) {
+            return unfit("it leads into the workspace, which only `read` and `write` open");
+        }
+        found.iter().try_for_each(|(real, _)| check_fit(real))?;
+        Ok(found)
+    }
+
+    /// Adds the grants, less what is hidden or protected.
+    pub fn add_workspace(&mut self, workspace: &Workspace, grants: &[(PathBuf, Access)], marked: &Marked) {
+        let mut opened = Vec::new();
+        for (path, access) in grants {
+            let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+            if !path.components().all(|part| matches!(part, Component::Normal(_))) {
+                continue;
+            }
+            let Ok(kind @ (Kind::Dir | Kind::File)) = workspace.kind_of(&path) else { continue };
+            let mut level = if *access == Access::Read { Level::Read } else { Level::Write };
+            for (dir, entry) in path.ancestors().filter_map(|dir| Some((dir, marked.get(dir)?))) {
+                let is_git = entry.role == Role::Protected && entry.kind == Kind::Dir && dir.ends_with(".git");
+                if !(*access == Access::WriteGit && is_git) {
+                    level = level.min(if entry.is_hidden() { Level::Hidden } else { Level::Read });
+                }
+            }
+            self.raise(workspace.absolute(&path), Place { level, kind });
+            opened.extend((*access == Access::WriteGit && level == Level::Write).then_some(path));
+        }
+        for (path, entry) in marked.iter() {
+            let absolute = workspace.absolute(path);
+            if entry.is_hidden() {
+                self.lower(absolute, Place { level: Level::Hidden, kind: entry.kind });
+            } else if self.level(&absolute) == Level::Write && !opened.contains(path) {
+                self.lower(absolute.clone(), Place { level: Level::Read, kind: entry.kind });
+                // A wider grant swallowed these, and they must outlast the protection of the `.git` around them.
+                for inner in opened.iter().filter(|inner| inner.starts_with(path)) {
+                    let Ok(kind) = workspace.kind_of(inner) else { continue };
+                    self.raise(workspace.absolute(inner), Place { level: Level::Write, kind });
+                }
+            }
+        }
+    }
+}
+
+fn check_fit(path: &Path) -> Result<(), Error> {
+    let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
+    if path.parent().is_none() || path.starts_with("/proc") || is_device {
+        return Err(Error::Unfit { path: path.to_owned(), reason: "it would open the host's processes or devices" });
+    }
+    Ok(())
+}
