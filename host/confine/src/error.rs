@@ -57,3 +57,14 @@ pub enum Error {
         source: io::Error,
     },
 }
+
+/// Names the step that an error of the kernel belongs to.
+pub(crate) trait During<T> {
+    fn during(self, action: &str) -> Result<T, Error>;
+}
+
+impl<T, E: Into<io::Error>> During<T> for Result<T, E> {
+    fn during(self, action: &str) -> Result<T, Error> {
+        self.map_err(|error| Error::Os { action: action.to_owned(), source: error.into() })
+    }
+}

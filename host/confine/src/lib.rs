@@ -8,11 +8,14 @@
 
 mod command;
 mod error;
+mod unconfined;
 
 pub use command::{
     Access, Command, Ending, Kind, Limit, Limits, Marks, Mode, Observer, Programs, Report, SetAside, Stream,
 };
+use error::During;
 pub use error::Error;
+pub use unconfined::run_unconfined;
 
 std::cfg_select! {
     all(target_os = "linux", target_pointer_width = "64", any(target_arch = "x86_64", target_arch = "aarch64")) => {

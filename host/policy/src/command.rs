@@ -1,10 +1,15 @@
 //! Which command lines a tool may run, and under which rule: [`decide`].
 
+mod hint;
 pub(crate) mod load;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
+
+pub use hint::hint;
 
 use crate::denial::some_of;
 use crate::workspace::Place;
@@ -12,6 +17,10 @@ use crate::{Capability, Denial, quote};
 
 /// The keys of a rule.
 pub(crate) const KEYS: &[&str] = &["run", "exact", "subprocesses", "uses", "write", "env", "timeout", "unconfined"];
+
+/// The most bytes in one command line, counting one more for each word. Linux takes 128 KiB in one word, and about
+/// twice this in all.
+pub const MAX_ARGV: usize = 1 << 20;
 
 /// One tool's `commands` list.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -94,6 +103,10 @@ impl Permit {
 
 /// Judges one command line.
 pub fn decide(grant: &Grant, argv: Vec<String>) -> Result<Permit, Denial> {
+    if argv.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_ARGV {
+        let reason = format!("`argv` is longer than {MAX_ARGV} bytes; pass long input as `stdin` or in a file");
+        return Err(Denial::new(Capability::Command, argv[0].as_str(), reason));
+    }
     let deny = |reason: String| Denial::new(Capability::Command, join(&argv), reason);
     if argv.first().is_none_or(String::is_empty) || argv.iter().any(|word| word.contains('\0')) {
         return Err(deny("`argv` must start with a program's name, and hold no NUL character".to_owned()));

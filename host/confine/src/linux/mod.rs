@@ -12,8 +12,6 @@
 //! - `run` follows the command, with `broker` for what seccomp cannot judge and `family` for the limits.
 //! - `guard` deals with hidden and protected entries that change while it runs.
 
-#![allow(clippy::disallowed_methods, reason = "this crate is where processes are started and system paths opened")]
-
 mod bpf;
 mod broker;
 mod family;
@@ -33,25 +31,13 @@ mod view;
 mod workspace;
 
 use std::ffi::{CString, OsStr};
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 pub use machine::Machine;
 pub use prepare::Prepared;
 pub use workspace::Workspace;
 
-use crate::Error;
-
-/// Names the step that an error of the kernel belongs to.
-trait During<T> {
-    fn during(self, action: &str) -> Result<T, Error>;
-}
-
-impl<T, E: Into<io::Error>> During<T> for Result<T, E> {
-    fn during(self, action: &str) -> Result<T, Error> {
-        self.map_err(|error| Error::Os { action: action.to_owned(), source: error.into() })
-    }
-}
+use crate::{During, Error};
 
 fn c_string(text: impl AsRef<OsStr>) -> Result<CString, Error> {
     CString::new(text.as_ref().as_bytes()).during("pass on a text that holds a NUL byte")

@@ -95,7 +95,7 @@ impl View {
         let above = path.parent().map_or(Level::Hidden, |dir| self.level(dir));
         let level = self.level(&path).min(place.level);
         if place.level == Level::Hidden {
-            inside.iter().for_each(|key| drop(self.places.remove(key)));
+            inside.iter().for_each(|key| _ = self.places.remove(key));
         }
         if level != above {
             self.places.insert(path, Place { level, ..place });

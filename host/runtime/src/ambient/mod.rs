@@ -5,6 +5,7 @@
 
 mod net;
 mod private_dir;
+pub(crate) mod programs;
 mod threads;
 
 use std::fs::{self, File};

@@ -3,6 +3,7 @@
 //! Each tool takes `{"ops": [{"op": NAME, ...}, ...]}`, carries them out in order in one instance, and returns
 //! `{"results": [{"ok": VALUE} | {"err": TEXT}, ...]}`.
 
+mod command;
 mod http;
 mod fs;
 mod process;
@@ -16,7 +17,7 @@ wit_bindgen::generate!({ path: "../../../wit", world: "tool" });
 /// What one operation gave.
 type Answer = Result<Value, String>;
 
-const TOOLS: &[&str] = &["fs", "http", "process"];
+const TOOLS: &[&str] = &["command", "fs", "http", "process"];
 
 struct Hostile;
 
@@ -41,6 +42,7 @@ impl Guest for Hostile {
 
     fn call(name: String, arguments: String) -> Result<Output, Failure> {
         match name.as_str() {
+            "command" => Ok(command::call(parse(&arguments)?)),
             "fs" => fs::call(parse(&arguments)?),
             "http" => Ok(http::call(parse(&arguments)?)),
             "process" => process::call(parse(&arguments)?),
