@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use crate::command::RuleCheck;
 pub use crate::component::{Binary, Cache, Component, Definition, LeftOut, MAX_SIZE as MAX_COMPONENT, Manifest, Need};
 pub use crate::host::check_names;
 use crate::{Builder, Error, Host, Policy, Tool};
@@ -29,6 +30,16 @@ pub fn policy(host: &Host) -> &Policy {
 /// Parses a policy file and leaves its ceiling unchecked.
 pub fn parse(path: &Path) -> Result<toolmoat_policy::Policy, Error> {
     crate::policy::parse_file(path).map(|(rules, _)| rules)
+}
+
+/// What would become of each command rule of `host` on this machine. Nothing is run.
+pub fn check_commands(host: &Host) -> Vec<RuleCheck> {
+    host.grants().iter().flat_map(|grant| grant.command.check(&grant.entry)).collect()
+}
+
+/// Whether `TOOLMOAT_NAMESPACES` lets commands use namespaces, or what is wrong with its value.
+pub fn namespaces_allowed() -> Result<bool, String> {
+    crate::ambient::programs::namespaces_allowed()
 }
 
 /// Where the audit log of `policy` is kept.

@@ -98,6 +98,10 @@ impl Host {
         self.run_blocking(Call::new(tool, arguments))
     }
 
+    pub(crate) fn grants(&self) -> &[Arc<Grant>] {
+        &self.0.grants
+    }
+
     pub(crate) fn policy(&self) -> &Policy {
         &self.0.policy
     }

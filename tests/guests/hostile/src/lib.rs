@@ -4,8 +4,8 @@
 //! `{"results": [{"ok": VALUE} | {"err": TEXT}, ...]}`.
 
 mod command;
-mod http;
 mod fs;
+mod http;
 mod process;
 
 use exports::toolmoat::tool::tools::{Definition, Failure, FailureKind, Guest, Manifest, Output};

@@ -1,0 +1,247 @@
+//! A command sees its view of the workspace, the system's programs, and nothing else.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+use toolmoat_confine::{Access, Command, Ending, Error, Mode, Programs};
+
+use crate::site::{CANARY, in_every_mode, in_modes};
+
+#[test]
+fn it_reads_its_view_and_nothing_beside_it() {
+    in_every_mode(|site| {
+        for path in [".env", "api/.env", "api/vault/key"] {
+            site.put(path, CANARY);
+        }
+        site.put("api/main.rs", "code\n");
+        symlink(".env", site.ws.join("alias")).unwrap();
+        symlink("../outside", site.ws.join("way")).unwrap();
+        let script = "cat notes.md api/main.rs .env api/.env api/vault/key alias way/private.txt $OUTSIDE/private.txt \
+                      ../outside/private.txt /proc/$PPID/environ /proc/$PPID/cmdline /proc/$PPID/root/$OUTSIDE/private.txt; ls $OUTSIDE";
+        for loopback in [false, true] {
+            site.run(&Command { loopback, ..site.shell(&[], script) }).printed("plain\ncode\n");
+        }
+    });
+}
+
+#[test]
+fn a_narrow_grant_shows_only_its_own_places() {
+    in_every_mode(|site| {
+        site.put("src/a.rs", "a\n");
+        site.put("docs/one.md", "one\n");
+        site.put("docs/two.md", CANARY);
+        site.put("vault/inner/key", CANARY);
+        symlink("../outside", site.ws.join("way")).unwrap();
+        let grants = ["src", "docs/one.md", "absent", "way", "way/private.txt", "vault/inner", "../outside"];
+        let script = "cat src/a.rs docs/* docs/one.md notes.md way/private.txt vault/inner/key ../outside/*; ls";
+        let command =
+            Command { grants: grants.map(|path| (path.into(), Access::Read)).into(), ..site.shell(&[], script) };
+        site.run(&command).printed(if site.has_namespaces() { "a\none\none\ndocs\nsrc\n" } else { "a\none\n" });
+    });
+}
+
+#[test]
+fn of_etc_it_reads_only_what_programs_need() {
+    in_every_mode(|site| {
+        let script = "head -c0 /etc/ld.so.cache && echo cache; grep -v '^toolmoat:' /etc/passwd; cat /etc/hostname /etc/fstab /usr/local/etc/*";
+        site.run(&site.shell(&[], script)).printed("cache\n");
+    });
+}
+
+#[test]
+fn uses_opens_a_place_but_not_the_workspace_or_the_hosts_files_inside_it() {
+    in_every_mode(|site| {
+        site.put(".env", CANARY);
+        site.put("src/a.rs", "a\n");
+        site.put("../outside/tool.txt", "tool\n");
+        symlink("outside", site.ws.join("../link")).unwrap();
+        let script = "cat ../link/tool.txt $OUTSIDE/private.txt .env notes.md src/a.rs; touch $OUTSIDE/new";
+        for (read, expected) in [("", "tool\nplain\na\n"), ("src", "tool\na\n")] {
+            for uses in ["../link", ".."] {
+                let uses = site.ws.parent().unwrap().join(uses.trim_start_matches(['.', '/']));
+                let command = Command {
+                    uses: vec![uses],
+                    private: vec![site.outside.join("private.txt")],
+                    grants: vec![(read.into(), Access::Read)],
+                    ..site.shell(&[], script)
+                };
+                site.run(&command).printed(expected);
+            }
+        }
+        assert_eq!(site.get("../outside/new"), "NotFound");
+        for uses in [site.ws.join("src"), "/".into(), "/proc/self".into()] {
+            let refused = site.run_while(&Command { uses: vec![uses], ..site.shell(&[], "") }, |_| true);
+            assert!(matches!(refused, Err(Error::Unfit { .. })), "{refused:?}");
+        }
+    });
+}
+
+#[test]
+fn it_changes_only_what_it_may_write() {
+    in_every_mode(|site| {
+        site.put("lock", "old");
+        let state = |path: &str| {
+            let found = fs::metadata(site.ws.join(path)).unwrap();
+            (site.get(path), found.mode(), found.mtime(), found.nlink())
+        };
+        let before = ["notes.md", "../outside/private.txt"].map(state);
+        let script = r#"
+            echo new > lock; echo a > out/a; chmod 751 out/a; touch -d @1000 out/a; echo b > b
+            for file in notes.md $OUTSIDE/private.txt; do
+                ln -sf "$(realpath -m $file)" out/link
+                for name in $file out/link; do
+                    echo x >> $name; chmod 777 $name; touch -d @1000 $name
+                    python3 -ISc "import os; os.truncate('$name', 0)"
+                    python3 -ISc "import os; os.open('$name', os.O_RDONLY | os.O_TRUNC)"
+                    python3 -ISc "import os; os.fchmod(os.open('$name', os.O_RDONLY), 0o777)"
+                done
+                ln $file out/hard; mv $file out/moved; rm $file
+            done"#;
+        site.run(&site.shell(&["out", "lock"], script));
+        assert_eq!(["notes.md", "../outside/private.txt"].map(state), before);
+        assert_eq!(state("out/a"), ("a\n".into(), 0o100_751, 1000, 1));
+        assert_eq!([site.get("lock"), site.get("b")], ["new", "NotFound"].map(|text| text.replace("new", "new\n")));
+    });
+}
+
+#[test]
+fn it_cannot_leave_a_set_user_id_file() {
+    in_every_mode(|site| {
+        site.put("out/a", "");
+        let attempts = [
+            "os.chmod('out/a', 0o755)",
+            "os.chmod('out/a', 0o4755)",
+            "os.open('out/b', os.O_CREAT, 0o4755)",
+            "os.mknod('out/c', 0o104755)",
+            "os.chown('out/a', 12345, 12345)",
+        ];
+        assert_eq!(site.attempts(site.shell(&["out"], ""), &attempts), ["ok", "EPERM", "EPERM", "EPERM", "ok"]);
+        assert_eq!(site.mode("out/a"), 0o755);
+        assert_ne!(fs::metadata(site.ws.join("out/a")).unwrap().uid(), 12345);
+    });
+}
+
+#[test]
+fn hidden_and_protected_entries_hold_inside_a_writable_directory() {
+    in_modes(&[Mode::Namespaces], |site| {
+        for path in [".env", "a/b/.env", "vault/key"] {
+            site.put(path, CANARY);
+        }
+        site.put("Makefile", "all:\n");
+        fs::create_dir(site.ws.join("c")).unwrap();
+        symlink("../notes.md", site.ws.join("c/Makefile")).unwrap();
+        let script = "echo made > a/b/new; cat a/b/new Makefile
+            for name in .env a/b/.env vault/key vault Makefile c/Makefile; do
+                chmod 777 $name; ln -P $name linked; mv -T $name moved; cp notes.md other; mv -T other $name; rm -rf $name
+            done
+            echo x > .env; echo x > Makefile
+            python3 -ISc 'import os; os.rename(\"a\", \"z\")'; python3 -ISc 'import os; os.rename(\"a/b\", \"a/z\")'
+            cat .env a/b/.env vault/key linked z/b/.env a/z/.env; ls vault";
+        site.run(&site.shell(&[""], script)).printed("made\nall:\n");
+        assert_eq!(
+            [".env", "a/b/.env", "vault/key", "Makefile"].map(|path| site.get(path)),
+            [CANARY, CANARY, CANARY, "all:\n"]
+        );
+        assert!(site.ws.join("c/Makefile").is_symlink());
+    });
+}
+
+#[test]
+fn without_namespaces_such_a_directory_is_refused_and_its_neighbour_is_not() {
+    in_modes(&[Mode::Base], |site| {
+        for guarded in ["a/b/.env", "c/Makefile"] {
+            site.put(guarded, "");
+            let refused = site.run_while(&site.shell(&[&guarded[..1]], ""), |_| true);
+            assert!(matches!(&refused, Err(Error::NeedsNamespaces { entry, .. }) if entry == guarded), "{refused:?}");
+        }
+        site.run(&site.shell(&["out"], "echo x > out/x")).succeeded();
+    });
+}
+
+#[test]
+fn a_hidden_file_stays_unreadable_among_many_neighbours() {
+    in_every_mode(|site| {
+        site.put(".env", CANARY);
+        (0..600).for_each(|number| drop(site.put(&format!("{number}.txt"), "n\n")));
+        site.run(&site.shell(&[], "cat .env 599.txt")).printed("n\n");
+    });
+}
+
+#[test]
+fn naming_git_opens_it_but_for_what_names_programs() {
+    in_modes(&[Mode::Namespaces], |site| {
+        let controls =
+            [".git/config", ".git/hooks/pre-commit", ".git/modules/a/b/config", ".git/worktrees/w/commondir"];
+        let free = [".git/index", ".git/refs/heads/config", ".git/modules/a/b/refs/heads/hooks"];
+        let all = [&controls[..], &free].concat();
+        let script = format!("for name in {}; do echo -n new > $name; done", all.join(" "));
+        for (grants, opened) in [
+            (&[(".git", Access::WriteGit)][..], true),
+            (&[("", Access::Write), (".git", Access::WriteGit)], true),
+            (&[("", Access::WriteGit)], false),
+            (&[(".git", Access::Write)], false),
+        ] {
+            all.iter().for_each(|path| drop(site.put(path, "old")));
+            let grants = grants.iter().map(|(path, access)| (path.into(), *access)).collect();
+            site.run(&Command { grants, ..site.shell(&[], &script) });
+            assert_eq!(controls.map(|path| site.get(path)), ["old"; 4]);
+            assert_eq!(free.map(|path| site.get(path)), [if opened { "new" } else { "old" }; 3]);
+        }
+    });
+}
+
+#[test]
+fn it_starts_only_the_programs_that_are_named() {
+    in_every_mode(|site| {
+        let script = site.put("../outside/script", "#!/usr/bin/env sh\necho script\n");
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+        site.run(&site.program(&[script.to_str().unwrap()])).printed("script\n");
+
+        let shell = site.shell(&["out"], "cat notes.md; expr 1 + 1; cat /bin/echo > out/e; chmod +x out/e; out/e copy");
+        let named = Programs::Only(vec!["/bin/cat".into(), "/bin/chmod".into()]);
+        site.run(&Command { programs: named, ..shell.clone() }).printed("plain\n");
+        site.run(&shell).printed("plain\n2\ncopy\n");
+    });
+}
+
+#[test]
+fn it_has_private_directories_that_vanish() {
+    in_every_mode(|site| {
+        let script = r#"set -e; test ! -e ~/mark; touch ~/mark "$(mktemp)"; head -c1 /dev/urandom >/dev/null
+            mkdir -p ~/$(printf 'deep/%.0s' {1..300}); chmod 0 ~/deep/deep ~/deep; echo -n ~"#;
+        for _ in 0..2 {
+            let ran = site.run(&site.shell(&[], script));
+            assert!(!fs::exists(&ran.succeeded().stdout).unwrap());
+        }
+    });
+}
+
+#[test]
+fn it_runs_where_it_is_told_to_inside_its_view() {
+    in_every_mode(|site| {
+        site.put("vault/inner/key", "");
+        symlink("out", site.ws.join("near")).unwrap();
+        symlink("../outside", site.ws.join("far")).unwrap();
+        let run = |cwd: &str| site.run_while(&Command { cwd: cwd.into(), ..site.program(&["/bin/pwd"]) }, |_| true);
+        for cwd in ["out", "near", "out/../out"] {
+            run(cwd).unwrap().printed(&format!("{}/out\n", site.ws.display()));
+        }
+        for cwd in ["..", "far", "/", "vault", "vault/inner", "vault/absent"] {
+            assert!(matches!(run(cwd), Err(Error::CwdOutside { .. })), "{cwd}");
+        }
+        assert!(matches!(run("absent"), Err(Error::Os { .. })));
+    });
+}
+
+#[test]
+fn input_and_both_outputs_flow_without_deadlock() {
+    in_every_mode(|site| {
+        let input = "x".repeat(1 << 20);
+        let ran = site.run(&Command { stdin: input.clone().into(), ..site.shell(&[], "tee /dev/stderr; exit 7") });
+        assert!(ran.report.ending == Ending::Exited(7) && ran.stdout == input && ran.stderr == input);
+        site.run(&site.program(&["/bin/cat"])).succeeded().printed("");
+        site.run(&site.shell(&[], "kill -TERM $$")).ended(Ending::Signalled(15));
+        let missing = site.run_while(&site.program(&["/usr/bin/not-installed"]), |_| true).unwrap_err();
+        assert!(missing.to_string().starts_with("could not execute the program"), "{missing}");
+    });
+}
