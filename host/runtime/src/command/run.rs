@@ -107,7 +107,6 @@ impl Job<'_> {
         match self.broker.workspace.cwd(self.scope, &grant, typed) {
             Ok((_, path)) => Ok(path.into()),
             Err(Fault::Denied(text)) => Err(Refusal::Denied(text)),
-            Err(Fault::Stop(stop)) => Err(stop.into()),
             Err(fault) => Err(Refusal::Failed(format!("cannot run in {typed:?}: {fault}"))),
         }
     }
