@@ -6,8 +6,6 @@ mod http;
 mod lock;
 mod arguments;
 mod embedding;
-mod foreign;
 mod loading;
-mod lock;
 mod process;
 mod sdk;
