@@ -9,3 +9,4 @@ mod embedding;
 mod loading;
 mod process;
 mod sdk;
+mod workspace;

@@ -103,7 +103,8 @@ fn a_directory_moves_only_if_all_that_it_holds_may() {
 #[test]
 fn a_handle_does_not_follow_its_directory_to_where_other_rules_hold() {
     let w = World::new();
-    let rows = [("open out flags=directory into=1", "dir"), ("rename out .github", OK), ("mkdir workflows at=1", ABSENT)];
+    let rows =
+        [("open out flags=directory into=1", "dir"), ("rename out .github", OK), ("mkdir workflows at=1", ABSENT)];
     check(&host(&w, "", EVERYTHING), &rows);
     assert!(!w.ws.join(".github/workflows").exists());
 }

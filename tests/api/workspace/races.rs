@@ -40,7 +40,8 @@ pub(super) fn a_link_swapped_underneath_leads_nowhere() {
     link(&w, "spare/outside-file", w.outside.join("private.txt"));
     let host = host(&w, "", EVERYTHING);
     let swap = || {
-        let spares = [("dir", "d"), ("outside", "d"), ("dir", "d"), ("hidden", "d"), ("file", "f"), ("outside-file", "f")];
+        let spares =
+            [("dir", "d"), ("outside", "d"), ("dir", "d"), ("hidden", "d"), ("file", "f"), ("outside-file", "f")];
         for (spare, name) in spares {
             let (spare, name) = (w.ws.join("spare").join(spare), w.ws.join(name));
             fs::rename(&spare, &name).unwrap();
@@ -49,7 +50,8 @@ pub(super) fn a_link_swapped_underneath_leads_nowhere() {
         }
     };
     let lines = ["cat d/private.txt", "cat f", "snapshot d/private.txt", "touch d/private.txt n=1", "put d/new x"];
-    let lines = lines.into_iter().chain(["open f flags=write into=1", "write fd=1 text=h", "mkdir d/made", "unlink d/x"]);
+    let lines =
+        lines.into_iter().chain(["open f flags=write into=1", "write fd=1 text=h", "mkdir d/made", "unlink d/x"]);
     let ops: Value = lines.cycle().take(900).map(parse).collect();
     let bystanders = [w.put(".ssh/x", ""), w.put("../ws-other/x", "")];
     let (mut seen, mut rounds) = (BTreeSet::new(), 0);
@@ -102,7 +104,8 @@ fn two_calls_together_cannot_create_a_protected_name() {
     let w = World::new();
     let host = host(&w, "", EVERYTHING);
     let ops = |lines: [&str; 2]| lines.into_iter().cycle().take(600).map(parse).collect::<Value>();
-    let (moving, creating) = (ops(["rename out .github", "rename .github out"]), ops(["put out/workflows x", "unlink out/workflows"]));
+    let (moving, creating) =
+        (ops(["rename out .github", "rename .github out"]), ops(["put out/workflows x", "unlink out/workflows"]));
     // Once it is there, the directory may not move back, so it would stay.
     meanwhile(|| drop(run(&host, &creating)), || (0..3).for_each(|_| drop(run(&host, &moving))));
     assert!(!w.ws.join(".github/workflows").exists());

@@ -17,12 +17,11 @@ use super::{host, run};
 
 const SEEDS: u64 = 60;
 const STEPS: usize = 150;
-const NAMES: &[&str] = &[
-    "a", "a", "b", "b", "c", "out", "docs", ".env", ".ENV", "sec", "Sec", ".git", "Makefile", ".github", "workflows",
-];
+const NAMES: &[&str] =
+    &["a", "a", "b", "b", "c", "out", "docs", ".env", ".ENV", "sec", "Sec", ".git", "Makefile", ".github", "workflows"];
 const OPS: &[&str] = &[
-    "cat", "stat", "lstat", "ls", "readlink", "locate", "put", "replace", "mkdir", "rmdir", "unlink", "symlink", "link",
-    "rename",
+    "cat", "stat", "lstat", "ls", "readlink", "locate", "put", "replace", "mkdir", "rmdir", "unlink", "symlink",
+    "link", "rename",
 ];
 const GRANTS: &[(&[&str], &[&str])] = &[(&[], &[""]), (&[""], &["a", "out"]), (&["docs", "b/a"], &["a/b", "out"])];
 
@@ -167,7 +166,11 @@ fn try_seed(w: &World, hosts: &[Host], seed: u64, tally: &mut BTreeMap<(String, 
     let (results, _) = run(&tenant, &json!(ops.concat()));
     for (number, (results, expected)) in results.chunks(2).zip(expected).enumerate() {
         let (op, start) = (&ops[number], picture(&planted));
-        assert_eq!(classify(&results[1]), expected, "seed {seed}, step {number}: {op:?} gave {results:?} in {start:#?}");
+        assert_eq!(
+            classify(&results[1]),
+            expected,
+            "seed {seed}, step {number}: {op:?} gave {results:?} in {start:#?}"
+        );
         if expected != Err(No::Failed) {
             *tally.entry((op[1]["op"].to_string(), expected.is_ok())).or_default() += 1;
         }
@@ -179,7 +182,9 @@ fn try_seed(w: &World, hosts: &[Host], seed: u64, tally: &mut BTreeMap<(String, 
     // Whatever the model says of each step, nothing that may not be written has come, gone or changed.
     photograph(&home, "", &mut after);
     for tree in [&mut before, &mut after] {
-        tree.retain(|path, shown| !path.strip_prefix("ws/").is_some_and(|path| planted.writable(path, shown == "directory")));
+        tree.retain(|path, shown| {
+            !path.strip_prefix("ws/").is_some_and(|path| planted.writable(path, shown == "directory"))
+        });
     }
     assert_eq!(before, after, "seed {seed}");
 }

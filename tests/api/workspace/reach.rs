@@ -85,7 +85,8 @@ fn a_hidden_entry_is_out_of_reach_whether_or_not_it_exists() {
         ("cat ../notes.md at=1", "plain notes\n"),
     ];
     check(&host, &rows);
-    check(&host, &[("locate alias", r#"!denied: "alias" leads through a link to something that is hidden"#)]).lacks(".env");
+    check(&host, &[("locate alias", r#"!denied: "alias" leads through a link to something that is hidden"#)])
+        .lacks(".env");
 }
 
 #[test]
@@ -248,7 +249,8 @@ fn odd_paths_and_numbers_are_errors() {
 fn an_entry_has_one_identity_on_every_route() {
     let w = World::new();
     let lines = ["open notes.md into=1", "fhash fd=1", "hash notes.md", "stat notes.md", "hash notes.md", "hash out"];
-    let lines = lines.into_iter().chain(["stat notes.md", "replace notes.md new", "hash notes.md", "same fd=1 to_at=0"]);
+    let lines =
+        lines.into_iter().chain(["stat notes.md", "replace notes.md new", "hash notes.md", "same fd=1 to_at=0"]);
     let (results, _) = run(&host(&w, "", EVERYTHING), &lines.map(parse).collect());
     assert!(results[1] == results[2] && results[1] == results[4], "{results:?}");
     assert!(results[1] != results[5] && results[1] != results[8] && results[9]["ok"] == false, "{results:?}");

@@ -17,6 +17,8 @@ use super::view::View;
 
 /// Bytes that one read returns.
 pub(super) const MAX_READ: usize = 1 << 20;
+/// Bytes that a read has room for past the end that the file had when it was opened.
+const SPARE: usize = 64 << 10;
 /// Bytes of old contents that one call keeps in order to undo writes.
 const MAX_KEPT: u64 = 32 << 20;
 
@@ -28,6 +30,8 @@ pub(super) struct OpenFile {
     pub(super) file: File,
     /// Its real path when it was opened.
     pub(super) path: String,
+    /// Its size then, so that a small file never costs a large buffer.
+    first_size: u64,
     watch: Mutex<Watch>,
 }
 
@@ -43,8 +47,8 @@ enum Watch {
 }
 
 impl OpenFile {
-    pub(super) fn new(slot: Slot, file: File, path: String) -> Self {
-        Self { slot, file, path, watch: Mutex::new(Watch::Untouched) }
+    pub(super) fn new(slot: Slot, file: File, path: String, stat: &Stat) -> Self {
+        Self { slot, file, path, first_size: size_of_file(stat), watch: Mutex::new(Watch::Untouched) }
     }
 
     pub(super) fn view(&self) -> &View {
@@ -61,7 +65,8 @@ impl OpenFile {
 
     /// Up to `most` bytes, and whether the file ends after them.
     pub(super) fn read(&self, most: usize, offset: u64) -> Result<(Vec<u8>, bool)> {
-        let most = most.min(MAX_READ);
+        let likely = usize::try_from(self.first_size.saturating_sub(offset)).unwrap_or(usize::MAX);
+        let most = most.min(MAX_READ).min(likely.saturating_add(SPARE));
         let mut bytes = Vec::with_capacity(most);
         retry_on_intr(|| rustix::io::pread(&self.file, spare_capacity(&mut bytes), offset))?;
         bytes.truncate(most);

@@ -108,7 +108,7 @@ impl View {
         };
         let stat = rustix::fs::fstat(&fd)?;
         self.check_writable_in_place(name, &stat)?;
-        let file = OpenFile::new(slot, fd.into(), path.to_owned());
+        let file = OpenFile::new(slot, fd.into(), path.to_owned(), &stat);
         if intent.truncate && beneath::size_of_file(&stat) > 0 {
             file.set_size(0)?;
         }

@@ -57,8 +57,8 @@ impl Descriptor {
         let opened = view.sight().open(name, last, only_dir)?;
         Ok(match opened.stat {
             None => Self::Dir { path: opened.path.into(), _slot: Some(slot) },
-            Some(_) => {
-                let file = Arc::new(OpenFile::new(slot, opened.fd.into(), opened.path));
+            Some(stat) => {
+                let file = Arc::new(OpenFile::new(slot, opened.fd.into(), opened.path, &stat));
                 Self::File { file, flags: flags | DescriptorFlags::READ }
             }
         })
