@@ -4,6 +4,7 @@ mod budgets;
 mod changes;
 mod markers;
 mod model;
+mod python;
 mod races;
 mod random;
 mod reach;
