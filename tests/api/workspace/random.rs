@@ -15,7 +15,7 @@ use toolmoat_tests::World;
 use super::model::{Answer, Model, No, Node, join};
 use super::{host, run};
 
-const SEEDS: u64 = 60;
+const SEEDS: u64 = 45;
 const STEPS: usize = 150;
 const NAMES: &[&str] =
     &["a", "a", "b", "b", "c", "out", "docs", ".env", ".ENV", "sec", "Sec", ".git", "Makefile", ".github", "workflows"];

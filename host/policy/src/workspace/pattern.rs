@@ -137,12 +137,26 @@ impl fmt::Display for Pattern {
 /// letters such as `ſ` and `s`, as file systems that ignore case do.
 pub(crate) fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
-        text.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
+        let names: Vec<_> = text.split('/').map(without_ignorable).collect();
+        names.join("/").nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
     } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
         text.to_ascii_lowercase().into()
     } else {
         text.into()
     }
+}
+
+/// HFS+, and ext4 when it folds case, pass over invisible characters: there `.g\u{200c}it` opens `.git`.
+fn without_ignorable(name: &str) -> String {
+    let ignorable = |c: &char| {
+        matches!(u32::from(*c), 0xAD | 0x34F | 0x61C | 0x115F..=0x1160 | 0x17B4..=0x17B5 | 0x180B..=0x180F)
+            || matches!(u32::from(*c), 0x200B..=0x200F | 0x202A..=0x202E | 0x2060..=0x206F | 0x3164 | 0xFE00..=0xFE0F)
+            || matches!(u32::from(*c), 0xFEFF | 0xFFA0 | 0xFFF0..=0xFFF8 | 0x1BCA0..=0x1BCA3 | 0x1D173..=0x1D17A)
+            || matches!(u32::from(*c), 0xE0000..=0xE0FFF)
+    };
+    let rest: String = name.chars().filter(|c| !ignorable(c)).collect();
+    // It has to stay a name.
+    if matches!(rest.as_str(), "" | "." | "..") { name.to_owned() } else { rest }
 }
 
 fn name_matches(tokens: &[Token], name: &str) -> bool {

@@ -75,7 +75,7 @@ fn the_built_in_lists_guard_secrets_and_files_that_run_later() {
 
 #[test]
 fn names_match_in_any_case_and_normal_form() {
-    let rules = rules(&["donn\u{e9}es/", "Cafe\u{301}*"], &["Makefile"]);
+    let rules = rules(&["donn\u{e9}es/", "Cafe\u{301}*", "/all/*"], &["Makefile"]);
     let rows = [
         (".ENV", Nothing),
         (".\u{17f}\u{17f}h/config", Nothing),
@@ -85,6 +85,8 @@ fn names_match_in_any_case_and_normal_form() {
         ("cafe.txt", Write),
         ("MAKEFILE", Read),
         (".GIT/config", Read),
+        (".g\u{200c}it/config", Read),
+        ("all/\u{200c}", Nothing),
         ("ToolMoat.TOML", Read),
     ];
     check(&everything(), &rules, &rows);
