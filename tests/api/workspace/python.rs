@@ -11,8 +11,10 @@ fn ordinary_work_in_python_logs_no_denial() {
     let w = World::new();
     let (source, component) = (w.home.join("source"), w.home.join("app.wasm"));
     w.put("../source/app.py", include_str!("app.py"));
+    w.put("../source/wit/app.wit", "package test:app; world app { export toolmoat:tool/tools@0.1.0; }");
+    link(&w, "../source/wit/deps/tool", repository().join("wit"));
     let mut build = Command::new(tool_path("componentize-py/bin/componentize-py"));
-    build.current_dir(source).arg("-d").arg(repository().join("wit")).args(["-w", "tool", "componentize", "app", "-o"]);
+    build.current_dir(source).args(["-d", "wit", "-w", "app", "componentize", "app", "-o"]);
     assert!(build.arg(component).output().unwrap().status.success());
 
     w.put("docs/guide.md", "guide");
