@@ -1,0 +1,33 @@
+"""Runs the tools of AI agents as WASI components that hold only the capabilities a policy grants.
+
+>>> host = toolmoat.Host("toolmoat.toml")
+>>> host.read_file("README.md")
+>>> host.read_file(".env")  # raises toolmoat.Denied, a PermissionError
+"""
+
+from ._async_host import AsyncHost
+from ._errors import CallError, Denied, Error, LimitExceeded, LoadError
+from ._host import Host
+from ._native import VERSION as __version__
+from ._outcome import Denial, Outcome, Progress
+from ._policy import Policy
+from ._results import CommandResult, Response
+from ._tool import Tool
+
+__all__ = [
+    "AsyncHost",
+    "CallError",
+    "CommandResult",
+    "Denial",
+    "Denied",
+    "Error",
+    "Host",
+    "LimitExceeded",
+    "LoadError",
+    "Outcome",
+    "Policy",
+    "Progress",
+    "Response",
+    "Tool",
+    "__version__",
+]

@@ -1,0 +1,69 @@
+"""What a call ends in. Every text here has been redacted."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._errors import CallError, Denied, LimitExceeded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Denial:
+    """Something that the host refused. `fix` is the line for `[tools.<grant>]` that would allow it."""
+
+    capability: str
+    target: str
+    reason: str
+    grant: str
+    fix: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """How far a call has come."""
+
+    done: float
+    total: float | None
+    message: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """The result of one call.
+
+    `status` is `ok`, `error`, `denied` or `limit`. `content` holds Model Context Protocol blocks. `log` and `hints`
+    are for the operator, not the model.
+    """
+
+    status: str
+    content: list[dict[str, Any]]
+    structured: dict[str, Any] | None
+    denials: list[Denial]
+    redactions: int
+    truncated: bool
+    call_id: str
+    log: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def text(self) -> str:
+        """The text blocks of the content, each starting on a line of its own."""
+        texts: list[str] = [block["text"] for block in self.content if block["type"] == "text"]
+        return "".join([text if text.endswith("\n") else text + "\n" for text in texts[:-1] if text] + texts[-1:])
+
+    def raise_for_status(self) -> Outcome:
+        """Returns this if the call succeeded, and raises `Denied`, `LimitExceeded` or `CallError` if not."""
+        if not self.ok:
+            raise {"denied": Denied, "limit": LimitExceeded}.get(self.status, CallError)(self)
+        return self
+
+
+def parse(text: str) -> Outcome:
+    fields = json.loads(text)
+    return Outcome(**{**fields, "denials": [Denial(**denial) for denial in fields["denials"]]})

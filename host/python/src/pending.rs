@@ -1,0 +1,79 @@
+//! A running call as Python polls it. One mechanism serves threads and asyncio: each brings its own way to be woken.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use toolmoat::{Call, Host, Outcome};
+
+/// Reports that wait for a poll. Past this the oldest are dropped.
+const MAX_REPORTS: usize = 1000;
+
+type Running = Pin<Box<dyn Future<Output = Outcome> + Send>>;
+type Report = (f64, Option<f64>, Option<String>);
+
+#[pyclass(frozen, module = "toolmoat._native")]
+pub struct Pending {
+    running: Mutex<Option<Running>>,
+    signal: Arc<Signal>,
+}
+
+struct Signal {
+    wake: Py<PyAny>,
+    reports: Mutex<Vec<Report>>,
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        // This fails only if the event loop or the interpreter has closed, and then nobody is waiting.
+        Python::try_attach(|py| drop(self.wake.call0(py)));
+    }
+}
+
+impl Pending {
+    pub fn new(host: Host, mut call: Call, wake: Py<PyAny>, progress: bool) -> Self {
+        let signal = Arc::new(Signal { wake, reports: Mutex::default() });
+        if progress {
+            let signal = signal.clone();
+            call = call.on_progress(move |progress| {
+                let mut reports = lock(&signal.reports);
+                let excess = reports.len().saturating_sub(MAX_REPORTS);
+                reports.drain(..excess);
+                reports.push((progress.done, progress.total, progress.message));
+                drop(reports);
+                _ = crate::callbacks::on_own_stack(|| signal.wake_by_ref());
+            });
+        }
+        Self { running: Mutex::new(Some(Box::pin(async move { host.run(call).await }))), signal }
+    }
+}
+
+#[pymethods]
+impl Pending {
+    /// The outcome as JSON once there is one, and the progress reported since the last poll.
+    fn poll(&self, py: Python<'_>) -> PyResult<(Option<String>, Vec<Report>)> {
+        let outcome = py.detach(|| {
+            let mut running = lock(&self.running);
+            let future = running.as_mut().ok_or("the call has ended".to_owned())?;
+            let Poll::Ready(outcome) =
+                future.as_mut().poll(&mut Context::from_waker(&Waker::from(self.signal.clone())))
+            else {
+                return Ok(None);
+            };
+            *running = None;
+            serde_json::to_string(&outcome).map(Some).map_err(|error| error.to_string())
+        });
+        Ok((outcome.map_err(PyRuntimeError::new_err)?, std::mem::take(&mut lock(&self.signal.reports))))
+    }
+
+    /// Cancels the call, if it is still running.
+    fn close(&self, py: Python<'_>) {
+        py.detach(|| *lock(&self.running) = None);
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,63 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[3]
+HOSTILE = REPOSITORY / "guest-tools/target/wasm32-wasip2/debug/hostile.wasm"
+
+
+class Site(ThreadingHTTPServer):
+    """A loopback server that remembers each request, and answers with its script or else with an echo."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests, self.script = [], []
+
+
+class Handler(BaseHTTPRequestHandler):
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.command, self.headers, body))
+        kind = "application/json" if self.server.script else "application/octet-stream" if body else "text/plain"
+        reply = json.dumps(self.server.script.pop(0)).encode() if self.server.script else body or b"hello"
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    do_GET = do_POST = answer
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def policy(tmp_path, site):
+    (tmp_path / "ws").mkdir()
+    (tmp_path / "ws/notes.md").write_text("one\ntwo\n")
+    (tmp_path / "ws/.env").write_text("canary")
+    path = tmp_path / "toolmoat.toml"
+    path.write_text(f"""
+        version = 1
+        workspace.root = "ws"
+        audit.path = "audit.jsonl"
+        limits.timeout = "10m"
+        tools.files = {{ component = "builtin:files", read = ["."] }}
+        tools.command = {{ component = "builtin:command", read = ["."], commands = ["cat"] }}
+        tools.http = {{ component = "builtin:http", http = [{{ url = "{site.url}", methods = ["GET", "POST"] }}] }}
+        tools.hostile = {{ component = "{HOSTILE}", only = ["process"] }}
+    """)
+    return path
