@@ -18,7 +18,9 @@ MAX_TURNS = 25
 def complete(request: dict[str, Any]) -> dict[str, Any]:
     url = os.environ.get("OPENAI_BASE_URL", "https://api.openai.com/v1").rstrip("/") + "/chat/completions"
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY', '')}"}
-    with urllib.request.urlopen(urllib.request.Request(url, json.dumps(request).encode(), headers), timeout=300) as reply:
+    with urllib.request.urlopen(
+        urllib.request.Request(url, json.dumps(request).encode(), headers), timeout=300
+    ) as reply:
         message: dict[str, Any] = json.load(reply)["choices"][0]["message"]
         return message
 

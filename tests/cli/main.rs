@@ -4,3 +4,4 @@ mod command_line;
 mod mcp;
 mod supply;
 mod audit;
+mod service_example;

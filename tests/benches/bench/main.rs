@@ -5,6 +5,7 @@ mod call;
 mod http;
 mod installed;
 mod large;
+mod load;
 mod measure;
 mod redaction;
 
@@ -12,6 +13,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
     ("audit", audit::run),
     ("call", call::run),
+    ("load", load::run),
     ("installed", installed::run),
     ("http", http::run),
     ("redaction", redaction::run),
