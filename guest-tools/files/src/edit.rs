@@ -128,9 +128,24 @@ fn absent(text: &str, old: &str) -> Error {
             let how = if squeezed(quoted) == squeezed(old) { "differs only in spacing" } else { "comes nearest" };
             format!("oldText was not found. This text at line {} {how}:\n{quoted}", line_number(text, place.start))
         }
-        None => "oldText was not found; read the file again and copy the text exactly".to_owned(),
+        None => {
+            let parting = parting(text, old).unwrap_or_default();
+            format!("oldText was not found{parting}; read the file again and copy the text exactly")
+        }
     };
     Error::new(ErrorKind::NotFound, message)
+}
+
+/// Where the longest start of `old` that the text holds goes on otherwise, with unseen characters spelled out.
+fn parting(text: &str, old: &str) -> Option<String> {
+    const SHOWN: usize = 20;
+    let ends: Vec<_> = old.char_indices().map(|(at, _)| at).skip(2).take(QUOTED).collect();
+    let place = |end: usize| memmem::find(text.as_bytes(), &old.as_bytes()[..end]);
+    let end = *ends[..ends.partition_point(|end| place(*end).is_some())].last()?;
+    let at = place(end)? + end;
+    let [has, wanted] = [&text[at..], &old[end..]].map(|rest| rest.chars().take(SHOWN).collect::<String>());
+    let (start, line) = (&old[old.floor_char_boundary(end.saturating_sub(SHOWN))..end], line_number(text, at));
+    Some(format!(": at line {line}, {start:?} is followed by {has:?}, not {wanted:?}"))
 }
 
 /// The run of as many lines as `old` has that agrees with it best, but for spacing.

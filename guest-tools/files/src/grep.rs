@@ -5,6 +5,7 @@
 
 mod lines;
 mod pattern;
+mod words;
 
 use std::num::NonZeroU64;
 

@@ -79,6 +79,7 @@ fn an_edit_that_cannot_be_made_changes_nothing_and_says_why() {
         ("aa", "", "occurs 2 times"),
         ("if x:\n    return x", "", "at line 3 differs only in spacing:\nif x:\n\treturn x"),
         ("if x:\n\treturn z", "", "at line 3 comes nearest"),
+        ("ne Gru\u{308}ße", "", r#"at line 2, "ne Gr" is followed by "üße aaa"#),
         ("absent", "", "read the file again"),
         ("", "x", "oldText is empty"),
         ("aaa", "→", "windows-1252, which has no '→'"),

@@ -8,7 +8,7 @@ use super::{Files, key, legacy, private_key, utf16};
 fn it_finds_the_lines_that_a_plain_search_finds() {
     let files = Files::new();
     let mut random = fastrand::Rng::with_seed(7);
-    let words = ["fn", "main", "Größe", "a", "[x]", "", " ", "\t", "12", "()"];
+    let words = ["fn", "main", "Größe", "MaiN", "a", "[x]", "", " ", "\t", "12", "()"];
     let mut line = || (0..random.usize(0..5)).map(|_| words[random.usize(..words.len())]).collect::<String>();
     let texts: Vec<Vec<String>> = (0..20).map(|_| (0..6).map(|_| line()).chain(["end".into()]).collect()).collect();
     for (number, lines) in texts.iter().enumerate() {
@@ -16,8 +16,7 @@ fn it_finds_the_lines_that_a_plain_search_finds() {
         let bytes = if number % 5 == 0 { utf16(&text, u16::to_le_bytes) } else { text.into_bytes() };
         files.put(&format!("d/{number:02}"), bytes);
     }
-    let patterns =
-        r"main ^fn \)$ ^$ fn.*12 \bmain\b a\s+\w (?i)GRÖSSE|größe [^a-z]{3} \A\d+ a?fn|\[x\]$ (fn.)+a \w\z x*";
+    let patterns = r"main|Größe (?i)MAIN|GRÖßE main ^fn \)$ ^$ fn.*12 \bmain\b a\s+\w (?i)GRÖSSE|größe [^a-z]{3} \A\d+ a?fn|\[x\]$ (fn.)+a \w\z x*";
     for pattern in patterns.split(' ') {
         let regex = regex::Regex::new(pattern).unwrap();
         let mut expected = String::new();

@@ -14,6 +14,8 @@ use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 use toolmoat_sdk::{Error, Result};
 
+use super::words::Words;
+
 /// The most bytes in a pattern.
 const MAX_PATTERN: usize = 32 * 1024;
 /// How deep groups and repetitions may nest. Deeper ones would overflow the stack.
@@ -27,6 +29,7 @@ pub struct Pattern {
 
 /// A test that raw bytes must pass for their text to match.
 pub struct Sieve {
+    words: Option<Words>,
     regex: Regex,
     /// What it looks for has the same bytes in UTF-8 and in legacy encodings.
     is_ascii: bool,
@@ -49,7 +52,7 @@ impl Pattern {
         let regex = compile(&hir)?;
         let sieve = |part: Hir| {
             let regex = if part == hir { regex.clone() } else { compile(&part)? };
-            Ok::<_, Error>(Sieve { regex, is_ascii: !any(&part, is_beyond_ascii) })
+            Ok::<_, Error>(Sieve { words: Words::of(&part), regex, is_ascii: !any(&part, is_beyond_ascii) })
         };
         let sieve = required.map(sieve).transpose()?;
         Ok(Self { regex, sieve })
@@ -81,7 +84,7 @@ impl Sieve {
     }
 
     fn finds(&self, bytes: &[u8]) -> bool {
-        self.regex.is_match(bytes)
+        self.words.as_ref().is_none_or(|words| words.occur_in(bytes)) && self.regex.is_match(bytes)
     }
 }
 
