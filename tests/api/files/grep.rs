@@ -24,6 +24,9 @@ fn it_finds_the_lines_that_a_plain_search_finds() {
             let matching = (1..).zip(lines).filter(|(_, line)| regex.is_match(line));
             expected.extend(matching.map(|(number, line)| format!("d/{file:02}:{number}:{line}\n")));
         }
+        if expected.is_empty() {
+            expected += "[No matches.]";
+        }
         assert_eq!(
             files.all_pages("grep", &json!({ "pattern": pattern, "path": "d", "limit": 50 })).0,
             expected,

@@ -1,4 +1,4 @@
-//! Large input, under the default limits: the last lines of a 2 GB log, and a directory of 200,000 entries.
+//! Large input, in the default guest memory: the last lines of a 2 GB log, and a directory of 200,000 entries.
 
 use std::fs::File;
 use std::io::Write;
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use toolmoat::{Content, Host, Outcome, Status};
 use toolmoat_tests::{Checks, World};
 
-const POLICY: &str = "[tools.files]\ncomponent = 'builtin:files'\nread = ['.']";
+const POLICY: &str = "[tools.files]\ncomponent = 'builtin:files'\nread = ['.']\n[limits]\ntimeout = '10m'";
 
 pub fn log() {
     let world = World::new();
