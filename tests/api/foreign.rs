@@ -34,7 +34,7 @@ fn exports_become_tools_with_their_comments() {
     let host = host(&world, "");
     let mut names: Vec<_> = host.tools().iter().map(Tool::name).collect();
     names.sort_unstable();
-    let expected = "crash divide echo greet listen name read setting settings shapes_name shift spin zeros";
+    let expected = "crash divide echo greet name open_port read_bytes setting settings shapes_name shift spin zeros";
     assert_eq!(names.join(" "), expected);
     assert_eq!(tool(&host, "greet").description(), GREETS);
     assert_eq!(tool(&host, "shift").description(), "Moves a point east.");
@@ -128,7 +128,7 @@ fn it_is_held_to_its_grant_and_its_bytes_hide_no_credential() {
     world.put(".env", &world.canary);
     world.put("config.ini", format!("key = {}\n", aws_key()));
     let host = host(&world, "read = ['.']");
-    let read = |path| host.call_blocking("read", json!({ "path": path }));
+    let read = |path| host.call_blocking("read_bytes", json!({ "path": path }));
     assert_eq!(read("notes.md").data(), &json!({ "result": STANDARD.encode("plain notes\n") }));
     read(".env").is(Status::Denied).lacks(&STANDARD.encode(&world.canary));
     assert_eq!(read("config.ini").is(Status::Error).says("withheld").redactions, 1);
@@ -138,7 +138,7 @@ fn it_is_held_to_its_grant_and_its_bytes_hide_no_credential() {
 #[test]
 fn a_socket_is_denied_and_logged() {
     let world = World::new();
-    host(&world, "").call_blocking("listen", json!({})).is(Status::Denied);
+    host(&world, "").call_blocking("open_port", json!({})).is(Status::Denied);
     assert_eq!(world.records("denied")[0]["capability"], "socket");
 }
 

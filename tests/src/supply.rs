@@ -31,7 +31,7 @@ pub struct Publisher(KeyPair);
 
 impl Default for Publisher {
     fn default() -> Self {
-        Self(KeyPair::generate().unwrap())
+        Self(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap())
     }
 }
 

@@ -62,6 +62,7 @@ impl Operator {
             .args(line.split(' '))
             .env("XDG_CACHE_HOME", home.join("cache"))
             .env("DOCKER_CONFIG", home.join("docker"));
+        command.env("PATH", format!("{}:/usr/bin:/bin", home.join("bin").display()));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(typed.as_bytes());
         let output = child.wait_with_output().unwrap();

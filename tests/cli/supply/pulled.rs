@@ -1,6 +1,7 @@
 //! Components in a registry.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -106,6 +107,23 @@ fn the_registry_needs_the_right_login() {
     assert_eq!(operator.state(), before);
     operator.put("docker/config.json", format!("\u{feff}{}", published.registry.config(LOGIN)));
     operator.run(&push).exits(0).says(&format!("/acme/greeter@{}", published.manifest));
+}
+
+#[test]
+fn a_credential_helper_gives_the_login_and_is_never_quoted() {
+    let (published, operator) = (Published::new(), Operator::new());
+    let (user, password) = LOGIN.split_once(':').unwrap();
+    let helper = |code: u8| {
+        let answer = json!({ "Username": user, "Secret": password });
+        operator
+            .put("bin/docker-credential-test", format!("#!/bin/sh\ncat >/dev/null\necho '{answer}'\nexit {code}\n"));
+        let path = operator.world.home.join("bin/docker-credential-test");
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+        operator.run(&published.add())
+    };
+    operator.put("docker/config.json", r#"{ "credsStore": "test" }"#);
+    assert!(!helper(1).exits(1).says("its helper").stderr.contains(password));
+    helper(0).exits(0);
 }
 
 #[test]

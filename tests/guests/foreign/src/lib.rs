@@ -35,7 +35,7 @@ impl Guest for Foreign {
         store::get_all().unwrap()
     }
 
-    fn read(path: String) -> Result<Vec<u8>, String> {
+    fn read_bytes(path: String) -> Result<Vec<u8>, String> {
         std::fs::read(path).map_err(|error| error.to_string())
     }
 
@@ -43,7 +43,7 @@ impl Guest for Foreign {
         vec![0; count as usize]
     }
 
-    fn listen() -> Result<(), String> {
+    fn open_port() -> Result<(), String> {
         std::net::TcpListener::bind("127.0.0.1:0").map(drop).map_err(|error| error.to_string())
     }
 

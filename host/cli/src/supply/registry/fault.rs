@@ -43,9 +43,14 @@ impl Fault {
         self.status() == Some(404)
     }
 
+    /// Some registries answer a route that they lack with another status than 404.
+    pub fn is_unsupported(&self) -> bool {
+        matches!(self.status(), Some(400 | 404..=406 | 501))
+    }
+
     /// The HTTP status that the client's error stands for.
     fn status(&self) -> Option<u16> {
-        use OciErrorCode::{BlobUnknown, Denied, ManifestUnknown, NameUnknown, NotFound, Unauthorized};
+        use OciErrorCode::{BlobUnknown, Denied, ManifestUnknown, NameUnknown, NotFound, Unauthorized, Unsupported};
         let Self::Client(error) = self else { return None };
         match error {
             ClientError::ServerError { code, .. } => Some(*code),
@@ -55,6 +60,7 @@ impl Fault {
             ClientError::RegistryError { envelope, .. } => match envelope.errors.first()?.code {
                 BlobUnknown | ManifestUnknown | NameUnknown | NotFound => Some(404),
                 Unauthorized | Denied => Some(401),
+                Unsupported => Some(405),
                 _ => None,
             },
             _ => None,
@@ -74,7 +80,7 @@ impl Fault {
             (Self::Slow(most), _) => format!("the registry did not finish in {} s; try again later", most.as_secs()),
             (Self::Bad(what), _) => shown(what.clone()),
             (Self::Client(error), _) if self.is_unreachable() => format!(
-                "{}; check the address and HTTPS_PROXY, and name a private CA in SSL_CERT_FILE",
+                "{}; check the address and HTTPS_PROXY; a private CA needs SSL_CERT_FILE, and no TLS --plain-http",
                 shown(with_causes(error))
             ),
             (Self::Client(error), _) => shown(with_causes(error)),

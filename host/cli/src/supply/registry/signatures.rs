@@ -31,7 +31,7 @@ pub(super) fn of(repository: &Repository, manifest: &Digest) -> Result<Vec<Signa
 /// Not filtered by type, which cosign gets wrong in the index that it keeps for a registry with no referrers API.
 fn referrers(repository: &Repository, manifest: &Digest) -> Result<Vec<Reference>, Fault> {
     let index = match repository.wait(PATIENCE, repository.client.pull_referrers(&repository.at(manifest), None)) {
-        Err(fault) if fault.is_missing() => return Ok(Vec::new()),
+        Err(fault) if fault.is_unsupported() => return Ok(Vec::new()),
         other => other?,
     };
     let entries = index.manifests.iter().take(Proof::MAX_SIGNATURES);
