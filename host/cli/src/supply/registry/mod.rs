@@ -4,6 +4,7 @@
 
 mod credentials;
 mod fault;
+mod layout;
 mod signatures;
 
 use std::net::Ipv4Addr;
@@ -16,7 +17,7 @@ use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
-use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmClient, WasmConfig};
+use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmClient};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 use toolmoat::internal::MAX_COMPONENT;
@@ -103,11 +104,9 @@ impl Repository {
             .map_err(|fault| self.explain("read the signatures of", fault))
     }
 
-    /// Returns the reference by digest. The same bytes always make the same manifest, so a signature outlives a push.
-    pub fn push(&self, component: Vec<u8>) -> Result<Reference, Failure> {
-        let (mut config, layer) = WasmConfig::from_raw_component(component, None)
-            .map_err(|error| Failure::usage(format!("cannot read the component's world: {error:#}")))?;
-        config.created = Default::default();
+    /// Returns the reference by digest.
+    pub fn push(&self, component: Vec<u8>, imports: Vec<String>) -> Result<Reference, Failure> {
+        let (config, layer) = layout::of(component, imports);
         let digest = layer.sha256_digest();
         let push = async {
             let pushed = self.client.push(&self.reference, &self.auth, layer, config, None).await;
