@@ -1,7 +1,9 @@
 //! Drives the built `toolmoat` binary.
 
-mod command_line;
-mod mcp;
-mod supply;
 mod audit;
 mod service_example;
+mod command_line;
+mod init;
+mod mcp;
+mod policy;
+mod supply;

@@ -4,13 +4,14 @@
 
 mod add;
 mod arguments;
+mod audit;
 mod call;
 mod compiling;
-mod audit;
 mod completions;
 mod demo;
 mod exit;
 mod global;
+mod init;
 mod input;
 mod inspect;
 mod interrupt;
@@ -19,6 +20,7 @@ mod man;
 mod mcp;
 mod operator;
 mod output;
+mod policy;
 mod push;
 mod serve;
 mod supply;
@@ -67,6 +69,8 @@ enum Command {
     Lock(lock::Args),
     Push(push::Args),
     Audit(audit::Args),
+    Init(init::Args),
+    Policy(policy::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -82,6 +86,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Lock(args) => lock::run(args, global),
         Command::Push(args) => push::run(args, global),
         Command::Audit(args) => audit::run(args, global),
+        Command::Init(args) => init::run(args, global),
+        Command::Policy(args) => policy::run(args, global),
         Command::Completions(args) => completions::run(args, global),
         Command::Man(args) => man::run(args, global),
     }

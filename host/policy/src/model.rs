@@ -68,7 +68,7 @@ impl Policy {
         self.ceiling.iter().chain(&self.network.ca).chain(components).chain(keys).map(PathBuf::as_path)
     }
 
-    /// A copy in which `real` has followed the links in each path that a comparison tests for lying inside another.
+    /// A copy in which `real` has followed the links in each absolute path.
     ///
     /// Compare such copies: as text, `ws/link` lies inside `ws` wherever the link leads.
     #[must_use]
@@ -78,9 +78,13 @@ impl Policy {
             Secret::File(path) => Some(path),
             Secret::Env(_) => None,
         });
-        let rules = copy.tools.iter_mut().flat_map(|entry| &mut Arc::make_mut(entry).commands.rules);
-        let uses = rules.flat_map(|rule| &mut rule.uses);
-        for path in [&mut copy.dir].into_iter().chain(&mut copy.workspace.root).chain(files).chain(uses) {
+        let of_tools = copy.tools.iter_mut().map(Arc::make_mut).flat_map(|entry| {
+            let component = if let Source::File(path) = &mut entry.component { Some(path) } else { None };
+            let uses = entry.commands.rules.iter_mut().flat_map(|rule| &mut rule.uses);
+            uses.chain(component).chain(&mut entry.signed_by)
+        });
+        let single = [&mut copy.workspace.root, &mut copy.ceiling, &mut copy.audit.path, &mut copy.network.ca];
+        for path in single.into_iter().flatten().chain([&mut copy.dir]).chain(files).chain(of_tools) {
             *path = real(path);
         }
         copy

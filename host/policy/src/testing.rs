@@ -106,23 +106,30 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What one of the entry's commands may write counts as well: a test of a denial must not pass beside a way round.
+    /// What one of the entry's commands can reach counts as well: a test of a denial must not pass beside a way round.
     fn path(&self, entry: &Entry, access: Access, typed: &str) -> Verdict {
-        let (is_dir, full) = (typed.ends_with('/'), crate::load::tidy(&self.policy.root().join(typed)));
+        let full = crate::load::tidy(&self.policy.root().join(typed));
         let path = full.strip_prefix(self.policy.root()).unwrap_or(&full);
-        let request = workspace::Request { path, is_dir: is_dir || path.as_os_str().is_empty(), access };
-        workspace::decide(&entry.paths, &self.rules, request).map(|permit| format!("`{}`", permit.rule())).or_else(
-            |denial| {
-                let reaches = |rule: &&command::Rule| {
-                    let grant = workspace::Grant { read: Vec::new(), write: rule.write.clone() };
-                    let used = access == Access::Read
-                        && path.is_absolute()
-                        && rule.uses.iter().any(|used| path.starts_with(used));
-                    rule.unconfined || used || workspace::decide(&grant, &self.rules, request).is_ok()
-                };
-                entry.commands.rules.iter().find(reaches).map(|rule| format!("the command `{rule}`")).ok_or(denial)
-            },
-        )
+        let request = workspace::Request { path, is_dir: typed.ends_with('/') || path.as_os_str().is_empty(), access };
+        let direct = workspace::decide(&entry.paths, &self.rules, request);
+        direct.map(|permit| format!("`{}`", permit.rule())).or_else(|denial| {
+            let rule = entry.commands.rules.iter().find(|rule| self.command_reaches(rule, request));
+            rule.map(|rule| format!("the command `{rule}`")).ok_or(denial)
+        })
+    }
+
+    /// The path of `request` is absolute if it is outside the workspace.
+    fn command_reaches(&self, rule: &command::Rule, request: workspace::Request<'_>) -> bool {
+        let workspace::Request { path, is_dir, access } = request;
+        let own = workspace::Grant { read: Vec::new(), write: rule.write.clone() };
+        let is_git_data =
+            path.strip_prefix(".git").is_ok_and(|it| !it.starts_with("hooks") && !it.starts_with("config"));
+        let commits =
+            is_git_data && rule.write.iter().any(|place| place.path.starts_with(".git") && place.covers(path));
+        rule.unconfined
+            || (access == Access::Read && rule.uses.iter().any(|used| path.starts_with(used)))
+            || (commits && !self.rules.is_hidden(path, is_dir))
+            || workspace::decide(&own, &self.rules, request).is_ok()
     }
 }
 

@@ -42,6 +42,11 @@ pub fn namespaces_allowed() -> Result<bool, String> {
     crate::ambient::programs::namespaces_allowed()
 }
 
+/// `path` with every link followed, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    crate::ambient::real_path(path)
+}
+
 /// Where the audit log of `policy` is kept.
 pub fn audit_path(policy: &Policy) -> Result<PathBuf, Error> {
     policy.audit_path()

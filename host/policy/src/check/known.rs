@@ -49,14 +49,18 @@ pub(crate) fn program(words: &[String]) -> &str {
 
 /// Whether a caller who may run `words` chooses what code runs. A script or a module that the rule names settles it.
 pub(crate) fn runs_any_code(words: &[String]) -> bool {
+    let is_in = |list: &[&str], words: &[String]| list.contains(&gist(words).as_str());
+    let launches = |at: usize| is_in(LAUNCHERS, &words[..at]) && is_in(INTERPRETERS, &words[at..]);
+    words.last().is_some_and(|last| last != "--version")
+        && (is_in(INTERPRETERS, words) || is_in(LAUNCHERS, words) || (1..words.len().min(8)).any(launches))
+}
+
+/// A command line without its options, and without the directory and the version of its program.
+fn gist(words: &[String]) -> String {
     let name = program(words).to_ascii_lowercase();
     let name = name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if words.last().is_some_and(|last| last == "--version") {
-        return false;
-    }
-    let named: Vec<_> = words.iter().skip(1).map(String::as_str).filter(|word| !word.starts_with('-')).collect();
-    let line = [name].into_iter().chain(named).collect::<Vec<_>>().join(" ");
-    INTERPRETERS.contains(&line.as_str()) || LAUNCHERS.contains(&line.as_str())
+    let named = words.iter().skip(1).map(String::as_str).filter(|word| !word.starts_with('-'));
+    [name].into_iter().chain(named).collect::<Vec<_>>().join(" ")
 }
 
 /// Whether strangers can have a name beneath `domain`.

@@ -88,6 +88,11 @@ fn policy(top: &Table<'_>, origin: &Origin) -> Result<Policy, LoadError> {
 
 fn syntax(error: &toml::de::Error, text: &str, name: &str) -> LoadError {
     let offset = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+    if let Some(open) = unclosed_quote(&text[..offset]) {
+        return LoadError::new(name, "this quote is not closed on its line")
+            .at(text, open)
+            .hint("add the closing quote");
+    }
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next().unwrap_or_default();
     let hint = if line.contains(['“', '”', '‘', '’']) {
@@ -103,6 +108,23 @@ fn syntax(error: &toml::de::Error, text: &str, name: &str) -> LoadError {
     };
     let message: String = error.message().chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect();
     LoadError::new(name, message).at(text, offset).hint(hint)
+}
+
+/// Where a string starts that runs into the end of its line. It swallows brackets, so the parser trips on a later line.
+fn unclosed_quote(text: &str) -> Option<usize> {
+    let before_long_strings = text.split("\"\"\"").next()?.split("'''").next()?;
+    let (mut chars, mut open) = (before_long_strings.char_indices(), None);
+    while let Some((at, c)) = chars.next() {
+        match (open, c) {
+            (Some((start, _)), '\n') => return Some(start),
+            (Some((_, '"')), '\\') => _ = chars.next(),
+            (Some((_, quote)), c) if c == quote => open = None,
+            (None, '"' | '\'') => open = Some((at, c)),
+            (None, '#') => _ = chars.find(|(_, c)| *c == '\n'),
+            _ => {}
+        }
+    }
+    None
 }
 
 fn check_version(node: Node<'_>) -> Result<(), LoadError> {

@@ -1,7 +1,12 @@
 //! Tests of loading, comparing and reviewing policies, through the crate's public items.
 
+mod check;
 mod diff;
+mod docs;
+mod explain;
+mod load;
 mod soundness;
+mod testing;
 
 use toolmoat_policy::{LoadError, Origin, Policy};
 

@@ -1,0 +1,135 @@
+//! Looks at the machine and the workspace, for `policy check` and `init`.
+#![allow(clippy::disallowed_methods, reason = "the operator asked for a look at their own project")]
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use toolmoat::internal::real_path;
+use toolmoat_policy::check::is_credential_name;
+use toolmoat_policy::workspace::Rules;
+use toolmoat_redact::Redactor;
+
+/// The most entries that one survey looks at.
+const MAX_ENTRIES: usize = 200_000;
+/// How much of the start of a file is searched for credentials.
+const MAX_READ: u64 = 64 << 10;
+/// Other people's code and build output, which is full of sample keys.
+#[rustfmt::skip]
+const SKIPPED: &[&str] = &[
+    ".git", "node_modules", "target", ".venv", "venv", "site-packages", "vendor", "__pycache__", ".tox", ".cache",
+];
+/// Settings and data. A credential in source code or prose is left to redaction, as hiding the file would stop the work.
+#[rustfmt::skip]
+const SEARCHED: &[&str] = &[
+    "", "json", "yml", "yaml", "toml", "ini", "cfg", "conf", "config", "properties", "xml", "txt", "csv", "tfvars",
+    "pem", "key", "asc", "crt", "bak", "old", "local",
+];
+
+/// What was found in a workspace.
+#[derive(Default)]
+pub struct Survey {
+    /// Files that are not hidden and seem to hold credentials, from the root.
+    pub credential_files: Vec<PathBuf>,
+    /// Absolute directories from which package managers and shells run programs.
+    pub program_dirs: Vec<PathBuf>,
+    /// What git tracks, from the root.
+    pub tracked: Vec<PathBuf>,
+    /// What could not be looked at.
+    pub gaps: Vec<String>,
+}
+
+impl Survey {
+    /// Walks the tree breadth first, so that a huge one loses its deepest entries. Links are not followed.
+    pub fn of(root: &Path, rules: &Rules) -> Self {
+        let (mut survey, redactor) = (Self::default(), Redactor::builtin());
+        let (mut queue, mut seen) = (std::collections::VecDeque::from([PathBuf::new()]), 0);
+        while let Some(dir) = queue.pop_front() {
+            let Ok(entries) = std::fs::read_dir(root.join(&dir)) else {
+                survey.gaps.push(format!("{:?} cannot be listed, so its files were not checked", root.join(&dir)));
+                continue;
+            };
+            for entry in entries.flatten() {
+                seen += 1;
+                if seen > MAX_ENTRIES {
+                    survey.gaps.push(format!("only the first {MAX_ENTRIES} entries of the workspace were checked"));
+                    queue.clear();
+                    break;
+                }
+                let (path, full) = (dir.join(entry.file_name()), entry.path());
+                match entry.file_type() {
+                    Ok(kind) if rules.is_hidden(&path, kind.is_dir()) => {}
+                    Ok(kind) if kind.is_dir() => queue.extend(survey.enters(&full).then_some(path)),
+                    Ok(kind) if kind.is_file() && holds_credentials(&full, &redactor) => {
+                        survey.credential_files.push(path)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        survey.credential_files.sort();
+        survey.program_dirs.sort();
+        survey
+    }
+
+    /// Notes the programs in a directory, and says whether to look further into it.
+    fn enters(&mut self, dir: &Path) -> bool {
+        let is_venv = dir.join("pyvenv.cfg").is_file();
+        let programs = dir.join(if is_venv { "bin" } else { ".bin" });
+        if (is_venv || dir.ends_with("node_modules")) && programs.is_dir() {
+            self.program_dirs.push(programs);
+        }
+        !is_venv && !SKIPPED.iter().any(|name| dir.ends_with(name))
+    }
+
+    /// Fills in [`tracked`](Self::tracked).
+    pub fn ask_git(&mut self, root: &Path) {
+        match git(root, &["ls-files", "-z"]) {
+            Some(list) => self.tracked = list.split_terminator('\0').map(PathBuf::from).collect(),
+            None => {
+                self.gaps.push("`git ls-files` failed, so it is not known whether git tracks a hidden file".to_owned())
+            }
+        }
+    }
+}
+
+fn holds_credentials(file: &Path, redactor: &Redactor) -> bool {
+    let lower = |part: Option<&OsStr>| part.unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let found_inside = || {
+        let mut start = Vec::new();
+        let read = File::open(file).and_then(|file| file.take(MAX_READ).read_to_end(&mut start));
+        read.is_ok() && !start.contains(&0) && !redactor.find(&start).is_empty()
+    };
+    is_credential_name(&lower(file.file_name()))
+        || (SEARCHED.contains(&lower(file.extension()).as_str()) && found_inside())
+}
+
+/// What git prints in `root`. The repository's own settings must not make it start a program.
+pub fn git(root: &Path, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new(installed("git", root)?);
+    command.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(root);
+    let done = command.stdin(Stdio::null()).output().ok().filter(|done| done.status.success())?;
+    Some(String::from_utf8_lossy(&done.stdout).trim_end_matches('\n').to_owned())
+}
+
+/// The operator's home directory, after links.
+pub fn home() -> Option<PathBuf> {
+    std::env::home_dir().filter(|home| home.is_absolute()).map(|home| real_path(&home))
+}
+
+/// The absolute entries of `PATH`, after links.
+pub fn search_path() -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| real_path(&dir)).collect()
+}
+
+/// Where the host would find `program`: on `PATH`, and never in the workspace.
+pub fn installed(program: &str, root: &Path) -> Option<PathBuf> {
+    search_path()
+        .into_iter()
+        .filter(|dir| !dir.starts_with(root))
+        .map(|dir| dir.join(program))
+        .find(|path| path.is_file())
+}

@@ -1,0 +1,70 @@
+//! `toolmoat policy test`: judges the policy's own `[[test]]` entries.
+
+use serde::Serialize;
+use serde_json::json;
+use toolmoat_policy::testing::{Judge, Test};
+
+use super::{Subject, counted};
+use crate::output::{self, BAD, GOOD, cell, paint};
+use crate::{Exit, Failure, Global};
+
+/// Judge the policy's [[test]] entries, without carrying anything out
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  toolmoat policy test --policy toolmoat.toml")]
+pub struct Args {
+    #[command(flatten)]
+    subject: Subject,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: Option<&'a str>,
+    line: usize,
+    request: String,
+    expected: &'static str,
+    verdict: &'static str,
+    passed: bool,
+    reason: String,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    let policy = args.subject.load(global)?;
+    let own_file = args.subject.file(global).map(std::path::absolute).transpose()?;
+    let judge = Judge::new(&policy, own_file.as_slice());
+    let rows: Vec<_> = policy.tests.iter().map(|test| row(&judge, test)).collect();
+    let failed = rows.iter().filter(|row| !row.passed).count();
+    if rows.is_empty() {
+        output::warning("the policy has no [[test]], so nothing was tested");
+    }
+    if global.json {
+        output::json(&json!({ "passed": failed == 0, "tests": rows }))?;
+    } else {
+        rows.iter().try_for_each(print)?;
+        output::line(format!("{}, {failed} failed", counted(rows.len(), "test")))?;
+    }
+    Ok(Exit::passed(failed == 0))
+}
+
+fn row<'a>(judge: &Judge<'_>, test: &'a Test) -> Row<'a> {
+    let word = |allowed| if allowed { "allowed" } else { "denied" };
+    let (allowed, reason) = judge.run(test);
+    Row {
+        name: test.name.as_deref(),
+        line: test.line,
+        request: test.probe.to_string(),
+        expected: word(test.allowed),
+        verdict: word(allowed),
+        passed: allowed == test.allowed,
+        reason,
+    }
+}
+
+fn print(row: &Row<'_>) -> Result<(), Failure> {
+    let name = row.name.map_or(String::new(), |name| format!("{name}: "));
+    let what = cell(&format!("{name}{} is {}", row.request, row.verdict));
+    if row.passed {
+        return output::line(format!("{}    {what}", paint(GOOD, "ok")));
+    }
+    output::line(format!("{}  {what}, but line {} expects {}", paint(BAD, "FAIL"), row.line, row.expected))?;
+    row.reason.lines().try_for_each(|line| output::line(format!("      {}", cell(line))))
+}
