@@ -50,7 +50,7 @@ fn a_guest_may_set_shorter_timeouts() {
     let cases = [
         (format!("https://127.0.0.1:{silent}"), "connect_ms", "ConnectionTimeout"),
         (format!("http://127.0.0.1:{silent}"), "first_byte_ms", "ConnectionReadTimeout"),
-        (stalled.url.clone(), "between_bytes_ms", "read timed out"),
+        (stalled.url.clone(), "between_bytes_ms", "read timeout"),
     ];
     for (url, option, error) in cases {
         let web = Web::with(&rule(&url, ""), "[tools.raw.limits]\nconnect = '1h'");

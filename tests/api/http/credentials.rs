@@ -135,12 +135,12 @@ fn a_key_in_the_name_of_a_host_is_not_looked_up() {
             Ok(vec![super::LOOPBACK])
         })
     });
-    for (label, denials) in [(aws_key(), 1), ("plain".to_owned(), 0)] {
+    for (label, denials) in [(aws_key(), 1), ("asiapacificnewsdaily".to_owned(), 0)] {
         let url = format!("http://{label}.a.test:{}", server.port);
         assert_eq!(web.raw(raw::send(raw::request("GET", &url, &[]), "")).denials.len(), denials);
         assert_eq!(web.get(&url).denials.len(), denials);
     }
-    assert_eq!(*asked.lock().unwrap(), ["plain.a.test"; 2]);
+    assert_eq!(*asked.lock().unwrap(), ["asiapacificnewsdaily.a.test"; 2]);
     assert!(!format!("{:?}", web.world.records("denied")).to_uppercase().contains(&aws_key()));
 }
 

@@ -80,7 +80,7 @@ fn a_declared_character_set_is_decoded() {
 #[test]
 fn a_binary_body_goes_both_ways_and_is_still_redacted() {
     let server = Server::new(|seen| reply(200, &[], [seen.body(), aws_key().as_bytes()].concat()));
-    let bytes: Vec<u8> = (0..=255).rev().collect();
+    let bytes: Vec<u8> = (0..=255).collect();
     let arguments =
         json!({ "url": server.url, "method": "POST", "body": BASE64_STANDARD.encode(&bytes), "body_is_base64": true });
     let result = data(Web::new(&rule(&server.url, "")).request(arguments));

@@ -15,7 +15,7 @@ use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody, WasiHttp, Wasi
 
 use super::budget::{MAX_OPEN, Usage};
 use super::scan;
-use super::send::{Exchange, carries, deny, spent};
+use super::send::{Exchange, deny, spent};
 use crate::call::Scope;
 use crate::guest::State;
 
@@ -81,8 +81,8 @@ fn admit(
     let headers = HeaderMap::from(request.headers);
     let permit = decide(scope, &method, url, &headers)?;
     if !permit.rule().allow_credentials {
-        let found = scan::head(scope.redactor(), &written, permit.url().as_str(), &headers);
-        found.map_err(|finding| deny(scope, carries(&permit, &finding)))?;
+        scan::url(scope.redactor(), &written, &permit).map_err(|denial| deny(scope, denial))?;
+        scan::headers(scope.redactor(), &headers).map_err(|finding| deny(scope, scan::carries(&permit, &finding)))?;
     }
     if request.body.is_none() && declares_body(&headers) {
         return Err(Code::HttpRequestBodySize(Some(0)));

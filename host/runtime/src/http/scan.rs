@@ -10,19 +10,42 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::HeaderMap;
 use percent_encoding::percent_decode;
+use toolmoat_policy::http::{Hosts, Permit};
+use toolmoat_policy::{Capability, Denial};
 use toolmoat_redact::Redactor;
 
 use super::decode::{Decoder, Step};
 
 /// Why a request may not go, as the end of the sentence "this request ...".
-pub(super) type Finding = String;
+type Finding = String;
 
-/// `written` is the URL before parsing, which lowers the case of its host and so would disguise a key there.
-pub(super) fn head(redactor: &Redactor, written: &str, url: &str, headers: &HeaderMap) -> Result<(), Finding> {
-    search(redactor, written.as_bytes(), "URL")?;
-    if url != written {
-        search(redactor, url.as_bytes(), "URL")?;
+/// Denies a request whose URL holds a credential. `written` is that URL before parsing lowered its host's case.
+///
+/// The credential may be in a disguise that the log's redaction would not see through, so the target leaves it out.
+pub(super) fn url(redactor: &Redactor, written: &str, permit: &Permit) -> Result<(), Denial> {
+    let (url, rule) = (permit.url(), permit.rule());
+    let denial = |place: String, finding: Finding| Denial {
+        target: format!("{} {place} [the rest is withheld]", permit.method()),
+        ..carries(permit, &finding)
+    };
+    if matches!(rule.hosts, Hosts::Any | Hosts::Subdomains(_)) {
+        let name = written.split('/').nth(2).unwrap_or_default();
+        // A client may have lowered the case of a key already. Labels with no digit are words, as in "asiapacific...".
+        let labels = name.split('.').filter(|label| label.contains(|c: char| c.is_ascii_digit()));
+        let spellings = labels.fold(name.to_owned(), |all, label| all + " " + &label.to_ascii_uppercase());
+        search(redactor, spellings.as_bytes(), "URL").map_err(|finding| denial(rule.url(), finding))?;
     }
+    let found = search(redactor, url.as_str().as_bytes(), "URL");
+    found.map_err(|finding| denial(url.origin().ascii_serialization(), finding))
+}
+
+/// The denial of a request in which something was found.
+pub(super) fn carries(permit: &Permit, finding: &str) -> Denial {
+    let reason = format!("this request {finding}; send it without, as the host adds the credentials that a URL needs");
+    Denial { capability: Capability::Http, target: permit.target(), reason, fix: None }
+}
+
+pub(super) fn headers(redactor: &Redactor, headers: &HeaderMap) -> Result<(), Finding> {
     let mut lines = Vec::new();
     for (name, value) in headers {
         let value = value.as_bytes();

@@ -76,7 +76,7 @@ impl Exchange {
             let search = || scan::body(self.scope.redactor(), &self.headers, body, self.scope.limits().request);
             let slow = body.len() > LARGE || self.headers.contains_key(http::header::CONTENT_ENCODING);
             let found = if slow { tokio::task::block_in_place(search) } else { search() };
-            found.map_err(|finding| deny(&self.scope, carries(&permit, &finding)))?;
+            found.map_err(|finding| deny(&self.scope, scan::carries(&permit, &finding)))?;
         }
         Ok(permit)
     }
@@ -169,12 +169,6 @@ async fn within(
         response = client.request(request) => response.map_err(|error| Fault::of(&error)),
         fault = impatience => Err(fault),
     }
-}
-
-/// The denial of a request in which `scan` found something.
-pub(super) fn carries(permit: &Permit, finding: &str) -> Denial {
-    let reason = format!("this request {finding}; send it without, as the host adds the credentials that a URL needs");
-    Denial { capability: Capability::Http, target: permit.target(), reason, fix: None }
 }
 
 /// Logs a denial. If that ends the call, `Scope::check` says so at the guest's next step.
