@@ -63,6 +63,16 @@ fn the_url_that_is_judged_is_the_one_logged_and_sent() {
 }
 
 #[test]
+fn a_request_that_cannot_be_logged_is_not_sent() {
+    let server = Server::hello();
+    for (works, status) in [(false, Status::Error), (true, Status::Ok)] {
+        let sink = move |_: &str| if works { Ok(()) } else { Err(std::io::ErrorKind::StorageFull.into()) };
+        let web = Web::build(toolmoat_tests::World::new(), &rule(&server.url, ""), "", |builder| builder.audit(sink));
+        assert_eq!((web.get(&server.url).status, server.connections()), (status, usize::from(works)));
+    }
+}
+
+#[test]
 fn an_international_name_is_sent_in_its_plain_form() {
     let server = Server::hello();
     let web = Web::new(&rule(&format!("http://bücher.test:{}", server.port), ""));

@@ -203,6 +203,11 @@ impl Scope {
         })
     }
 
+    /// Whether a record goes to the embedder's own code, which may take any time over it.
+    pub(crate) fn audit_may_block(&self) -> bool {
+        matches!(self.identity.trail, crate::host::Trail::Sink(_))
+    }
+
     fn stop(&self, stop: Stop) -> Stop {
         lock(&self.notes).stop.get_or_insert(stop).clone()
     }

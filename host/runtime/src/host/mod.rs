@@ -23,7 +23,7 @@ use serde_json::Value;
 pub use tenant::Tenant;
 use toolmoat_redact::{Redacted, Redactor};
 pub use trail::AuditSink;
-use trail::Trail;
+pub(crate) use trail::Trail;
 
 use crate::{Call, Error, Outcome, Policy, Tool};
 

@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Policy};
 /// Takes audit records in place of the log file. A closure with the signature of [`write`](Self::write) is a sink.
 pub trait AuditSink: Send + Sync + 'static {
     /// Stores one record: a line of JSON, redacted and bounded, with the fields of the log file's records except
-    /// `prev`. It runs on the call's own thread, and may block.
+    /// `prev`. It runs on a thread that may block.
     ///
     /// An error fails the call: the effect that was to be logged does not happen, and no result is returned.
     fn write(&self, record: &str) -> io::Result<()>;

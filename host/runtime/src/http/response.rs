@@ -17,7 +17,7 @@ use wasmtime_wasi_http::{Error as Code, WasiBody};
 use super::budget::Share;
 use super::decode::{Decoder, Step};
 use super::fault::Fault;
-use super::send::{fail, spent};
+use super::send::{fail, spent, stopped};
 use crate::call::{Scope, size};
 
 pub(super) struct Reading {
@@ -112,7 +112,7 @@ impl Reader {
     /// The next piece for the guest, and whether it is the last. Only the last may be empty.
     async fn next(&mut self) -> Result<(Bytes, bool), Code> {
         loop {
-            self.scope.check().map_err(|_| Code::HttpResponseTimeout)?;
+            self.scope.check().map_err(|stop| stopped(&self.scope, stop))?;
             match self.decoder.next().map_err(|error| self.fail(&Fault::Damaged { cause: error.to_string() }))? {
                 Step::Hungry => self.receive().await?,
                 Step::Done => return Ok((self.clean(Bytes::new(), true), true)),

@@ -19,9 +19,9 @@ use super::fault::Fault;
 use super::pool::Client;
 use super::response::{self, Reading};
 use super::{headers, scan};
-use crate::call::{Effect, Scope, size};
+use crate::call::{Effect, Scope, Stop, size};
 
-/// A body of this size takes long enough to search that other calls' sockets should not wait for it.
+/// A body of this size is slow to search.
 const LARGE: usize = 64 << 10;
 
 pub(super) struct Exchange {
@@ -71,12 +71,11 @@ impl Exchange {
         if body.is_empty() {
             return Ok(permit);
         }
-        let permit = permit.with_body().map_err(|denial| deny(&self.scope, denial))?;
+        let permit = permit.with_body().map_err(|denial| self.deny(denial))?;
         if !permit.rule().allow_credentials {
             let search = || scan::body(self.scope.redactor(), &self.headers, body, self.scope.limits().request);
             let slow = body.len() > LARGE || self.headers.contains_key(http::header::CONTENT_ENCODING);
-            let found = if slow { tokio::task::block_in_place(search) } else { search() };
-            found.map_err(|finding| deny(&self.scope, scan::carries(&permit, &finding)))?;
+            aside(slow, search).map_err(|finding| self.deny(scan::carries(&permit, &finding)))?;
         }
         Ok(permit)
     }
@@ -105,7 +104,7 @@ impl Exchange {
                 }
             }
         };
-        let route = route.map_err(|denial| deny(scope, denial))?;
+        let route = route.map_err(|denial| self.deny(denial))?;
         self.audit(route.permit())?;
         Ok(route)
     }
@@ -113,7 +112,11 @@ impl Exchange {
     fn audit(&self, permit: &Permit) -> Result<(), Code> {
         let (target, rule) = (permit.target(), permit.rule().to_string());
         let effect = Effect { capability: Capability::Http, target: &target, rule: &rule, layers: &[] };
-        self.scope.effect(effect).map_err(|_| Code::InternalError(None))
+        aside(self.scope.audit_may_block(), || self.scope.effect(effect)).map_err(|stop| stopped(&self.scope, stop))
+    }
+
+    fn deny(&self, denial: Denial) -> Code {
+        aside(self.scope.audit_may_block(), || deny(&self.scope, denial))
     }
 
     async fn send(&mut self, route: &Route, body: Bytes, guarded: bool) -> Result<Response<Incoming>, Fault> {
@@ -142,6 +145,11 @@ impl Exchange {
         *request.headers_mut() = headers;
         Ok(request)
     }
+}
+
+/// An exchange runs on a thread that drives every call's sockets, so it hands those on before any `slow` work.
+fn aside<T>(slow: bool, work: impl FnOnce() -> T) -> T {
+    if slow { tokio::task::block_in_place(work) } else { work() }
 }
 
 /// Waits for the head of the response, for no longer than the guest asked. The host's limits hold besides.
@@ -180,6 +188,14 @@ pub(super) fn deny(scope: &Scope, denial: Denial) -> Code {
 pub(super) fn spent(scope: &Scope, text: String, code: Code) -> Code {
     scope.spent(text);
     code
+}
+
+/// A stream cannot trap, so the guest may hear of the deadline first and fail. That must still count as a limit.
+pub(super) fn stopped(scope: &Scope, stop: Stop) -> Code {
+    match stop {
+        Stop::Limit(text) => spent(scope, text, Code::HttpResponseTimeout),
+        _ => Code::InternalError(None),
+    }
 }
 
 pub(super) fn fail(scope: &Scope, target: &str, fault: &Fault) -> Code {
