@@ -154,7 +154,8 @@ fn an_error_never_repeats_a_pasted_secret() {
 
 #[test]
 fn each_limit_on_the_file_is_met_exactly() {
-    let makers: [(usize, fn(usize) -> String); 4] = [
+    type Make = fn(usize) -> String;
+    let makers: [(usize, Make); 4] = [
         (MAX_ITEMS, |count| tool(&format!("read = [{}]", "'a',".repeat(count)))),
         (MAX_STRING, |size| tool(&format!("env.A = '{}'", "a".repeat(size)))),
         (MAX_TOOLS, |count| (0..count).map(|n| format!("tools.t{n}.component = 'builtin:files'\n")).collect()),
