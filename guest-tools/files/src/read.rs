@@ -113,7 +113,7 @@ fn gather(file: &TextFile, mut text: String, most: u64) -> Result<String> {
     let wanted = context::output_limit().saturating_add(1);
     let mut size = if most == u64::MAX { MAX_PIECE } else { FIRST_PIECE };
     let mut lines = 0;
-    while text.len() < wanted && lines <= most && !(lines == most && !text.ends_with('\n')) {
+    while text.len() < wanted && (lines < most || (lines == most && text.ends_with('\n'))) {
         let piece = file.read(size.min(wanted - text.len()) as u32)?;
         if piece.is_empty() {
             break;

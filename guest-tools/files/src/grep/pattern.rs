@@ -84,7 +84,9 @@ impl Sieve {
     }
 
     fn finds(&self, bytes: &[u8]) -> bool {
-        self.words.as_ref().is_none_or(|words| words.occur_in(bytes)) && self.regex.is_match(bytes)
+        // `is_match` falls back on the slowest engine when a shortcut through an inner literal fails.
+        self.words.as_ref().is_none_or(|words| words.occur_in(bytes))
+            && self.regex.search_half(&Input::new(bytes)).is_some()
     }
 }
 
