@@ -106,7 +106,9 @@ fn npm(root: &Path) -> Option<Group> {
     let manifest: serde_json::Value =
         serde_json::from_str(read(&root.join("package.json")).trim_start_matches('\u{feff}')).ok()?;
     let uses = ["node", "npm"].into_iter().flat_map(|program| installation(program, root));
-    let rule = Rule { env: vec![("NPM_CONFIG_UPDATE_NOTIFIER", "false".to_owned())], ..Rule::build(uses) };
+    // The machine's npmrc may name a `cafile` that a command cannot read, and npm then exits without a word.
+    let env = [("NPM_CONFIG_GLOBALCONFIG", "/dev/null"), ("NPM_CONFIG_UPDATE_NOTIFIER", "false")];
+    let rule = Rule { env: env.map(|(name, value)| (name, value.to_owned())).into(), ..Rule::build(uses) };
     let scripts = ["lint", "typecheck"].into_iter().filter(|script| manifest["scripts"][script].is_string());
     let others = scripts.map(|script| ("", rule.running(format!("npm run {script}"))));
     let comment = "There is no network: run `npm install` yourself first.";
