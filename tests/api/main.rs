@@ -1,12 +1,13 @@
 //! Drives real components through the embedding API, in this process.
 
+mod arguments;
+mod commands;
+mod embedding;
 mod files;
 mod foreign;
 mod http;
-mod lock;
-mod arguments;
-mod embedding;
 mod loading;
+mod lock;
 mod process;
 mod sdk;
 mod workspace;

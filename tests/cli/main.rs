@@ -6,4 +6,7 @@ mod command_line;
 mod init;
 mod mcp;
 mod policy;
+mod command_line;
+mod commands;
+mod mcp;
 mod supply;

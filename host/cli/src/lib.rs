@@ -9,6 +9,7 @@ mod call;
 mod compiling;
 mod completions;
 mod demo;
+mod doctor;
 mod exit;
 mod global;
 mod init;
@@ -71,6 +72,7 @@ enum Command {
     Audit(audit::Args),
     Init(init::Args),
     Policy(policy::Args),
+    Doctor(doctor::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -88,6 +90,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Audit(args) => audit::run(args, global),
         Command::Init(args) => init::run(args, global),
         Command::Policy(args) => policy::run(args, global),
+        Command::Doctor(args) => doctor::run(args, global),
         Command::Completions(args) => completions::run(args, global),
         Command::Man(args) => man::run(args, global),
     }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod command;
 mod http;
 mod installed;
 mod large;
@@ -14,6 +15,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("audit", audit::run),
     ("call", call::run),
     ("load", load::run),
+    ("command", command::run),
     ("installed", installed::run),
     ("http", http::run),
     ("redaction", redaction::run),

@@ -1,0 +1,31 @@
+//! The command broker. These tests run in whichever mode the environment selects; `tests/confinement` runs both.
+
+mod broker;
+mod hostile;
+mod output;
+mod work;
+
+use serde_json::json;
+use toolmoat::{Host, Outcome};
+use toolmoat_confine::{Machine, Mode};
+use toolmoat_tests::World;
+
+/// The worst grant that an operator could give.
+const SHELL: &str = r#"[{ run = "bash", subprocesses = true }]"#;
+
+/// `more` goes on in the tool's table.
+fn host(world: &World, rules: &str, more: &str) -> Host {
+    world.host(&format!("[tools.command]\ncomponent = 'builtin:command'\nread = ['.']\ncommands = {rules}\n{more}"))
+}
+
+fn run(host: &Host, argv: &[&str]) -> Outcome {
+    host.call_blocking("run_command", json!({ "argv": argv }))
+}
+
+fn bash(host: &Host, script: &str) -> Outcome {
+    run(host, &["bash", "-c", script])
+}
+
+fn has_namespaces() -> bool {
+    toolmoat::internal::namespaces_allowed().unwrap() && Machine::probe(Mode::Namespaces).is_ok()
+}
