@@ -21,7 +21,7 @@ pub struct Command {
     pub grants: Vec<(PathBuf, Access)>,
     /// Absolute paths outside the workspace that it may read.
     pub uses: Vec<PathBuf>,
-    /// Absolute paths that stay unreadable even inside `uses` or the system's directories.
+    /// Real, absolute paths that stay unreadable even inside `uses` or the system's directories.
     pub private: Vec<PathBuf>,
     /// What else it may execute.
     pub programs: Programs,

@@ -88,7 +88,7 @@ impl Machine {
     ) -> Result<Prepared<'a>, Error> {
         let marked = {
             let mut index = workspace.index();
-            index.watch_if_large();
+            index.watch_if_large(workspace);
             index.refresh(workspace, keep_going)?
         };
         Prepared::new(self, workspace, command, marked, command.loopback && self.has_loopback())

@@ -64,7 +64,7 @@ impl<'a> Prepared<'a> {
         } else {
             let scratch = scratch.insert(Scratch::create().during("create a temporary directory")?);
             ruleset.allow(scratch.dir.as_fd(), Kind::Dir, landlock::WRITE | ruleset.execute)?;
-            (cwd, scratch.path.clone(), scratch.temp())
+            (cwd, scratch.path.clone(), scratch.path.clone())
         };
 
         let ((out, stdout), (err, stderr)) = (pipe()?, pipe()?);

@@ -29,20 +29,19 @@ impl Prepared<'_> {
             writable: writable.chain(scratch.as_ref().map(|scratch| &scratch.path)).cloned().collect(),
             forbidden_mode: machine.setting.forbidden_mode(),
             awaits_listener: launch.brokered,
+            enclosed: launch.namespaces.is_some(),
             keeper: Keeper::start(launch)?,
             broker: None,
-            pipes,
-            buffer: Vec::with_capacity(64 << 10),
+            pipes: Pipes { fds: pipes, buffer: Vec::with_capacity(64 << 10) },
             guard: &guard,
             scratch: scratch.as_ref(),
             limits,
         };
         let cut_short = run.follow(observer);
         let status = run.keeper.end();
-        for index in 0..STREAMS.len() {
-            while run.drain(index, observer) {}
+        for stream in STREAMS {
+            while run.pipes.drain(stream, observer) {}
         }
-        drop(run);
 
         let exposed = guard.exposed();
         let set_aside = guard.set_aside();
@@ -59,9 +58,10 @@ impl Prepared<'_> {
 
 struct Run<'a> {
     keeper: Keeper,
-    pipes: [OwnedFd; 2],
-    buffer: Vec<u8>,
+    pipes: Pipes,
     awaits_listener: bool,
+    /// It has namespaces, so the lifeline carries nothing but the news of its end.
+    enclosed: bool,
     broker: Option<Broker>,
     writable: Vec<std::path::PathBuf>,
     forbidden_mode: u32,
@@ -71,17 +71,17 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Returns `None` once the keeper is gone, or the reason to end it.
+    /// Returns `None` once the command's processes are gone, or the reason to end it.
     fn follow(&mut self, observer: &mut dyn Observer) -> Result<Option<Ending>, Error> {
         let mut next_look = Instant::now() + TICK;
         loop {
             let [ended, stdout, stderr, asked] = self.wait()?;
-            if !ended.is_empty() {
+            if !ended.is_empty() || (self.enclosed && !asked.is_empty()) {
                 return Ok(None);
             }
-            for (index, events) in [stdout, stderr].into_iter().enumerate() {
+            for (stream, events) in STREAMS.into_iter().zip([stdout, stderr]) {
                 if !events.is_empty() {
-                    self.drain(index, observer);
+                    self.pipes.drain(stream, observer);
                 }
             }
             self.serve(asked);
@@ -98,26 +98,19 @@ impl Run<'_> {
         }
     }
 
-    /// The events of the keeper, the two pipes and the broker. We hold both ends of the pipes, so they never hang up.
+    /// The events of the keeper, the two pipes and the broker, or with no broker the keeper's exit.
+    /// We hold both ends of the pipes, so they never hang up.
     fn wait(&self) -> Result<[PollFlags; 4], Error> {
         let asks = self.broker.as_ref().map(|broker| broker.listener.as_fd());
         let asks = asks.or(self.awaits_listener.then(|| self.keeper.lifeline()));
-        let fds = [self.keeper.pidfd(), self.pipes[0].as_fd(), self.pipes[1].as_fd(), asks.unwrap_or(self.keeper.pidfd())];
+        let ended = if self.enclosed { self.keeper.lifeline() } else { self.keeper.pidfd() };
+        let [stdout, stderr] = &self.pipes.fds;
+        let fds = [ended, stdout.as_fd(), stderr.as_fd(), asks.unwrap_or(self.keeper.pidfd())];
         let mut fds = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
         match rustix::event::poll(&mut fds, Some(&Timespec { tv_sec: 0, tv_nsec: TICK.subsec_nanos().into() })) {
             Ok(_) | Err(Errno::INTR) => Ok(fds.map(|fd| fd.revents())),
             Err(errno) => Err(errno).during("wait for the command"),
         }
-    }
-
-    /// Passes on one read from a pipe. Returns whether there was anything.
-    fn drain(&mut self, index: usize, observer: &mut dyn Observer) -> bool {
-        self.buffer.clear();
-        let any = matches!(rustix::io::read(&self.pipes[index], rustix::buffer::spare_capacity(&mut self.buffer)), Ok(1..));
-        if any {
-            observer.output(STREAMS[index], &self.buffer);
-        }
-        any
     }
 
     fn serve(&mut self, events: PollFlags) {
@@ -151,5 +144,24 @@ impl Run<'_> {
             return Ok(self.guard.exposed()?.map(Ending::Exposed));
         };
         Ok(Some(Ending::OverLimit(limit)))
+    }
+}
+
+/// Our ends of the command's two outputs.
+struct Pipes {
+    fds: [OwnedFd; 2],
+    buffer: Vec<u8>,
+}
+
+impl Pipes {
+    /// Passes on one read. Returns whether there was anything.
+    fn drain(&mut self, stream: Stream, observer: &mut dyn Observer) -> bool {
+        self.buffer.clear();
+        let pipe = &self.fds[usize::from(stream == Stream::Stderr)];
+        let any = matches!(rustix::io::read(pipe, rustix::buffer::spare_capacity(&mut self.buffer)), Ok(1..));
+        if any {
+            observer.output(stream, &self.buffer);
+        }
+        any
     }
 }

@@ -17,7 +17,7 @@ const PREFIX: &str = "toolmoat-command-";
 /// Every entry counts as at least this many bytes, which bounds their number too.
 const ENTRY_SIZE: u64 = 4096;
 
-/// The command's `HOME`. It is locked while in use, and removed when dropped.
+/// The command's `HOME` and `TMPDIR`. It is locked while in use, and removed when dropped.
 pub struct Scratch {
     pub path: PathBuf,
     pub dir: OwnedFd,
@@ -27,9 +27,7 @@ impl Scratch {
     pub fn create() -> io::Result<Self> {
         let path = std::env::temp_dir().canonicalize()?.join(format!("{PREFIX}{:016x}", fastrand::u64(..)));
         rustix::fs::mkdir(&path, Mode::RWXU)?;
-        let scratch = Self::lock(path)?;
-        rustix::fs::mkdirat(&scratch.dir, c"tmp", Mode::RWXU)?;
-        Ok(scratch)
+        Self::lock(path)
     }
 
     fn lock(path: PathBuf) -> io::Result<Self> {
@@ -38,10 +36,6 @@ impl Scratch {
             Err(Errno::WOULDBLOCK) => Err(Errno::WOULDBLOCK.into()),
             _ => Ok(Self { path, dir }),
         }
-    }
-
-    pub fn temp(&self) -> PathBuf {
-        self.path.join("tmp")
     }
 
     /// Whether it holds more than `most` bytes. One that nests too deep to be measured does.
@@ -70,7 +64,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         // Most commands leave nothing.
-        if rustix::fs::unlinkat(&self.dir, c"tmp", AtFlags::REMOVEDIR).and_then(|()| rustix::fs::rmdir(&self.path)).is_err() {
+        if rustix::fs::rmdir(&self.path).is_err() {
             let _ = rustix::fs::fchmod(&self.dir, Mode::RWXU);
             while empty_one_level(&self.dir) {}
             let _ = rustix::fs::rmdir(&self.path);

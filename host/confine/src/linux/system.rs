@@ -16,15 +16,17 @@ const SETTINGS: &[&str] = &[
     "/etc/localtime",
     "/etc/mime.types",
     "/etc/os-release",
+    "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/pki/tls/openssl.cnf",
+    "/etc/ssl/certs/ca-certificates.crt",
     "/etc/ssl/openssl.cnf",
 ];
 
 /// Entries of `/etc` that start with one of these are part of a language's installation.
 const INSTALLED: &[&str] = &["java", "ld-musl-", "python3."];
 
-/// A second `/etc`, which lies inside the system's directories.
-pub const LOCAL_SETTINGS: &str = "/usr/local/etc";
+/// Each is another `/etc` inside the system's directories. npm, for one, keeps its tokens there.
+pub const OTHER_SETTINGS: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
 
 pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
 

@@ -121,9 +121,13 @@ impl View {
                 executable.push(real);
             }
         }
-        let local = Path::new(system::LOCAL_SETTINGS);
         let wanted = |path: &Path| command.uses.iter().any(|used| used.starts_with(path)) || workspace.path.starts_with(path);
-        for path in command.private.iter().map(PathBuf::as_path).chain((!wanted(local)).then_some(local)) {
+        let settings = system::OTHER_SETTINGS.into_iter().map(Path::new).filter(|path| !wanted(path));
+        for path in command.private.iter().map(PathBuf::as_path).chain(settings) {
+            // The host lists its files by their real paths too, so one that is out of view needs no following.
+            if self.level(path) == Level::Hidden && !self.leads_on(path) {
+                continue;
+            }
             let Some((real, kind)) = Self::default().follow(path) else { continue };
             self.lower(real, Place { level: Level::Hidden, kind });
         }

@@ -43,7 +43,7 @@ fn a_narrow_grant_shows_only_its_own_places() {
 #[test]
 fn of_etc_it_reads_only_what_programs_need() {
     in_every_mode(|site| {
-        let script = "head -c0 /etc/ld.so.cache && echo cache; grep -v '^toolmoat:' /etc/passwd; cat /etc/hostname /etc/fstab /usr/local/etc/*";
+        let script = "head -c0 /etc/ld.so.cache && echo cache; grep -v '^toolmoat:' /etc/passwd; cat /etc/hostname /etc/fstab /usr/etc/* /usr/local/etc/*";
         site.run(&site.shell(&[], script)).printed("cache\n");
     });
 }

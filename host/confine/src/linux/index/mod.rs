@@ -70,10 +70,18 @@ impl Index {
     }
 
     /// Starts to watch a workspace that has proved large.
-    pub fn watch_if_large(&mut self) {
-        if self.watcher.is_none() && (self.dirs.len() > SMALL.0 || self.largest_listing > SMALL.1) {
-            self.watcher = Watcher::new();
+    pub fn watch_if_large(&mut self, workspace: &Workspace) {
+        if self.watcher.is_some() || (self.dirs.len() <= SMALL.0 && self.largest_listing <= SMALL.1) {
+            return;
         }
+        self.watcher = Watcher::new();
+        let Some(watcher) = &mut self.watcher else { return };
+        // A directory that is still as it was read, now that it has its watch, needs no second reading.
+        self.polled.retain(|path, seen| {
+            let (Ok(dir), Some(known)) = (workspace.open_dir(path), self.dirs.get_mut(path)) else { return true };
+            known.watch = watcher.watch(&dir, path, None);
+            known.watch.is_none() || seen.is_none() || Stamp::settled(&dir) != Ok(*seen)
+        });
     }
 
     /// What was known at the last look.
@@ -105,11 +113,10 @@ impl Index {
         Ok(self.marked())
     }
 
-    /// Queues the unwatched directories that changed, and gives a watch to those that can now have one.
+    /// Queues the unwatched directories that changed.
     fn poll(&mut self, workspace: &Workspace) {
-        let fresh = self.watcher.as_mut().is_some_and(Watcher::take_fresh);
         for (path, seen) in &self.polled {
-            if fresh || seen.is_none() || Stamp::at(workspace, path) != *seen {
+            if seen.is_none() || Stamp::at(workspace, path) != *seen {
                 self.pending.insert(path.clone());
             }
         }

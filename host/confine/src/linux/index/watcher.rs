@@ -37,7 +37,6 @@ pub struct Watcher {
     fd: OwnedFd,
     /// A bind mount, or a rename that we have yet to hear of, gives one directory several paths.
     paths: HashMap<i32, Vec<PathBuf>>,
-    fresh: bool,
 }
 
 impl Watcher {
@@ -47,12 +46,7 @@ impl Watcher {
         }
         let fd = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
         WATCHERS.fetch_add(1, Relaxed);
-        Some(Self { fd, paths: HashMap::new(), fresh: true })
-    }
-
-    /// True the first time only.
-    pub fn take_fresh(&mut self) -> bool {
-        std::mem::take(&mut self.fresh)
+        Some(Self { fd, paths: HashMap::new() })
     }
 
     /// Watches `dir` in place of `before`. Gives `None` if changes to it might go unheard.

@@ -34,9 +34,15 @@ fn keep(shared: &Shared) -> Result<(), Failure> {
     shared.status.store(-1, SeqCst);
 
     wait(shared, child.at(Stage::Fork)?, &exits);
-    // In a PID namespace the kernel does this when we exit.
-    if let Some(children) = children {
-        end_descendants(&children);
+    match children {
+        Some(children) => end_descendants(&children),
+        // Taking the namespaces down is slow, and with no process left in them the host need not wait for it.
+        None if reap(libc::WNOHANG) == Err(Errno(libc::ECHILD)) => {
+            shared.alone.store(true, SeqCst);
+            let _ = plain(libc::SYS_shutdown, [shared.lifeline.as_raw_fd().into(), libc::SHUT_WR.into()]);
+        }
+        // The kernel kills the rest of a PID namespace when we exit.
+        None => {}
     }
     Ok(())
 }

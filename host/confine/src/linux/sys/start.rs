@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
 use std::{io, ptr};
 
 use rustix::net::{AddressFamily, Shutdown, SocketFlags, SocketType};
@@ -87,6 +87,8 @@ pub struct Shared {
     pub child_stack: *mut u8,
     /// How the command ended, as `wait` gives it, or -1.
     pub status: AtomicI32,
+    /// The keeper has nothing left to do but exit.
+    pub alone: AtomicBool,
     stage: AtomicUsize,
     errno: AtomicI32,
 }
@@ -115,6 +117,9 @@ pub struct Keeper {
     shared: NonNull<Shared>,
     stacks: NonNull<[MaybeUninit<u128>]>,
 }
+
+// SAFETY: the pointers are to memory that this value owns, and that no thread of the host but its holder uses.
+unsafe impl Send for Keeper {}
 
 impl Keeper {
     pub fn start(launch: Launch) -> Result<Self, Error> {
@@ -159,16 +164,24 @@ impl Keeper {
         self.pidfd.as_fd()
     }
 
-    /// Where the seccomp listener arrives, if there is one.
+    /// Where the seccomp listener arrives, if there is one. It closes once the command's processes are gone.
     pub fn lifeline(&self) -> BorrowedFd<'_> {
         self.lifeline.as_fd()
     }
 
     /// Ends whatever still runs. Returns the command's wait status, if it ended by itself.
-    pub fn end(&mut self) -> Result<Option<i32>, Error> {
-        self.reap();
+    pub fn end(mut self) -> Result<Option<i32>, Error> {
+        let alone = self.shared().alone.load(SeqCst);
+        if !alone {
+            self.reap();
+        }
         let status = self.shared().status.load(SeqCst);
-        self.shared().failure().map_or(Ok((status >= 0).then_some(status)), Err)
+        let result = self.shared().failure().map_or(Ok((status >= 0).then_some(status)), Err);
+        if alone {
+            // If no thread can be had, the keeper is dropped, and so reaped, on this one.
+            let _ = std::thread::Builder::new().stack_size(STACK).spawn(move || drop(self));
+        }
+        result
     }
 
     fn shared(&self) -> &Shared {
@@ -221,6 +234,7 @@ fn share(launch: Launch, lifeline: OwnedFd, host: OwnedFd, child_stack: *mut u8)
         keep,
         child_stack,
         status: AtomicI32::new(-1),
+        alone: AtomicBool::new(false),
         stage: AtomicUsize::new(0),
         errno: AtomicI32::new(0),
     }
