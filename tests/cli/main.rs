@@ -1,12 +1,12 @@
 //! Drives the built `toolmoat` binary.
 
 mod audit;
-mod service_example;
 mod command_line;
-mod init;
-mod mcp;
-mod policy;
 mod command_line;
 mod commands;
+mod init;
 mod mcp;
+mod mcp;
+mod policy;
+mod service_example;
 mod supply;

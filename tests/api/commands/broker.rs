@@ -177,3 +177,14 @@ fn only_a_rule_that_says_so_runs_unconfined_and_the_log_tells() {
     run(&host, &["cat", "../ws-other/private.txt"]).says(&world.canary);
     assert_eq!(world.records("effect")[1]["layers"], json!(["unconfined"]));
 }
+
+#[test]
+fn a_failed_audit_write_starts_no_command() {
+    let world = World::new();
+    let policy = "[tools.command]\ncomponent = 'builtin:command'\nwrite = ['out']\ncommands = ['touch']";
+    let sink = |record: &str| if record.contains("out/b") { Err(std::io::Error::other("disk full")) } else { Ok(()) };
+    let host = world.builder(policy).unwrap().audit(sink).build().unwrap();
+    run(&host, &["touch", "out/a"]).is(Status::Ok);
+    run(&host, &["touch", "out/b"]).is(Status::Error).says("audit log");
+    assert_eq!(["out/a", "out/b"].map(|path| world.ws.join(path).exists()), [true, false]);
+}

@@ -53,7 +53,8 @@ pub fn run() {
 
     let mut unlogged: HashSet<u32> = replies.iter().map(|(number, _)| *number).collect();
     assert_eq!(unlogged.len(), calls);
-    let archive = fs::read_dir(world.audit.with_extension("jsonl.d")).into_iter().flatten().map(|it| it.unwrap().path());
+    let archive =
+        fs::read_dir(world.audit.with_extension("jsonl.d")).into_iter().flatten().map(|it| it.unwrap().path());
     for line in archive.chain([world.audit.clone()]).flat_map(|log| BufReader::new(File::open(log).unwrap()).lines()) {
         let record: Value = line.unwrap().parse().unwrap();
         assert!(record["event"] != "call" || unlogged.remove(&number(record["call_id"].as_str().unwrap())));
@@ -86,7 +87,11 @@ async fn client(load: Arc<Load>, seed: u64) -> Vec<(u32, Status)> {
 fn choose(random: &mut fastrand::Rng, n: usize) -> (&'static str, Value, Status) {
     match random.u32(..10_000) {
         0..2 => ("process", json!({ "ops": [{ "op": "spin" }] }), Status::Limit),
-        2..20 => ("process", json!({ "ops": [{ "op": "allocate", "mib": 12 }, { "op": "allocate", "mib": 64 }] }), Status::Limit),
+        2..20 => (
+            "process",
+            json!({ "ops": [{ "op": "allocate", "mib": 12 }, { "op": "allocate", "mib": 64 }] }),
+            Status::Limit,
+        ),
         20..200 => ("write_file", json!({ "path": "out.txt", "content": name(n) }), Status::Ok),
         200..1200 => ("read_file", json!({ "path": format!("../{}/who.txt", (n + 1) % TENANTS) }), Status::Denied),
         1200..2000 => ("grep", json!({ "pattern": "tenant" }), Status::Ok),
