@@ -107,7 +107,7 @@ impl Job<'_> {
         match self.broker.workspace.cwd(self.scope, &grant, typed) {
             Ok((_, path)) => Ok(path.into()),
             Err(Fault::Denied(text)) => Err(Refusal::Denied(text)),
-            Err(Fault::Trap(trap)) if let Some(stop) = trap.downcast_ref::<Stop>() => Err(stop.clone().into()),
+            Err(Fault::Trap(ref trap)) if let Some(stop) = trap.downcast_ref::<Stop>() => Err(stop.clone().into()),
             Err(fault) => Err(Refusal::Failed(format!("cannot run in {typed:?}: {fault}"))),
         }
     }
