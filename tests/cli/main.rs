@@ -2,10 +2,8 @@
 
 mod audit;
 mod command_line;
-mod command_line;
 mod commands;
 mod init;
-mod mcp;
 mod mcp;
 mod policy;
 mod service_example;
