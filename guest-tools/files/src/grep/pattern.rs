@@ -97,7 +97,7 @@ fn compile(hir: &Hir) -> Result<Regex> {
     })
 }
 
-/// The same expression without groups, and unable to match a line feed.
+/// The same expression without groups, and unable to match a line end, unless it spells out `\r`.
 fn within_line(hir: &Hir) -> Result<Hir> {
     let each = |parts: &[Hir]| parts.iter().map(within_line).collect::<Result<Vec<_>>>();
     Ok(match hir.kind() {
@@ -106,12 +106,12 @@ fn within_line(hir: &Hir) -> Result<Hir> {
         }
         HirKind::Class(Class::Unicode(class)) => {
             let mut class = class.clone();
-            class.difference(&ClassUnicode::new([ClassUnicodeRange::new('\n', '\n')]));
+            class.difference(&ClassUnicode::new(['\n', '\r'].map(|end| ClassUnicodeRange::new(end, end))));
             Hir::class(Class::Unicode(class))
         }
         HirKind::Class(Class::Bytes(class)) => {
             let mut class = class.clone();
-            class.difference(&ClassBytes::new([ClassBytesRange::new(b'\n', b'\n')]));
+            class.difference(&ClassBytes::new([b'\n', b'\r'].map(|end| ClassBytesRange::new(end, end))));
             Hir::class(Class::Bytes(class))
         }
         HirKind::Look(Look::Start) => Hir::look(Look::StartCRLF),
