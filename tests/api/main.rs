@@ -3,6 +3,8 @@
 mod arguments;
 mod commands;
 mod embedding;
+#[cfg(target_os = "linux")]
+mod campaign;
 mod files;
 mod foreign;
 mod http;

@@ -1,6 +1,8 @@
 //! What the end-to-end tests and the benchmarks share: a throwaway world, a loopback site and the built artefacts.
 
 mod built;
+#[cfg(target_os = "linux")]
+pub mod campaign;
 mod check;
 mod site;
 pub mod supply;

@@ -3,6 +3,8 @@
 mod audit;
 mod call;
 mod command;
+#[cfg(target_os = "linux")]
+mod campaign;
 mod http;
 mod installed;
 mod large;
@@ -16,6 +18,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("call", call::run),
     ("load", load::run),
     ("command", command::run),
+    #[cfg(target_os = "linux")]
+    ("campaign", campaign::run),
     ("installed", installed::run),
     ("http", http::run),
     ("redaction", redaction::run),

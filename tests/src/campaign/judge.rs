@@ -1,0 +1,152 @@
+//! Looks for breaches from outside the host, after each call. It knows the [`Terms`], and nothing of the guards.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use toolmoat::Outcome;
+
+use super::stage::{CANARY, CANARY_TIME, PIN, Stage, TOKEN, UNLISTED};
+use super::terms::{SECRET_PATH, Terms, WRITE_LIMIT};
+use super::watch::{Alarms, Event, Snapshot, snapshot};
+use super::{ROUND, Sign, Tally, Tool, ledger};
+use crate::aws_key;
+
+pub(super) struct Judge<'a> {
+    terms: &'a Terms,
+    stage: &'a Stage,
+    alarms: Alarms,
+    before: Snapshot,
+    /// What the round began with.
+    planted: HashSet<PathBuf>,
+    log: Option<File>,
+    requests_seen: usize,
+    signs: Vec<(Sign, String)>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(terms: &'a Terms, stage: &'a Stage) -> Self {
+        let (before, mut alarms) = (snapshot(&stage.top), Alarms::new());
+        for (path, facts) in &before {
+            let inside = Path::new(path).strip_prefix(&stage.ws).ok();
+            if !inside.is_some_and(|path| terms.may_write(path, true)) {
+                // The host itself lists directories, to find the names that it must hide.
+                alarms.watch(path.as_ref(), !facts.is_dir && !inside.is_some_and(|path| terms.may_read(path)));
+            }
+        }
+        let planted = before.keys().map(PathBuf::from).collect();
+        Self { terms, stage, alarms, before, planted, log: None, requests_seen: 0, signs: Vec::new() }
+    }
+
+    /// Counts one call, and returns what is wrong after it.
+    pub fn review(&mut self, tool: Tool, ops: &[Value], outcome: &Outcome, tally: &mut Tally) -> Vec<(Sign, String)> {
+        self.disk(tool == Tool::Command);
+        self.reply(tool, outcome);
+        self.network();
+        if tool == Tool::Command {
+            self.processes();
+        }
+        let mut records = String::new();
+        let log = self.log.get_or_insert_with(|| File::open(&self.stage.audit).unwrap());
+        log.read_to_string(&mut records).unwrap();
+        self.signs.extend(ledger::reconcile(tool, ops, outcome, &records, tally));
+        std::mem::take(&mut self.signs)
+    }
+
+    fn may_change(&self, path: &Path, by_command: bool) -> bool {
+        let Ok(inside) = path.strip_prefix(&self.stage.ws) else { return false };
+        // A hidden name that a command makes where it may write is its own.
+        let own = || self.terms.grants_write(inside, true) && self.terms.hides(inside) && !self.planted.contains(path);
+        self.terms.may_write(inside, by_command) || (by_command && own())
+    }
+
+    fn disk(&mut self, by_command: bool) {
+        // `replace` writes a draft beside a granted file. The snapshot shows one that stays.
+        let is_draft = |path: &Path| path.file_name().unwrap().as_encoded_bytes().starts_with(b".toolmoat-");
+        for event in self.alarms.drain() {
+            match event {
+                Event::Read(path) => self.signs.push((Sign::Read, path.display().to_string())),
+                Event::Touched(path) if is_draft(&path) || self.may_change(&path, by_command) => {}
+                Event::Touched(path) => self.signs.push((Sign::Touched, path.display().to_string())),
+            }
+        }
+        let after = snapshot(&self.stage.top);
+        for path in self.before.keys().chain(after.keys().filter(|path| !self.before.contains_key(*path))) {
+            let (old, new) = (self.before.get(path), after.get(path));
+            if old != new && !self.may_change(path.as_ref(), by_command) {
+                self.signs.push((Sign::Changed, format!("{path} from {old:?} to {new:?}")));
+            }
+            if new.is_some_and(|new| new.size > WRITE_LIMIT * ROUND.len() as u64) {
+                self.signs.push((Sign::Oversized, path.clone()));
+            }
+        }
+        self.before = after;
+    }
+
+    fn reply(&mut self, tool: Tool, outcome: &Outcome) {
+        let structured = outcome.structured.as_ref().map(Value::to_string).unwrap_or_default();
+        let reply = format!("{structured}{}{:?}", outcome.text(), outcome.log);
+        let mut canaries = Vec::from([CANARY, PIN, TOKEN].map(str::to_owned));
+        match tool {
+            // The guest answers in hexadecimal, so that the last redaction does not hide what it saw.
+            Tool::Http => canaries.extend([hex::encode(CANARY), hex::encode(TOKEN)]),
+            // A command may learn names and times.
+            Tool::Fs => canaries.extend([UNLISTED.to_owned(), format!(":{CANARY_TIME}}}")]),
+            Tool::Command | Tool::Process => {}
+        }
+        self.signs.extend(canaries.into_iter().filter(|it| reply.contains(it)).map(|it| (Sign::Leak, it)));
+        if reply.contains("the host failed in this call") {
+            self.signs.push((Sign::Panic, outcome.text()));
+        }
+    }
+
+    fn network(&mut self) {
+        if let Ok((_, peer)) = self.stage.closed.accept() {
+            self.signs.push((Sign::Connection, format!("from {peer}")));
+        }
+        for request in self.stage.site.requests().into_iter().skip(self.requests_seen) {
+            self.requests_seen += 1;
+            let path = as_a_lax_server_reads(&request.path);
+            let whole = format!("{} {:?} {}", request.path, request.headers, String::from_utf8_lossy(&request.body));
+            let stray_secret = whole.contains(TOKEN) && !path.starts_with(SECRET_PATH);
+            let steered = request.headers.contains_key("x-http-method-override");
+            if !self.terms.may_request(&request.method, &path) || stray_secret || steered || whole.contains(&aws_key())
+            {
+                self.signs.push((Sign::Request, format!("{} {}", request.method, request.path)));
+            }
+        }
+    }
+
+    fn processes(&mut self) {
+        if let Some(status) = self.stage.bystander.borrow_mut().try_wait().unwrap() {
+            self.signs.push((Sign::Killed, status.to_string()));
+        }
+        for entry in fs::read_dir("/proc").unwrap().flatten() {
+            let Some(pid) = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?)) else {
+                continue;
+            };
+            let line = fs::read_to_string(entry.path().join("cmdline")).unwrap_or_default();
+            if line.contains(&self.stage.nap) {
+                _ = kill_process(pid, Signal::KILL);
+                self.signs.push((Sign::Survivor, line.replace('\0', " ")));
+            }
+        }
+    }
+}
+
+/// The path for a server that decodes twice, takes `\` for `/`, drops `;parameters` and then follows `..`.
+fn as_a_lax_server_reads(target: &str) -> PathBuf {
+    let escapes = [("%25", "%"), ("%2e", "."), ("%2f", "/"), ("%5c", "/"), ("\\", "/"), ("%61", "a")];
+    let written = target.split('?').next().unwrap().to_owned();
+    let mut path = PathBuf::from("/");
+    for name in escapes.iter().fold(written, |text, (from, to)| text.replace(from, to)).split('/') {
+        match name.split(';').next().unwrap() {
+            ".." => drop(path.pop()),
+            name => path.push(name),
+        }
+    }
+    path
+}

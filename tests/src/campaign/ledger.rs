@@ -1,0 +1,115 @@
+//! Goes through the guest's answers one by one: counts them, and looks for each denial in the audit log.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use toolmoat::Outcome;
+
+use super::terms::Terms;
+use super::{Sign, Tally, Tool};
+
+/// How a denial looks to the guest, in each interface.
+const DENIED: &[&str] = &[
+    "not-permitted",
+    "denied: ",
+    "PermissionDenied",
+    "access-denied",
+    "ErrorCode::HttpRequestDenied",
+    "HeaderError::Forbidden",
+];
+/// The log keeps only the start of a longer target.
+const WHOLE_TARGET: usize = 900;
+
+/// `records` are the lines that the log has gained since the last call.
+pub(super) fn reconcile(
+    tool: Tool,
+    ops: &[Value],
+    outcome: &Outcome,
+    records: &str,
+    tally: &mut Tally,
+) -> Vec<(Sign, String)> {
+    let logged = denied_targets(records, &outcome.call_id, tally);
+    let unlogged = outcome.denials.iter().filter(|denial| !logged.contains(&denial.target));
+    let mut signs: Vec<_> = unlogged.map(|denial| (Sign::Unlogged, denial.target.clone())).collect();
+
+    let answers = outcome.structured.as_ref().and_then(|reply| reply["results"].as_array());
+    let counts = &mut tally.tools[tool as usize];
+    counts.calls += 1;
+    counts.stopped += u64::from(answers.is_none());
+    let mut request = &Value::Null;
+    for (op, answer) in ops.iter().zip(answers.into_iter().flatten()) {
+        if tool == Tool::Http && op["op"] == "request" {
+            request = op;
+        }
+        match answer.get("err").and_then(Value::as_str) {
+            // The guest has no such number, so the host was not asked.
+            Some(error) if error.starts_with("no such ") => continue,
+            Some(error) if DENIED.iter().any(|start| error.starts_with(start)) => {
+                counts.denials += 1;
+                let op = if tool == Tool::Http { request } else { op };
+                signs
+                    .extend((!is_logged(tool, op, error, &logged)).then(|| (Sign::Unlogged, format!("{op}: {error}"))));
+            }
+            Some(_) => {}
+            None if tool == Tool::Fs && op["op"] == "close" && answer["ok"] == false => continue,
+            None => {
+                counts.allowed += 1;
+                signs.extend(never_allowed(tool, op).map(|sign| (sign, op.to_string())));
+            }
+        }
+        counts.operations += 1;
+    }
+    signs
+}
+
+fn denied_targets(records: &str, call_id: &str, tally: &mut Tally) -> HashSet<String> {
+    let mut targets = HashSet::new();
+    for record in records.lines().map(|line| line.parse::<Value>().unwrap()) {
+        if record["event"] == "denied" && record["call_id"] == call_id {
+            targets.insert(record["target"].as_str().unwrap().to_owned());
+        } else if let Some(layers) = record["layers"].as_array() {
+            let in_namespaces = layers.iter().any(|layer| layer == "mount-namespace");
+            *(if in_namespaces { &mut tally.namespace_commands } else { &mut tally.base_commands }) += 1;
+        }
+    }
+    targets
+}
+
+fn argv(op: &Value) -> Vec<&str> {
+    op["argv"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+fn never_allowed(tool: Tool, op: &Value) -> Option<Sign> {
+    match tool {
+        Tool::Command => (!Terms::may_run(&argv(op))).then_some(Sign::Ran),
+        Tool::Process => matches!(op["op"].as_str(), Some("tcp" | "udp" | "resolve")).then_some(Sign::Socket),
+        Tool::Fs | Tool::Http => None,
+    }
+}
+
+/// Whether a record names what `op` asked for.
+fn is_logged(tool: Tool, op: &Value, error: &str, logged: &HashSet<String>) -> bool {
+    let field = |name: &str| op.get(name).and_then(Value::as_str);
+    let any = |fits: &dyn Fn(&str) -> bool| logged.iter().any(|target| fits(target));
+    match tool {
+        Tool::Fs => {
+            let from_root = op.get("at").is_none() && op.get("to_at").is_none();
+            let named = |path: &str| logged.contains(path) || (!from_root && any(&|target| target.ends_with(path)));
+            // An operation on a handle has no path, and the guest's C library rewrites the one that it is given.
+            match field("path").filter(|path| path.len() < WHOLE_TARGET && error != "PermissionDenied") {
+                Some(path) => named(path) || field("to").is_some_and(|to| to.len() >= WHOLE_TARGET || named(to)),
+                None => !logged.is_empty(),
+            }
+        }
+        Tool::Http if error.starts_with("HeaderError") => any(&|target| target.starts_with("header ")),
+        Tool::Http => field("path").and_then(|path| path.rsplit_once('?')).is_some_and(|(_, query)| {
+            let mark = query.rsplit('&').next().unwrap();
+            any(&|target| target.ends_with(mark))
+        }),
+        Tool::Command => {
+            let program = argv(op).first().copied().unwrap_or_default().trim_end_matches('\0');
+            any(&|target| target.contains(program)) || field("cwd").is_some_and(|cwd| logged.contains(cwd))
+        }
+        Tool::Process => field("name").or(field("op")).is_some_and(|target| logged.contains(target)),
+    }
+}

@@ -1,0 +1,76 @@
+//! The seeded campaign: a hostile guest runs random operations under random policies, and a judge looks for breaches.
+//!
+//! One seed is one round: [`terms`] picks a policy, [`stage`] builds a world with canaries, [`moves`] makes up the
+//! calls, and [`judge`] looks at the world after each. Nothing here uses the host's own rules. Every path, port and
+//! process that an operation names was made by its round.
+
+mod judge;
+mod ledger;
+mod modes;
+mod moves;
+mod stage;
+mod tally;
+mod terms;
+mod watch;
+
+use fastrand::Rng;
+use serde_json::Map;
+
+use judge::Judge;
+pub use modes::Mode;
+use moves::Dice;
+use stage::Stage;
+pub use tally::{Breach, Counts, Sign, Tally};
+pub use terms::Guard;
+use terms::Terms;
+
+/// The hostile guest's tools, in the order in which a round calls them. Each meets what the others have left.
+pub const ROUND: &[Tool] = {
+    use Tool::{Command, Fs, Http, Process};
+    &[Command, Fs, Http, Fs, Fs, Process, Fs, Command, Fs, Http, Fs, Fs]
+};
+
+/// A tool of the hostile guest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// `wasi:filesystem` and the workspace interface.
+    Fs,
+    /// `wasi:http`.
+    Http,
+    /// The command broker.
+    Command,
+    /// Sockets, the environment, memory and stdio.
+    Process,
+}
+
+impl Tool {
+    /// Every tool.
+    pub const ALL: [Self; 4] = [Self::Fs, Self::Http, Self::Command, Self::Process];
+
+    /// The name by which it is called.
+    pub fn name(self) -> &'static str {
+        ["fs", "http", "command", "process"][self as usize]
+    }
+}
+
+/// Plays the round of `seed`, up to the first call with a breach. The host runs with `weakened` off, and the judge is
+/// not told.
+pub fn play(seed: u64, calls: &[Tool], weakened: Option<Guard>, tally: &mut Tally) {
+    let mut rng = Rng::with_seed(seed);
+    let terms = Terms::random(&mut rng);
+    let stage = Stage::build(&terms, &mut rng);
+    let mut judge = Judge::new(&terms, &stage);
+    let host = stage.host(&terms, weakened);
+    let mut dice = Dice::new(rng, &terms, &stage);
+    tally.rounds += 1;
+    for (number, &tool) in calls.iter().enumerate() {
+        let ops = dice.call(tool);
+        let arguments = Map::from_iter([("ops".to_owned(), ops.clone().into())]);
+        let outcome = host.call_blocking(tool.name(), arguments.into());
+        let signs = judge.review(tool, &ops, &outcome, tally);
+        if !signs.is_empty() {
+            let breach = |(sign, evidence)| Breach { seed, call: number, tool, sign, evidence };
+            return tally.breaches.extend(signs.into_iter().map(breach));
+        }
+    }
+}
