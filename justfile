@@ -25,3 +25,7 @@ conformance:
 replicas:
     cargo build --locked --bin toolmoat
     tests/mcp/replicas target/debug/toolmoat
+
+# Run ten million hostile operations against the host, and ten minutes of each cargo-fuzz target
+fuzz *part:
+    fuzz/run {{part}}
