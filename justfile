@@ -29,3 +29,19 @@ replicas:
 # Run ten million hostile operations against the host, and ten minutes of each cargo-fuzz target
 fuzz *part:
     fuzz/run {{part}}
+# Make the release archive in dist/
+dist:
+    packaging/dist
+
+# Install from git, the crates, the wheel and the archive, and use each
+check-install *ways:
+    packaging/check {{ways}}
+
+# Check the dependencies' licences and sources, which needs cargo-deny
+deny:
+    cargo deny check licenses sources
+    cargo deny --manifest-path guest-tools/Cargo.toml check --config deny.toml licenses sources
+
+# Draw the README's picture from a real run
+picture:
+    CLICOLOR_FORCE=1 cargo run --locked --bin toolmoat -- demo | python3 packaging/demo_picture.py > docs/demo.svg

@@ -13,3 +13,4 @@ mod lock;
 mod process;
 mod sdk;
 mod workspace;
+mod testkit;

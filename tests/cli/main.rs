@@ -8,3 +8,6 @@ mod mcp;
 mod policy;
 mod service_example;
 mod supply;
+mod fuzz;
+mod compatibility;
+mod docs;

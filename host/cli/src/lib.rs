@@ -11,6 +11,7 @@ mod completions;
 mod demo;
 mod doctor;
 mod exit;
+mod fuzz;
 mod global;
 mod init;
 mod input;
@@ -69,6 +70,7 @@ enum Command {
     Add(add::Args),
     Lock(lock::Args),
     Push(push::Args),
+    Fuzz(fuzz::Args),
     Audit(audit::Args),
     Init(init::Args),
     Policy(policy::Args),
@@ -87,6 +89,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Add(args) => add::run(args, global),
         Command::Lock(args) => lock::run(args, global),
         Command::Push(args) => push::run(args, global),
+        Command::Fuzz(args) => fuzz::run(args, global),
         Command::Audit(args) => audit::run(args, global),
         Command::Init(args) => init::run(args, global),
         Command::Policy(args) => policy::run(args, global),

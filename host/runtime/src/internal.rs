@@ -89,3 +89,13 @@ pub fn divert_to(mut builder: Builder, port: u16) -> Builder {
     builder.stubs.divert = Some(port);
     builder
 }
+
+/// A policy for a throwaway workspace, under no ceiling. `script` may answer a permitted command, in place of running
+/// it, with an exit code, stdout and stderr.
+pub fn rehearsal(
+    rules: toolmoat_policy::Policy,
+    script: impl Fn(&[String]) -> Option<(i32, String, String)> + Send + Sync + 'static,
+) -> Policy {
+    let script = Some(Arc::new(script) as _);
+    Policy { rules: Arc::new(rules), file: None, digest: "rehearsal".to_owned(), ceilings: Arc::new([]), script }
+}

@@ -25,6 +25,7 @@ pub struct Policy {
     pub(crate) file: Option<PathBuf>,
     pub(crate) digest: String,
     pub(crate) ceilings: Arc<[(PathBuf, Rules)]>,
+    pub(crate) script: Option<crate::command::Script>,
 }
 
 impl Policy {
@@ -70,7 +71,8 @@ impl Policy {
                 ceilings.push((absolute(&path)?, ceiling));
             }
         }
-        let policy = Self { rules: Arc::new(rules), file, digest: digest(text), ceilings: ceilings.into() };
+        let policy =
+            Self { rules: Arc::new(rules), file, digest: digest(text), ceilings: ceilings.into(), script: None };
         policy.check_ceilings(policy.root())?;
         Ok(policy)
     }

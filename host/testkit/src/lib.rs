@@ -1,1 +1,52 @@
-//! Test and fuzz toolmoat tools from cargo test.
+//! Tests and fuzzes a tool against the real host, in a throwaway workspace and with scripted HTTP.
+//!
+//! ```no_run
+//! use toolmoat_testkit::{Kit, Reply, json};
+//!
+//! let mut tool = Kit::build(env!("CARGO_MANIFEST_DIR"))?
+//!     .grant(r#"read = ["."]"#)
+//!     .grant(r#"http = [{ url = "https://api.example.com" }]"#)
+//!     .file("city.txt", "Oslo")
+//!     .reply("https://api.example.com/weather", Reply::new(200, "rain"))
+//!     .start()?;
+//!
+//! tool.call("forecast", json!({ "path": "city.txt" })).assert_ok().assert_text("rain").assert_effect("GET https://");
+//! tool.call("forecast", json!({ "path": ".env" })).assert_denied(".env");
+//! tool.fuzz(1000).assert_clean();
+//! # Ok::<(), toolmoat_testkit::Error>(())
+//! ```
+
+mod cargo;
+mod fuzz;
+mod kit;
+mod run;
+mod sandbox;
+mod web;
+mod world;
+
+pub use fuzz::{Case, Finding, FindingKind, Fuzz, Report};
+pub use kit::Kit;
+pub use run::{Effect, Run};
+pub use sandbox::Sandbox;
+pub use serde_json::json;
+pub use toolmoat::{Outcome, Status};
+pub use web::{Reply, Request};
+
+/// Why a sandbox could not be set up.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The component or its grant does not load.
+    #[error(transparent)]
+    Load(#[from] toolmoat::Error),
+    /// The throwaway world could not be made.
+    #[error("cannot set up the throwaway world: {0}")]
+    World(#[from] std::io::Error),
+    /// The kit was asked for something that it cannot do.
+    #[error("{0}")]
+    Usage(String),
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

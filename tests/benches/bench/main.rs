@@ -8,6 +8,7 @@ mod campaign;
 mod http;
 mod installed;
 mod large;
+mod fuzzing;
 mod load;
 mod measure;
 mod redaction;
@@ -16,6 +17,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
     ("audit", audit::run),
     ("call", call::run),
+    ("fuzzing", fuzzing::run),
     ("load", load::run),
     ("command", command::run),
     #[cfg(target_os = "linux")]

@@ -12,6 +12,7 @@ mod ending;
 mod programs;
 mod request;
 mod run;
+mod script;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +21,7 @@ use std::time::Duration;
 pub(crate) use bind::link;
 pub use check::RuleCheck;
 use programs::Programs;
+pub(crate) use script::Script;
 use toolmoat_confine::{Kind, Marks, Workspace};
 use toolmoat_policy::Entry;
 

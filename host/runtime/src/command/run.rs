@@ -50,6 +50,9 @@ pub(super) fn run(scope: &Scope, room: &mut Room, program: Program) -> Result<wi
     let (rule, argv) = (program.permit.rule(), program.permit.argv());
     let broker = scope.grant().command.0.as_ref().ok_or_else(|| Refusal::Failed("no command is granted".into()))?;
     let job = Job { scope, broker, rule, line: join(argv) };
+    if let Some(output) = super::script::play(&job, argv)? {
+        return Ok(output);
+    }
     rule.timeout.inspect(|&timeout| scope.extend(timeout));
     let file = job.program()?;
     job.create_dirs()?;

@@ -17,6 +17,7 @@ pub(crate) struct Grant {
     /// Absent where nothing is granted that needs the workspace.
     pub(crate) workspace: Option<Arc<workspace::Shared>>,
     pub(crate) command: command::Shared,
+    pub(crate) script: Option<command::Script>,
     pub(crate) http: http::Shared,
 }
 
@@ -69,6 +70,7 @@ pub(super) fn open(
             digest: component.digest().to_owned(),
             workspace: uses_workspace.then(|| workspace.clone()),
             command: command::Shared::new(entry, &workspace, guarded)?,
+            script: policy.script.clone(),
             http: http::Shared::new(network),
         }))
     };
@@ -82,7 +84,14 @@ impl Grant {
             let rules =
                 crate::policy::parse("version = 1\ntools.none.component = 'builtin:files'", "", Path::new("/"))?;
             let (command, http) = (command::Shared::default(), http::Shared::default());
-            Ok(Arc::new(Grant { entry: rules.tools[0].clone(), digest: String::new(), workspace: None, command, http }))
+            Ok(Arc::new(Grant {
+                entry: rules.tools[0].clone(),
+                digest: String::new(),
+                workspace: None,
+                script: None,
+                command,
+                http,
+            }))
         });
         NOTHING.clone()
     }

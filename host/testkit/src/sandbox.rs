@@ -1,0 +1,97 @@
+//! A loaded component in its throwaway world.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+use toolmoat::{Host, Tool, internal};
+use toolmoat_policy::Entry;
+
+use crate::web::Server;
+use crate::world::{self, World};
+use crate::{Effect, Error, Kit, Reply, Request, Run, lock};
+
+/// Calls a component through the real host. Dropping it removes the world.
+pub struct Sandbox {
+    pub(crate) host: Host,
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) world: World,
+    pub(crate) stage: Arc<Mutex<Stage>>,
+    /// Whether a call may have changed the workspace since it was last reset.
+    pub(crate) changed: bool,
+    _server: Server,
+}
+
+/// What the world answers, and what it has seen in the running call.
+#[derive(Default)]
+pub(crate) struct Stage {
+    pub(crate) replies: Vec<(String, Reply)>,
+    pub(crate) outputs: Vec<(String, (i32, String))>,
+    /// While fuzzing: what is answered first, last one first. No command really runs then.
+    pub(crate) queued: Option<(Vec<Reply>, Vec<(i32, String, String)>)>,
+    effects: Vec<Effect>,
+    requests: Vec<Request>,
+}
+
+impl Stage {
+    fn reply(&mut self, request: Request) -> Reply {
+        let queued = self.queued.as_mut().and_then(|(replies, _)| replies.pop());
+        let reply = queued.or_else(|| longest(&self.replies, &request.url));
+        self.requests.push(request);
+        reply.unwrap_or_else(|| Reply::new(404, "no reply is scripted for this URL"))
+    }
+
+    fn output(&mut self, argv: &[String]) -> Option<(i32, String, String)> {
+        let scripted = longest(&self.outputs, &argv.join(" ")).map(|(code, stdout)| (code, stdout, String::new()));
+        match &mut self.queued {
+            Some((_, outputs)) => Some(outputs.pop().or(scripted).unwrap_or_default()),
+            None => scripted,
+        }
+    }
+}
+
+fn longest<T: Clone>(script: &[(String, T)], text: &str) -> Option<T> {
+    let matching = script.iter().filter(|(start, _)| text.starts_with(start));
+    matching.max_by_key(|(start, _)| start.len()).map(|(_, answer)| answer.clone())
+}
+
+impl Sandbox {
+    pub(crate) fn start(mut kit: Kit) -> Result<Self, Error> {
+        let world = World::new(std::mem::take(&mut kit.files))?;
+        let rules = kit.rules(&world.workspace)?;
+        let entry = rules.tools[0].clone();
+        let stage = Arc::new(Mutex::new(Stage { replies: kit.replies, outputs: kit.outputs, ..Stage::default() }));
+        let [web, commands, audit] = std::array::from_fn(|_| stage.clone());
+
+        let server = Server::start(move |request| lock(&web).reply(request))?;
+        let builder = Host::builder(internal::rehearsal(rules, move |argv| lock(&commands).output(argv)))
+            .secrets(|_: Option<&str>, _: &str| Ok(Some(world::SECRET.to_owned())))
+            .audit(move |record: &str| {
+                if record.contains(r#""event":"effect""#) {
+                    lock(&audit).effects.extend(serde_json::from_str(record).ok());
+                }
+                Ok(())
+            });
+        let host = internal::divert_to(builder, server.port).build()?;
+        Ok(Self { host, entry, world, stage, changed: false, _server: server })
+    }
+
+    /// The tools that the grant exposes.
+    pub fn tools(&self) -> &[Tool] {
+        self.host.tools()
+    }
+
+    /// The throwaway workspace, for a test to look at what a call wrote.
+    pub fn workspace(&self) -> &Path {
+        &self.world.workspace
+    }
+
+    /// Calls a tool, and returns what it answered and what it did.
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Run {
+        let outcome = self.host.call_blocking(tool, arguments);
+        let stage = &mut *lock(&self.stage);
+        let (effects, requests) = (std::mem::take(&mut stage.effects), std::mem::take(&mut stage.requests));
+        self.changed |= stage.queued.is_none() || effects.iter().any(|effect| effect.capability == "workspace");
+        Run { outcome, effects, requests }
+    }
+}
