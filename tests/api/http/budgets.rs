@@ -112,6 +112,18 @@ fn a_call_has_only_so_many_requests_under_way() {
 }
 
 #[test]
+fn a_guest_cannot_make_the_host_keep_requests_without_bound() {
+    let web = Web::new("");
+    let unsent = |count| vec![[vec![json!({ "op": "request" })], ops("body")].concat(); count].concat();
+    web.results(unsent(160));
+    ends(&web.raw(unsent(180)), Status::Limit, "unsent requests");
+    for part in ["method", "authority"] {
+        let long = json!({ "op": "request", part: "A".repeat(3 << 20) });
+        ends(&web.raw([unsent(160), vec![long]].concat()), Status::Limit, "unsent requests");
+    }
+}
+
+#[test]
 fn a_rate_holds_across_calls_for_its_rule_alone() {
     let server = Server::hello();
     let url = |path: &str| format!("{}/{path}", server.url);

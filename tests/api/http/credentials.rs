@@ -104,6 +104,7 @@ fn a_request_that_carries_a_credential_is_denied_before_anything_connects() {
         (json!({ "url": url(&format!("?q={}", TOKEN.replace(' ', "+"))) }), "URL"),
         (json!({ "url": url(&format!("?q={}", BASE64_STANDARD.encode(TOKEN))) }), "URL"),
         (header("X-Note", TOKEN), "headers"),
+        (header(&key, "a name"), "headers"),
         (header("Authorization", &format!("Basic {}", BASE64_STANDARD.encode(format!("me:{key}")))), "headers"),
         (post(&json!({ "note": TOKEN }).to_string()), "body"),
         (post(&format!("{} {key}", "filler ".repeat(18_723))), "body"),

@@ -13,7 +13,7 @@ use toolmoat::{Status, internal};
 use toolmoat_tests::World;
 
 use super::servers::{Authority, Proxy, Server, closed_port, listen, reply};
-use super::{LOOPBACK, TOKEN, Web, builder, data, ends, rule};
+use super::{LOOPBACK, TOKEN, Web, builder, data, ends, raw, rule};
 
 const VALID: i32 = 4000;
 
@@ -102,6 +102,70 @@ fn a_name_is_resolved_once_and_only_the_answer_that_was_judged_is_used() {
     });
     data(web.get(&url));
     assert_eq!((look_ups.load(SeqCst), server.seen().len(), server.connections()), (3, 2, 1));
+}
+
+#[test]
+fn a_name_that_the_guest_chose_is_logged_before_it_is_looked_up() {
+    let (server, world) = (Server::hello(), World::new());
+    let (log, url) = (world.audit.clone(), |host: &str| format!("http://{host}:{}", server.port));
+    let web = Web::build(world, &[rule(&url("*.a.test"), ""), rule(&url("b.test"), "")].join(","), "", |builder| {
+        internal::resolve_with(builder, move |name| {
+            let logged = std::fs::read_to_string(&log)?.contains(&format!("\"look up {name}\""));
+            if logged == (name == "data.a.test") { Ok(vec![LOOPBACK]) } else { Err(io::ErrorKind::NotFound.into()) }
+        })
+    });
+    data(web.get(&url("data.a.test")));
+    data(web.get(&url("b.test")));
+    assert_eq!(web.world.records("effect").len(), 3);
+}
+
+#[test]
+fn look_ups_that_hang_take_only_so_many_threads_and_stall_no_other_table() {
+    let (server, begun, gate) = (Server::hello(), Arc::new(AtomicUsize::new(0)), Arc::new(std::sync::RwLock::new(())));
+    let (count, waiting, _shut) = (begun.clone(), gate.clone(), gate.write().unwrap());
+    let url = |label: &str| format!("http://{label}.a.test:{}", server.port);
+    let web = Web::build(World::new(), &rule(&url("*"), ""), "[tools.raw.limits]\nconnect = '10ms'", |builder| {
+        internal::resolve_with(builder, move |name| {
+            if name == "slow.a.test" {
+                count.fetch_add(1, SeqCst);
+                drop(waiting.read());
+            }
+            Ok(vec![LOOPBACK])
+        })
+    });
+    let once = [vec![raw::request("GET", &url("slow"), &[])], raw::ops("handle wait")].concat();
+    assert_eq!(web.results(vec![once; 40].concat()).pop().unwrap()["err"], "ErrorCode::DnsTimeout");
+    data(web.get(&url("fast")));
+    assert!((1..=32).contains(&begun.load(SeqCst)), "{begun:?}");
+}
+
+#[test]
+fn only_a_get_is_sent_again_when_a_kept_connection_turns_out_closed() {
+    // Each connection answers one request, and hangs up on the next.
+    let (port, connections) = listen(|mut stream| async move {
+        _ = stream.read(&mut [0; 4096]).await?;
+        stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n").await?;
+        stream.read(&mut [0; 4096]).await
+    });
+    let url = format!("http://127.0.0.1:{port}");
+    let web = Web::new(&rule(&url, ""));
+    for _ in 0..3 {
+        data(web.get(&url));
+    }
+    assert_eq!(connections.load(SeqCst), 3);
+    ends(&web.request(json!({ "url": url, "method": "POST" })), Status::Error, "closed the connection");
+    assert_eq!(connections.load(SeqCst), 3);
+}
+
+#[test]
+fn a_head_that_browsers_forgive_is_read() {
+    let (port, _) = listen(|mut stream| async move {
+        _ = stream.read(&mut [0; 4096]).await?;
+        stream.write_all(b"HTTP/1.0 200 OK\r\nA : 1\r\nB: 2\r\n 3\r\nno name: 4\r\n\r\nhello").await
+    });
+    let url = format!("http://127.0.0.1:{port}");
+    let result = data(Web::new(&rule(&url, "")).get(&url));
+    assert_eq!((&result["headers"], &result["body"]), (&json!({ "a": "1", "b": "2 3" }), &json!("hello")));
 }
 
 #[test]

@@ -208,7 +208,8 @@ impl Scope {
         matches!(self.identity.trail, crate::host::Trail::Sink(_))
     }
 
-    fn stop(&self, stop: Stop) -> Stop {
+    /// Makes `stop` the way in which the call ends, whatever the guest does next.
+    pub(crate) fn stop(&self, stop: Stop) -> Stop {
         lock(&self.notes).stop.get_or_insert(stop).clone()
     }
 

@@ -14,17 +14,17 @@ use wasmtime_wasi_http::p2::types::{HostFutureIncomingResponse, HostOutgoingRequ
 use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody, WasiHttp, WasiHttpCtx, WasiHttpCtxView};
 
 use super::budget::{MAX_OPEN, Usage};
-use super::scan;
 use super::send::{Exchange, deny, spent};
+use super::{hoard, scan};
 use crate::call::Scope;
 use crate::guest::State;
 
 /// Bytes in one URL.
 const MAX_URL: usize = 32 << 10;
 /// Bytes in one list of headers, with about 70 counted for each beside its text.
-const MAX_FIELDS: usize = 64 << 10;
+pub(super) const MAX_FIELDS: usize = 64 << 10;
 /// Bytes in one write to a request's body. Two may wait there before the request is sent.
-const WRITE: usize = 64 << 10;
+pub(super) const WRITE: usize = 64 << 10;
 
 /// One call's use of HTTP.
 pub(crate) struct Room {
@@ -49,6 +49,7 @@ fn room<'a>(room: &'a mut Option<Box<Room>>, scope: &Arc<Scope>) -> &'a mut Room
 }
 
 fn view(state: &mut State) -> WasiHttpCtxView<'_> {
+    hoard::enforce(&state.scope, &mut state.table);
     let room = room(&mut state.http, &state.scope);
     WasiHttpCtxView { ctx: &mut room.context, hooks: &mut room.hooks, table: &mut state.table }
 }

@@ -1,16 +1,20 @@
-//! How many requests there may be: in one call, at one time, and under one rule's `rate`.
+//! How many requests there may be: in one call, at one time, in the resolver, and under one rule's `rate`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolmoat_policy::http::Rate;
 
 use crate::call::lock;
 
 /// Requests that one call may have under way. Each holds a connection and a decoder.
 pub(super) const MAX_OPEN: u64 = 32;
+
+/// Look-ups under way for one tenant and table. Each holds a thread, even once its call has given up on it.
+const MAX_LOOK_UPS: usize = 32;
 
 /// What one call is using.
 #[derive(Default)]
@@ -48,6 +52,22 @@ impl Share {
 impl Drop for Share {
     fn drop(&mut self) {
         self.gauge.0.fetch_sub(self.amount, Ordering::Relaxed);
+    }
+}
+
+/// The turns in which names are looked up.
+pub(super) struct LookUps(Arc<Semaphore>);
+
+impl Default for LookUps {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(MAX_LOOK_UPS)))
+    }
+}
+
+impl LookUps {
+    /// Waits for a turn, which lasts until it is dropped.
+    pub(super) async fn turn(&self) -> Option<OwnedSemaphorePermit> {
+        self.0.clone().acquire_owned().await.ok()
     }
 }
 

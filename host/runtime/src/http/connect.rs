@@ -22,6 +22,7 @@ use tokio_rustls::TlsConnector;
 use tower_service::Service;
 
 use super::fault::Fault;
+use super::pool::Answered;
 use crate::ambient;
 
 /// The way to one origin.
@@ -188,7 +189,7 @@ pub(super) struct Stream {
 
 impl Connection for Stream {
     fn connected(&self) -> Connected {
-        let connected = Connected::new().proxy(self.forwards);
+        let connected = Connected::new().proxy(self.forwards).extra(Answered::default());
         if self.http2 { connected.negotiated_h2() } else { connected }
     }
 }

@@ -13,6 +13,7 @@ mod connect;
 mod decode;
 mod fault;
 mod headers;
+mod hoard;
 mod network;
 mod pool;
 mod response;
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     network: Network,
     pool: pool::Pool,
     rates: budget::Rates,
+    look_ups: budget::LookUps,
 }
 
 impl Shared {

@@ -9,6 +9,7 @@ use rustls::pki_types::ServerName;
 use toolmoat_policy::http::{self as policy, Route};
 use url::{Host, Url};
 
+use super::budget::LookUps;
 use super::connect::{Connector, Path, Proxy, Tls};
 use super::fault::Fault;
 use super::headers;
@@ -58,14 +59,14 @@ impl Network {
     }
 
     /// The addresses of the host in `url`: at least one.
-    pub(super) async fn resolve(&self, url: &Url, timeout: Duration) -> Result<Vec<IpAddr>, Fault> {
+    pub(super) async fn resolve(&self, url: &Url, turns: &LookUps, timeout: Duration) -> Result<Vec<IpAddr>, Fault> {
         let name = match url.host() {
             Some(Host::Ipv4(address)) => return Ok(vec![address.into()]),
             Some(Host::Ipv6(address)) => return Ok(vec![address.to_canonical()]),
             Some(Host::Domain(name)) => name,
             None => "",
         };
-        let found = tokio::time::timeout(timeout, self.look_up(name)).await.map_err(|_| Fault::LookupTimeout)?;
+        let found = tokio::time::timeout(timeout, self.look_up(name, turns)).await.map_err(|_| Fault::LookupTimeout)?;
         match found {
             Ok(found) if found.is_empty() => Err(Fault::Lookup { cause: "it has no address".to_owned() }),
             Ok(found) => Ok(found.iter().take(MAX_ADDRESSES).map(IpAddr::to_canonical).collect()),
@@ -73,15 +74,20 @@ impl Network {
         }
     }
 
-    async fn look_up(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        match self.stubs.resolver.clone() {
-            Some(resolver) => {
-                let name = name.to_owned();
-                tokio::task::spawn_blocking(move || resolver(&name)).await?
-            }
-            None if policy::is_localhost(name) => Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]),
-            None => ambient::look_up(name).await,
+    /// The system's resolver cannot be interrupted, so the turn goes to a task that outlasts a caller who gives up.
+    async fn look_up(&self, name: &str, turns: &LookUps) -> io::Result<Vec<IpAddr>> {
+        if self.stubs.resolver.is_none() && policy::is_localhost(name) {
+            return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
         }
+        let (turn, name, stub) = (turns.turn().await, name.to_owned(), self.stubs.resolver.clone());
+        let task = tokio::spawn(async move {
+            let _turn = turn;
+            match stub {
+                Some(resolver) => tokio::task::spawn_blocking(move || resolver(&name)).await?,
+                None => ambient::look_up(&name).await,
+            }
+        });
+        task.await?
     }
 
     /// The way to the addresses of `route`.

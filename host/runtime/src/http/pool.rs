@@ -2,11 +2,15 @@
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::{Extensions, Method, Request, Response};
 use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper_util::client::legacy::Error;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use super::connect::Connector;
@@ -63,8 +67,36 @@ fn client(connector: Connector) -> Client {
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIME)
         .pool_max_idle_per_host(MAX_IDLE)
+        // Browsers and curl read such heads, so servers that send them go unnoticed.
+        .http1_allow_spaces_after_header_name_in_responses(true)
+        .http1_allow_obsolete_multiline_headers_in_responses(true)
+        .http1_ignore_invalid_headers_in_responses(true)
         .http1_max_headers(MAX_RESPONSE_FIELDS)
         .http1_max_buf_size(MAX_RESPONSE_HEAD as usize)
         .http2_max_header_list_size(MAX_RESPONSE_HEAD)
         .build(connector)
+}
+
+/// Whether a connection has answered a request. hyper puts a copy in each response and error that comes over it.
+#[derive(Clone, Default)]
+pub(super) struct Answered(Arc<AtomicBool>);
+
+/// Sends a request. A server may close a kept connection just as it is used again, so a `GET` or `HEAD` that fails on
+/// one is sent once more.
+pub(super) async fn request(client: &Client, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
+    let spare = matches!(*request.method(), Method::GET | Method::HEAD).then(|| request.clone());
+    let response = match (client.request(request).await, spare) {
+        (Err(error), Some(spare)) if was_kept(&error) => client.request(spare).await,
+        (first, _) => first,
+    }?;
+    if let Some(Answered(answered)) = response.extensions().get() {
+        answered.store(true, Relaxed);
+    }
+    Ok(response)
+}
+
+fn was_kept(error: &Error) -> bool {
+    let mut extras = Extensions::new();
+    error.connect_info().inspect(|connection| connection.get_extras(&mut extras));
+    extras.get().is_some_and(|Answered(answered)| answered.load(Relaxed))
 }

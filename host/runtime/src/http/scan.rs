@@ -52,6 +52,10 @@ pub(super) fn headers(redactor: &Redactor, headers: &HeaderMap) -> Result<(), Fi
         let basic = value.split_at_checked(6).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"basic "));
         let login = basic.and_then(|(_, login)| BASE64_STANDARD.decode(login.trim_ascii()).ok()).unwrap_or_default();
         lines.extend([name.as_str().as_bytes(), b": ", value, b"\n", &login, b"\n"].concat());
+        // The case of a name was lowered on its way here. One with no digit is words.
+        if name.as_str().contains(|c: char| c.is_ascii_digit()) {
+            lines.extend(name.as_str().to_ascii_uppercase().bytes().chain(*b"\n"));
+        }
     }
     search(redactor, &lines, "headers")
 }

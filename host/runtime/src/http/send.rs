@@ -9,14 +9,14 @@ use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::connect::capture_connection;
-use toolmoat_policy::http::{Permit, Route};
+use toolmoat_policy::http::{Hosts, Permit, Route, is_localhost};
 use toolmoat_policy::{Capability, Denial};
 use url::Position;
 use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody};
 
 use super::budget::Share;
 use super::fault::Fault;
-use super::pool::Client;
+use super::pool::{self, Client};
 use super::response::{self, Reading};
 use super::{headers, scan};
 use crate::call::{Effect, Scope, Stop, size};
@@ -95,23 +95,31 @@ impl Exchange {
         let route = if network.goes_by_name(permit.url()) {
             permit.route_by_name()
         } else {
-            match network.resolve(permit.url(), scope.limits().connect).await {
+            self.audit_name(&permit)?;
+            match network.resolve(permit.url(), &scope.grant().http.look_ups, scope.limits().connect).await {
                 Ok(addresses) => permit.route(addresses),
                 Err(fault) => {
                     // The name has left this machine, though nothing else will.
-                    self.audit(&permit)?;
+                    self.audit(&permit, &permit.target())?;
                     return Err(fail(scope, &permit.target(), &fault));
                 }
             }
         };
         let route = route.map_err(|denial| self.deny(denial))?;
-        self.audit(route.permit())?;
+        self.audit(route.permit(), &route.permit().target())?;
         Ok(route)
     }
 
-    fn audit(&self, permit: &Permit) -> Result<(), Code> {
-        let (target, rule) = (permit.target(), permit.rule().to_string());
-        let effect = Effect { capability: Capability::Http, target: &target, rule: &rule, layers: &[] };
+    /// A name that the guest chose carries data out as it is looked up, though the request may be dropped meanwhile.
+    fn audit_name(&self, permit: &Permit) -> Result<(), Code> {
+        let chosen = matches!(permit.rule().hosts, Hosts::Any | Hosts::Subdomains(_));
+        let name = permit.url().domain().filter(|name| chosen && !is_localhost(name));
+        name.map_or(Ok(()), |name| self.audit(permit, &format!("look up {name}")))
+    }
+
+    fn audit(&self, permit: &Permit, target: &str) -> Result<(), Code> {
+        let rule = permit.rule().to_string();
+        let effect = Effect { capability: Capability::Http, target, rule: &rule, layers: &[] };
         aside(self.scope.audit_may_block(), || self.scope.effect(effect)).map_err(|stop| stopped(&self.scope, stop))
     }
 
@@ -174,7 +182,7 @@ async fn within(
     };
     tokio::select! {
         biased;
-        response = client.request(request) => response.map_err(|error| Fault::of(&error)),
+        response = pool::request(client, request) => response.map_err(|error| Fault::of(&error)),
         fault = impatience => Err(fault),
     }
 }
