@@ -8,6 +8,8 @@ use crate::{Export, Type};
 
 /// A longer section is ignored.
 const MAX_SECTION: usize = 4 << 20;
+/// Worlds that are searched for a comment. Each is searched again for every export.
+const MAX_WORLDS: usize = 256;
 /// Bytes kept of a function's comment: all that a tool's description may hold.
 const MAX_DESCRIPTION: usize = 16 << 10;
 /// Bytes kept of the comment on a type or field, which a schema repeats wherever the type is used.
@@ -37,7 +39,7 @@ impl Docs {
     }
 
     fn find(&self, interface: Option<&str>, tables: &[&str], name: &str) -> Option<&Json> {
-        let worlds = self.0["worlds"].as_object().into_iter().flat_map(|worlds| worlds.values());
+        let worlds = self.0["worlds"].as_object().into_iter().flat_map(|worlds| worlds.values().take(MAX_WORLDS));
         let scopes: Vec<&Json> = match interface {
             None => worlds.collect(),
             Some(id) if id.contains('/') => vec![&self.0["interfaces"][crate::names::short_name(id)]],
@@ -63,13 +65,17 @@ impl Notes {
     /// Notes that `interface`, or else the world, calls `ty` by `name`.
     /// Two types of one shape with different comments get none, since nothing tells which a function means.
     pub fn add(&mut self, docs: &Docs, interface: Option<&str>, name: &str, ty: Type) {
-        // The comment on `type port = u16` is not about every `u16`.
-        if !matches!(ty, Type::Record(_) | Type::Variant(_) | Type::Enum(_) | Type::Flags(_)) {
-            return;
-        }
+        // Only its own items are kept, or many types could each keep a copy of one huge list of comments.
+        let own: Vec<&String> = match &ty {
+            Type::Record(fields) => fields.iter().map(|(name, _)| name).collect(),
+            Type::Variant(cases) => cases.iter().map(|(name, _)| name).collect(),
+            Type::Enum(names) | Type::Flags(names) => names.iter().collect(),
+            // The comment on `type port = u16` is not about every `u16`.
+            _ => return,
+        };
         let Some(found) = docs.find(interface, &["types"], name) else { return };
-        let items = found["items"].as_object().into_iter().flatten();
-        let items = items.filter_map(|(name, docs)| Some((name.clone(), text(docs, MAX_NOTE)?))).collect();
+        let items = own.into_iter().filter_map(|name| Some((name.clone(), text(&found["items"][name], MAX_NOTE)?)));
+        let items = items.collect();
         let note = Note { docs: text(&found["docs"], MAX_NOTE), items };
         if note == Note::default() {
             return;

@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use toolmoat_lock::Digest;
 use toolmoat_tests::supply::{GREETS, Publisher, foreign};
+use toolmoat_tests::{Page, Site};
 
 use super::Operator;
 use super::registry::{LOGIN, Registry};
@@ -211,4 +212,15 @@ fn what_is_no_component_is_neither_pulled_nor_pushed() {
     operator.run(&format!("inspect {}", at("huge"))).exits(1).says("too large");
     operator.run(&format!("push toolmoat.toml {}", at("text"))).exits(2).says("not WebAssembly");
     operator.run(&format!("inspect {}", at("text"))).exits(1).says("does not have it");
+}
+
+#[test]
+fn a_token_that_no_header_can_hold_is_an_error() {
+    let (operator, site) = (Operator::new(), Site::start());
+    site.page("/v2/", Page::new(401, "").header("WWW-Authenticate", &format!("Bearer realm=\"{}/login\"", site.url)));
+    site.page("/v2/a/manifests/1", Page::new(200, "{}"));
+    for (token, says) in [("one\ntwo", "a token that cannot be sent"), ("one", "not a WebAssembly artifact")] {
+        site.page("/login", Page::new(200, json!({ "token": token }).to_string()));
+        operator.run(&format!("inspect oci://127.0.0.1:{}/a:1 --plain-http", site.port)).exits(1).says(says);
+    }
 }

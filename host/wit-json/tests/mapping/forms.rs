@@ -143,3 +143,13 @@ fn a_schema_carries_the_comments_of_its_types_unless_they_are_ambiguous() {
     notes.add(&docs, None, "size", point());
     assert_eq!(function.input_schema(&notes), function.input_schema(&Notes::default()));
 }
+
+#[test]
+fn a_type_keeps_the_comments_of_its_own_items_alone() {
+    let types = json!({ "point": { "items": { "x": "Across.", "other": "Not a field." } } });
+    let docs = Docs::parse(format!("\x01{}", json!({ "worlds": { "w": { "types": types } } })).as_bytes());
+    let mut notes = Notes::default();
+    notes.add(&docs, None, "point", point());
+    let kept = format!("{notes:?}");
+    assert!(kept.contains("Across.") && !kept.contains("Not a field."), "{kept}");
+}

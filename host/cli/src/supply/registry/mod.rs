@@ -81,7 +81,13 @@ impl Repository {
 
     fn log_in(&self) -> Result<(), Fault> {
         progress::during(&format!("reaching {}", self.reference.registry()), |_| {
-            self.wait(PATIENCE, self.client.auth(&self.reference, &self.auth, RegistryOperation::Pull)).map(drop)
+            match self.wait(PATIENCE, self.client.auth(&self.reference, &self.auth, RegistryOperation::Pull))? {
+                // The client panics on a token that no header can hold.
+                Some(token) if token.contains(char::is_control) => {
+                    Err(Fault::Bad("its login service gave a token that cannot be sent; tell its operator".into()))
+                }
+                _ => Ok(()),
+            }
         })
     }
 
