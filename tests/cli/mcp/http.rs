@@ -1,6 +1,8 @@
 //! MCP over Streamable HTTP, and the service around it.
 
+use std::io::Write;
 use std::net::TcpStream;
+use std::process::Command;
 
 use super::wire::Listening;
 use super::*;
@@ -119,6 +121,75 @@ fn a_bad_request_gets_an_error_and_the_server_goes_on() {
     assert_eq!(server.send("GET /", &[], b"").status, 404);
     assert_eq!(status(&[], &padded(1024)), 200);
     assert_eq!(status(&[("transfer-encoding", "chunked")], &chunked(1024)), 200);
+}
+
+#[test]
+fn a_head_is_bounded() {
+    let world = world();
+    let server = Listening::start(&world, &[]);
+    assert_eq!(server.send("GET /health", &[("x-pad", &"a".repeat(60 << 10))], b"").status, 200);
+    // It stops at the limit, since bytes that the server left unread would reset the connection.
+    let mut head = b"GET /health HTTP/1.1\r\nx-pad: ".to_vec();
+    head.resize(64 << 10, b'a');
+    let mut stream = TcpStream::connect(&server.address).unwrap();
+    stream.write_all(&head).unwrap();
+    assert_eq!(status_on(&stream), "431");
+}
+
+/// The status of the response that comes next.
+fn status_on(mut stream: &TcpStream) -> String {
+    let mut start = [0; 12];
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.read_exact(&mut start).unwrap();
+    String::from_utf8_lossy(&start[9..]).into_owned()
+}
+
+/// A connection that has sent all of a request of `length` bytes but the last.
+fn unfinished(server: &Listening, length: usize) -> TcpStream {
+    let head = format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}\r\n\r\n");
+    let mut stream = TcpStream::connect(&server.address).unwrap();
+    // One that is refused breaks off.
+    _ = stream.write_all(&[head.into_bytes(), vec![b' '; length - 1]].concat());
+    stream
+}
+
+#[test]
+fn the_bodies_in_memory_are_bounded_together() {
+    let world = world();
+    let server = Listening::start(&world, &["--max-request", "8MiB"]);
+    let refused = || server.send("GET /metrics", &[], b"").text().contains(r#"refusals_total{reason="memory"}"#);
+    let mut held = Vec::from_iter((0..8).map(|_| unfinished(&server, 8 << 20)));
+    assert!(!refused());
+    held.push(unfinished(&server, 8 << 20));
+    eventually(|| refused().then_some(()));
+    drop(held);
+    eventually(|| (server.post(&[], &read(1, "notes.md")).status == 200).then_some(()));
+}
+
+#[test]
+fn connections_leave_half_of_the_descriptors_to_calls() {
+    let world = world();
+    let (plain, mut limited) = (world.command(), Command::new("sh"));
+    limited
+        .args(["-c", r#"ulimit -n 100 && exec "$0" serve --policy toolmoat.toml --http 0"#])
+        .arg(plain.get_program());
+    limited.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(&world.home);
+    let mut served = Served { child: limited.stderr(Stdio::piped()).spawn().unwrap() };
+    let remarks = served.remarks();
+    let address = remarks.find("listening on").split('/').nth(2).unwrap().to_owned();
+
+    let mut open = Vec::from_iter((0..51).map(|_| TcpStream::connect(&address).unwrap()));
+    assert_eq!(status_on(&open[50]), "503");
+    open[49].write_all(b"GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    assert_eq!(status_on(&open[49]), "200");
+}
+
+#[test]
+#[ignore = "it waits for a minute"]
+fn a_body_that_never_ends_is_given_up() {
+    let world = world();
+    let server = Listening::start(&world, &[]);
+    assert_eq!(status_on(&unfinished(&server, 2)), "408");
 }
 
 #[test]

@@ -139,6 +139,27 @@ fn requests_are_compared_by_the_rule_that_applies() {
 }
 
 #[test]
+fn what_a_proxy_is_told_and_left_to_check_counts() {
+    let secrets = "[secrets]\na = { env = 'A' }\nb = { env = 'B' }";
+    let exempt = "proxy_resolves = true\nno_proxy = ['a.test']";
+    check(
+        |keys| format!("{secrets}\n[network]\nproxy = 'http://proxy.test'\n{keys}\n{}", tool("read = ['.']")),
+        &[
+            ("", "proxy_resolves = false\nno_proxy = []", Same),
+            ("no_proxy = ['*.a.test']", "no_proxy = ['X.a.test', '*.b.a.test', '*.a.test']", Same),
+            ("", "proxy_authorization = 'Basic ${a}'", Wider),
+            ("", "proxy_resolves = true", Wider),
+            ("", "no_proxy = ['a.test']", Wider),
+            ("no_proxy = ['x.a.test']", "no_proxy = ['*.a.test']", Wider),
+            ("proxy_authorization = 'Basic ${a}'", "proxy_authorization = 'Basic ${b}'", Both),
+            ("no_proxy = ['a.test']", "no_proxy = ['*.a.test']", Both),
+            // The name passes the proxy by, and has its address checked again.
+            ("proxy_resolves = true", exempt, Both),
+        ],
+    );
+}
+
+#[test]
 fn every_other_key_counts() {
     check(
         |top| format!("{top}\n{}", tool("read = ['.']")),
