@@ -25,6 +25,8 @@ pub struct Element {
     pub name: String,
     attributes: Vec<(String, String)>,
     pub children: Vec<Node>,
+    /// React sends the slow parts of a page last, hidden, for a script to move into place.
+    pub streamed: bool,
     unseen: bool,
 }
 
@@ -37,10 +39,11 @@ impl Element {
     fn new(tag: &StartTag<()>) -> Self {
         let mut element = Self { name: string(&tag.name), ..Self::default() };
         element.unseen = among(&element.name, UNSEEN);
+        element.streamed = tag.attributes.iter().any(|(name, id)| name.as_slice() == b"id" && id.starts_with(b"S:"));
         for (name, value) in &tag.attributes {
             let (name, value) = (string(name), string(value));
             element.unseen |= match name.as_str() {
-                "hidden" => value != "until-found",
+                "hidden" => value != "until-found" && !element.streamed,
                 "aria-hidden" => value == "true",
                 "style" => value.replace(' ', "").contains("display:none"),
                 _ => false,
@@ -123,8 +126,10 @@ impl Tree {
         }
         // HTML ignores the slash in `<div/>`. In SVG, it ends the element.
         let empty = among(&element.name, VOID) || self_closing && element.name == "svg";
+        // These hold only text, which must not pass for the page's own however deep they lie.
+        let deepest = MAX_DEPTH + usize::from(among(&element.name, "script style"));
         self.open.push(element);
-        if empty || self.open.len() > MAX_DEPTH {
+        if empty || self.open.len() > deepest {
             self.close_to(self.open.len() - 1);
         }
     }

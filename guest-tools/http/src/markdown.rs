@@ -15,7 +15,9 @@ pub fn render(page: &Element, url: &Url) -> String {
     let base = first("base").and_then(|base| url.join(base.attribute("href")?).ok()).unwrap_or_else(|| url.clone());
     let style = Style { base, whole_page: false };
 
-    let mains = page.find(&|element| element.name == "main" || element.attribute("role") == Some("main"));
+    let is_main = |element: &Element| element.name == "main" || element.attribute("role") == Some("main");
+    let marked = !page.find(&is_main).is_empty();
+    let mains = page.find(&|element| is_main(element) || marked && element.streamed);
     let mut text = mains.iter().map(|main| style.inside(main)).collect::<Vec<_>>().join("\n\n");
     if text.trim().is_empty() {
         text = Style { whole_page: true, ..style }.inside(page);
@@ -297,11 +299,13 @@ mod tests {
             ("<title>T</title><nav>menu</nav>text<footer>legal</footer>", "# T\n\ntext"),
             ("<title>T</title>ad<main><h1>H</h1><aside>note</aside></main>ad", "# H\n\nnote"),
             ("<main></main>text", "text"),
+            ("ad<main>Loading</main><div hidden id=S:0>story</div><div hidden id=s>x</div>", "Loading\n\nstory"),
+            ("shell<div hidden id=S:0>story</div>", "shell\n\nstory"),
         ]);
     }
 
     #[test]
     fn nesting_of_any_depth_keeps_its_text() {
-        check(&[(&("<div><span>".repeat(2000) + "deep"), "deep")]);
+        check(&[(&("<div><span>".repeat(2000) + "<script>x()</script>deep"), "deep")]);
     }
 }

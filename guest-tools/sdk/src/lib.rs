@@ -70,9 +70,9 @@ pub mod glue {
 macro_rules! export {
     (tools: $tools:expr $(, wants: $wants:tt)? $(,)?) => {
         const _: () = {
-            // Only the component's exports use this, and a native build, such as a unit test, has none.
-            #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
             struct ToolmoatComponent;
+            // Only the component's exports use the tools, and a native build, such as a unit test, has none.
+            let _ = (ToolmoatComponent, <ToolmoatComponent as $crate::glue::Guest>::describe);
 
             impl $crate::glue::Guest for ToolmoatComponent {
                 fn describe() -> $crate::glue::Manifest {
