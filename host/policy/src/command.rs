@@ -126,6 +126,9 @@ pub fn decide(grant: &Grant, argv: Vec<String>) -> Result<Permit, Denial> {
         format!("[{}]", argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(", "))
     };
     let denial = deny(format!("no rule covers this {:?} command; this tool may run: {granted}", argv[0]));
+    if !load::can_name(&argv[0]) {
+        return Err(denial);
+    }
     Err(denial.with_fix(format!("commands = [{{ run = {run}, exact = true }}]")))
 }
 

@@ -117,12 +117,12 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     let granted =
         if grant.is_empty() { "nothing".to_owned() } else { some_of(grant.describe().iter().map(|line| quote(line))) };
     let denial = deny(format!("no rule covers this {method} request; this tool may request {granted}"));
-    let own = matches!(url.host(), Some(url::Host::Domain(name)) if !name.contains('*'))
-        || url.host().and_then(|host| rule::ip(&host)).is_some_and(|ip| classify(ip) <= AddressClass::Private);
-    if !own || rule::is_ambiguous(url.path()) || url.path().contains('*') || !load::is_method(&method) {
+    let path = url.path().trim_end_matches('/');
+    let guarded = url.host().and_then(|host| rule::ip(&host)).is_some_and(|ip| classify(ip) > AddressClass::Private);
+    if guarded || !load::can_name(&url, path) || !load::is_method(&method) {
         return Err(denial);
     }
-    let place = quote(&format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')));
+    let place = quote(&format!("{}{path}", url.origin().ascii_serialization()));
     Err(denial.with_fix(format!("http = [{{ url = {place}, methods = [{}] }}]", quote(&method))))
 }
 
@@ -191,10 +191,9 @@ impl Permit {
             if class != AddressClass::Public && !spelled_out && !rule.private {
                 let place = quote(&format!("{}{}", self.url.origin().ascii_serialization(), rule.path_text()));
                 let fix = format!("http = [{{ url = {place}, methods = [{}], private = true }}]", quote(&self.method));
-                return Err(deny(
-                    "this host has a loopback or private address, and its rule does not say `private = true`",
-                )
-                .with_fix(fix));
+                let denial =
+                    deny("this host has a loopback or private address, and its rule does not say `private = true`");
+                return Err(if load::can_name(&self.url, "") { denial.with_fix(fix) } else { denial });
             }
             if class != AddressClass::Loopback && rule.exposes_secrets() {
                 return Err(deny(NOT_LOOPBACK));

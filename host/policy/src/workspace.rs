@@ -156,7 +156,8 @@ pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Resu
     let granted = some_of(grant.places(access).map(|place| format!("{:?}", place.to_string())));
     let granted = if granted.is_empty() { "nothing" } else { &granted };
     let verb = access.as_str();
-    Err(deny(&format!("is not granted to this tool, which may {verb} {granted}")).with_fix(line(access, &show(path))))
+    let denial = deny(&format!("is not granted to this tool, which may {verb} {granted}"));
+    Err(Denial { fix: load::spelling(&show(path)).map(|place| line(access, &place)), ..denial })
 }
 
 /// Whether [`decide`] would allow reading `path`, which holds plain names only. A listing asks this of every entry.

@@ -34,13 +34,22 @@ pub(crate) fn words(node: Node<'_>) -> Result<Vec<String>, LoadError> {
     let Some(program) = words.first_mut().filter(|program| !program.is_empty()) else {
         return Err(node.error("this command names no program", r#"write it as in "git status""#));
     };
-    if program.contains('=') && !program.contains('/') {
+    if is_variable(program) {
         return Err(
             node.error("a command cannot start with a variable", r#"write { run = "...", env = { NAME = "value" } }"#)
         );
     }
     *program = node.with_home(program)?;
     Ok(words)
+}
+
+fn is_variable(program: &str) -> bool {
+    program.contains('=') && !program.contains('/')
+}
+
+/// Whether a rule that starts with `program` would load, and mean that very word.
+pub(super) fn can_name(program: &str) -> bool {
+    !is_variable(program) && program.split('/').next() != Some("~")
 }
 
 /// Splits at spaces outside quotes. What only a shell would understand is refused, since it would be taken literally.

@@ -133,6 +133,11 @@ fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
     })
 }
 
+/// Whether a rule for the origin of `url` and this path would load.
+pub(super) fn can_name(url: &Url, path: &str) -> bool {
+    hosts(url, false).is_some() && !is_ambiguous(path) && !path.contains("//") && !path.contains('*')
+}
+
 fn hosts(url: &Url, wild: bool) -> Option<Hosts> {
     let host = url.host()?;
     let Host::Domain(name) = host else { return ip(&host).map(Hosts::Address) };

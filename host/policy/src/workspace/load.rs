@@ -24,17 +24,22 @@ fn pattern(node: Node<'_>) -> Result<Pattern, LoadError> {
     Pattern::new(text).map_err(|hint| node.error(format!("{text:?} is not a valid `{}` pattern", node.key), hint))
 }
 
+/// How `read` and `write` name this path from the root, if they can.
+pub(super) fn spelling(path: &str) -> Option<String> {
+    let start = if looks_absolute(path) || path.trim().is_empty() { "./" } else { "" };
+    (!path.contains(|c: char| c.is_control() || matches!(c, '*' | '\\'))).then(|| format!("{start}{path}"))
+}
+
+fn looks_absolute(text: &str) -> bool {
+    text.starts_with('/') || text.get(1..3) == Some(":/") || text.split('/').next() == Some("~")
+}
+
 pub(crate) fn place(node: Node<'_>) -> Result<Place, LoadError> {
     let text = node.word()?;
     let names = text.split('/').filter(|name| !matches!(*name, "" | "."));
-    let drive = text.get(1..3) == Some(":/");
     let hint = if text.contains('\\') {
         "write `/` between names"
-    } else if drive
-        || text.starts_with('/')
-        || text.split('/').next() == Some("~")
-        || names.clone().any(|name| name == "..")
-    {
+    } else if looks_absolute(text) || names.clone().any(|name| name == "..") {
         "give a path from the workspace root, with no `..`; \".\" is all of it, and `root` under [workspace] moves it"
     } else if text.contains('*') {
         "name a directory or a file, with no wildcard: a directory covers all beneath it"
