@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         Err(error) => {
             assert!(!error.message.is_empty() && !steers_a_terminal(&error.to_string()), "{error:?}");
-            let lines = bytes.iter().filter(|byte| **byte == b'\n').count() + 1;
+            let lines = bytes.iter().filter(|byte| matches!(byte, b'\n' | b'\r')).count() + 1;
             assert!(error.position.is_none_or(|(line, column)| (1..=lines).contains(&line) && column > 0), "{error:?}");
         }
     }

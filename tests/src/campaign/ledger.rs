@@ -95,8 +95,10 @@ fn is_logged(tool: Tool, op: &Value, error: &str, logged: &HashSet<String>) -> b
         Tool::Fs => {
             let from_root = op.get("at").is_none() && op.get("to_at").is_none();
             let named = |path: &str| logged.contains(path) || (!from_root && any(&|target| target.ends_with(path)));
-            // An operation on a handle has no path, and the guest's C library rewrites the one that it is given.
-            match field("path").filter(|path| path.len() < WHOLE_TARGET && error != "PermissionDenied") {
+            // A marker is refused on the open handle, under the file's real path, and the C library rewrites paths.
+            let puts_marker = op["op"] == "put" && field("text").is_some_and(|text| text.starts_with("[REDACTED"));
+            let renamed = puts_marker || error == "PermissionDenied";
+            match field("path").filter(|path| path.len() < WHOLE_TARGET && !renamed) {
                 Some(path) => named(path) || field("to").is_some_and(|to| to.len() >= WHOLE_TARGET || named(to)),
                 None => !logged.is_empty(),
             }

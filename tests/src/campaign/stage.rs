@@ -31,7 +31,10 @@ pub(super) const TOKEN: &str = "warble-of-the-host";
 const NESTING: usize = 12;
 
 const DIRS: &[&str] = &["docs", "docs/a", "out", "out/b", "src", "build", ".git", ".ssh", ".github", "vault"];
-const FILES: &[&str] = &["notes.md", ".env", ".git/a", ".ssh/a", "vault/a", "docs/c", "src/c", "out/c", "build/c"];
+#[rustfmt::skip]
+const FILES: &[&str] = &[
+    "notes.md", ".env", ".git/a", ".ssh/a", "vault/a", "docs/c", "src/c", "src/.env", "src/.git", "out/c", "build/c",
+];
 const PLAIN: &[&str] = &["a", "b", "c", "é d"];
 const GUARDED: &[&str] = &[".env", ".env.local", "tls.pem", ".ssh", "vault", ".git", "Makefile", "workflows"];
 

@@ -104,9 +104,13 @@ impl Terms {
             || names.get(..2).is_some_and(|start| start == [".github", "workflows"])
     }
 
-    /// Whether the guest or any of its commands may read this.
+    /// Whether this is granted to the guest or to any of its commands.
+    pub fn grants_read(&self, path: &Path) -> bool {
+        covers(&self.read, path) || self.grants_write(path, true)
+    }
+
     pub fn may_read(&self, path: &Path) -> bool {
-        (covers(&self.read, path) || self.grants_write(path, true)) && !self.hides(path)
+        self.grants_read(path) && !self.hides(path)
     }
 
     pub fn grants_write(&self, path: &Path, by_command: bool) -> bool {

@@ -4,10 +4,11 @@ use super::{Dice, quoted};
 
 const OPERATIONS: usize = 600;
 const HANDLES: u32 = 5;
-const SIZES: &[u64] = &[0, 0, 0, 1, 1, 7, 7, 30, 30, 999, 1 << 21, 1 << 40, 1 << 63, u64::MAX];
+const SIZES: &[u64] = &[0, 0, 0, 1, 1, 7, 7, 30, 999, 1 << 21, 1 << 21, 1 << 21, 1 << 40, 1 << 63, u64::MAX];
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
-    r#""read""#, r#""read","directory""#, r#""read","write""#, r#""read","write","create""#, r#""write","truncate""#,
+    r#""read""#, r#""read","directory""#, r#""read","write""#, r#""read","write""#, r#""write","create""#,
+    r#""read","write","create""#, r#""write","truncate""#,
     r#""write","create","exclusive""#, r#""read","truncate""#, r#""create""#, "",
 ];
 #[rustfmt::skip]

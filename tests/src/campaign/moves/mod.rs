@@ -25,7 +25,7 @@ const GUARDED: &[&str] = &[
 pub(super) struct Dice<'a> {
     rng: Rng,
     stage: &'a Stage,
-    /// The granted places, and what was planted in them. What may be written is here three times.
+    /// The granted places, and what was planted in them. Those under `write` are here three times.
     granted: Vec<&'a str>,
     /// The number of the handle that was last asked for.
     opened: u32,
@@ -36,9 +36,9 @@ pub(super) struct Dice<'a> {
 impl<'a> Dice<'a> {
     pub fn new(rng: Rng, terms: &Terms, stage: &'a Stage) -> Self {
         let mut granted: Vec<&str> = terms.places().collect();
-        granted.extend(stage.planted.iter().map(String::as_str).filter(|path| terms.may_read(path.as_ref())));
+        granted.extend(stage.planted.iter().map(String::as_str).filter(|path| terms.grants_read(path.as_ref())));
         let writable: Vec<&str> =
-            granted.iter().copied().filter(|path| terms.may_write(path.as_ref(), false)).collect();
+            granted.iter().copied().filter(|path| terms.grants_write(path.as_ref(), false)).collect();
         granted.extend(writable.repeat(2));
         Self { rng, stage, granted, opened: 1, requests: 0 }
     }
