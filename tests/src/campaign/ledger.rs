@@ -106,7 +106,8 @@ fn is_logged(tool: Tool, op: &Value, error: &str, logged: &HashSet<String>) -> b
         Tool::Http if error.starts_with("HeaderError") => any(&|target| target.starts_with("header ")),
         Tool::Http => field("path").and_then(|path| path.rsplit_once('?')).is_some_and(|(_, query)| {
             let mark = query.rsplit('&').next().unwrap();
-            any(&|target| target.ends_with(mark))
+            // Of a URL that holds a credential, the log keeps the origin alone.
+            any(&|target| target.ends_with(mark) || (query.starts_with("key=") && target.ends_with("is withheld]")))
         }),
         Tool::Command => {
             let program = argv(op).first().copied().unwrap_or_default().trim_end_matches('\0');
