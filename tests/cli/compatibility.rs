@@ -53,6 +53,6 @@ fn a_file_of_a_newer_version_gets_a_message_that_says_so() {
         let file = world.home.join(name);
         fs::write(&file, fs::read_to_string(&file).unwrap().replace(old, new)).unwrap();
         let done = world.cli(command);
-        assert!(!done.status.success() && format!("{done:?}").contains("newer"), "{name}: {done:?}");
+        assert!(!done.status.success() && format!("{done:?}").contains("upgrade"), "{name}: {done:?}");
     }
 }

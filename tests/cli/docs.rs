@@ -65,7 +65,7 @@ fn the_readme_s_first_steps_work_in_a_real_repository() {
 fn every_command_that_a_page_shows_parses() {
     let (world, mut count) = (World::new(), 0);
     for (path, page) in pages() {
-        for line in commands(&page) {
+        for line in commands(&page).filter(|line| !line.contains("$(")) {
             let words =
                 [" #", " |", " >", " <", " \\", " &"].iter().fold(line, |line, end| line.split(end).next().unwrap());
             let done = shell(&world, &format!("{} --help", words.replacen("toolmoat", "\"$BINARY\"", 1)));

@@ -3,7 +3,7 @@
 use toolmoat_policy::Entry;
 
 #[rustfmt::skip]
-pub(super) const WORDS: &[&str] = &["hello", "notes", "a", "Oslo", "main", "42", "two words", "item_7"];
+pub(super) const WORDS: &[&str] = &["hello", "notes", "a", "Oslo", "main", "42", "two words", "item_7", "line"];
 
 #[rustfmt::skip]
 pub(super) const TEXTS: &[&str] = &[
