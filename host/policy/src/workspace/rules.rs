@@ -11,7 +11,8 @@ use super::pattern::{Pattern, fold};
 pub const BUILTIN_HIDE: &[&str] = &[
     ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template",
     "!.env.*.example", "!.env.*.sample", "!.env.*.template", ".dev.vars",
-    "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", "*.keytab",
+    "*.pem", "!**/certifi/cacert.pem",
+    "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", "*.keytab",
     "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk",
     ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".password-store",
     ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".htpasswd",

@@ -108,6 +108,8 @@ fn patterns_work_as_in_gitignore() {
         ("keep.bak", Write),
         ("certs/dev.pem", Write),
         ("certs/prod.pem", Nothing),
+        (".venv/lib/site-packages/certifi/cacert.pem", Write),
+        (".venv/lib/site-packages/certifi/client.pem", Nothing),
     ];
     check(&everything(), &rules, &rows);
 }

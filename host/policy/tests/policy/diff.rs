@@ -71,7 +71,7 @@ fn hiding_and_protecting_are_compared_by_what_they_match() {
     check(
         |list| format!("[workspace]\n{list}"),
         &[
-            ("", "hide = ['.env', '*.pem', '!.env.example']", Same),
+            ("", "hide = ['.env', '*.key', '!.env.example']", Same),
             ("", "hide = ['!certs/dev.pem']", Wider),
             ("", "protect = ['!.git']", Wider),
             ("hide = ['.env.example']", "", Wider),
