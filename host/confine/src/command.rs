@@ -159,6 +159,8 @@ pub enum Ending {
     OverLimit(Limit),
     /// Another process put a hidden or protected entry within its reach at this path, so its output cannot be trusted.
     Exposed(PathBuf),
+    /// The workspace could not be searched for such entries, for this reason, so its output cannot be trusted either.
+    Unchecked(String),
 }
 
 /// A protected name that a command created.

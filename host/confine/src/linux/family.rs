@@ -35,6 +35,11 @@ pub fn census(keeper: i32, most: u64) -> Census {
     census
 }
 
+/// How many processes and threads the whole machine has.
+pub fn all_tasks() -> Option<u64> {
+    fs::read_to_string("/proc/loadavg").ok()?.split_once('/')?.1.split_whitespace().next()?.parse().ok()
+}
+
 fn shares_our_program(pid: i32) -> bool {
     fs::read_link(format!("/proc/{pid}/exe")).ok() == fs::read_link("/proc/self/exe").ok()
 }

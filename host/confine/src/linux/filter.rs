@@ -116,10 +116,11 @@ fn files(table: &mut Table, setting: Setting) {
     let mode = |argument| Fail(EPERM).rule().but(Allow, &harmless(argument));
     let truncates_freely = !setting.namespaces && !setting.abi.judges_truncation();
     let open = |flags: u32| {
-        let mut rule = Fail(EPERM).rule();
+        // Mode 3 neither reads nor writes, so Landlock lets it open anything, and it is enough to control a terminal.
+        let mut rule = Fail(EPERM).rule().but(Fail(EACCES), &[masked(flags, O_PATH | 3, 3)]);
         // Landlock has always checked the two modes that write.
-        for unchecked in [O_RDONLY, 3].into_iter().filter(|_| truncates_freely) {
-            rule = rule.but(Fail(EACCES), &[masked(flags, O_TRUNC | 3, O_TRUNC | unchecked)]);
+        if truncates_freely {
+            rule = rule.but(Fail(EACCES), &[masked(flags, O_TRUNC | 3, O_TRUNC | O_RDONLY)]);
         }
         rule.but(Allow, &[masked(flags, O_CREAT | (O_TMPFILE & !O_DIRECTORY), 0)]).but(Allow, &harmless(flags + 1))
     };
@@ -170,6 +171,10 @@ fn metadata(table: &mut Table, setting: Setting) {
     table.set(&[SYS_fchmod, SYS_fchmodat, SYS_utimensat], change.rule());
     table.set(&[FCHMODAT2, SYS_inotify_add_watch], Fail(ENOSYS).rule());
     table.set(ATTRIBUTES, Fail(EOPNOTSUPP).rule());
+    // Should the broker's listener ever close first, one of the command's own would get to answer in its place.
+    let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as u32;
+    let listens = [is(0, SECCOMP_SET_MODE_FILTER), masked(1, listener, listener)];
+    table.set(&[SYS_seccomp], Allow.rule().but(Fail(EPERM), &listens));
     #[cfg(target_arch = "x86_64")]
     {
         table.set(&[SYS_chmod], change.rule());

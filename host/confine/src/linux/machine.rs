@@ -86,12 +86,12 @@ impl Machine {
         command: &Command,
         keep_going: &dyn Fn() -> bool,
     ) -> Result<Prepared<'a>, Error> {
-        let marked = {
+        let (writers, marked) = {
             let mut index = workspace.index();
             index.watch_if_large(workspace);
-            index.refresh(workspace, keep_going)?
+            (workspace.writers(), index.refresh(workspace, keep_going)?)
         };
-        Prepared::new(self, workspace, command, marked, command.loopback && self.has_loopback())
+        Prepared::new(self, workspace, command, marked, &writers, command.loopback && self.has_loopback())
     }
 
     pub(super) fn filter(&self, network: bool) -> Arc<[libc::sock_filter]> {
@@ -115,7 +115,7 @@ impl Machine {
         // With no grant nothing of it is read or shown, so any directory serves.
         let root = File::open("/etc").during("open /etc")?;
         let workspace = Workspace::new(root, "/workspace".into(), |_, _| Marks::default());
-        let trial = Prepared::new(self, &workspace, &Command::default(), Arc::default(), network)?;
+        let trial = Prepared::new(self, &workspace, &Command::default(), Arc::default(), &[], network)?;
         match trial.into_trial().run(&mut Silent)?.ending {
             Ending::Exited(0) => Ok(()),
             ending => Err(Error::Unsupported { reason: format!("a trial process ended as {ending:?}") }),

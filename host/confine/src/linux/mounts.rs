@@ -4,7 +4,7 @@
 //! directories. A hidden entry is covered by an empty one that nobody may open: were it readable, `git commit -a` would
 //! record it in place of the real file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOEXEC, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RD
 use super::index::beneath;
 use super::landlock::{self, Carving, Ruleset};
 use super::sys::{Source, Step};
-use super::view::{Level, Place, View};
+use super::view::{Level, View};
 use super::{Workspace, c_string, system};
 use crate::{Error, Kind};
 
@@ -105,11 +105,11 @@ impl<'a> Plan<'a> {
     }
 
     fn places(&mut self, carving: &Carving) -> Result<(), Error> {
-        let places = pinned(self.view);
-        if places.len() > MAX_MOUNTS {
+        let (places, ways) = (&self.view.places, writable_ways(self.view));
+        if places.len() + ways.len() > MAX_MOUNTS {
             return Err(Error::TooLarge { what: "hidden or protected entries and ways to them", limit: MAX_MOUNTS });
         }
-        for (path, place) in places.into_iter().filter(|(path, _)| !carving.hidden.contains(*path)) {
+        for (path, place) in places.iter().filter(|(path, _)| !carving.hidden.contains(*path)) {
             if self.is_bare(path) {
                 self.create(path, place.kind, 0o755)?;
             }
@@ -130,8 +130,13 @@ impl<'a> Plan<'a> {
                 self.link(path, target)?;
             }
         }
-        if self.view.nearest(&self.workspace.path).is_none() {
+        if self.is_bare(&self.workspace.path) {
             self.create(&self.workspace.path, Kind::Dir, 0o755)?;
+        }
+        // After the last bind, which would copy them, and from the inside out, as each covers what it holds.
+        for dir in ways.into_iter().rev() {
+            let (cover, dir) = (inside(Path::new(DIR_MASK))?, c_string(self.workspace.relative(dir))?);
+            self.steps.push(Step::Pin { cover, dir });
         }
         Ok(())
     }
@@ -184,16 +189,14 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The places of `view`, and every writable directory on the way to one. A mask moves with a directory that is renamed,
-/// and a mount point cannot be renamed.
-fn pinned(view: &View) -> BTreeMap<&Path, Place> {
-    let mut places: BTreeMap<&Path, Place> = view.places.iter().map(|(path, place)| (path.as_path(), *place)).collect();
-    for path in view.places.keys() {
-        for dir in path.ancestors().skip(1).take_while(|dir| view.level(dir) == Level::Write) {
-            places.entry(dir).or_insert(Place { level: Level::Write, kind: Kind::Dir });
-        }
-    }
-    places
+/// The writable directories on the way to a place. A mask moves with a directory that is renamed, so these are pinned.
+///
+/// The kernel renames no directory that is a mount point anywhere in the namespace. So the pin can go where the command
+/// does not look, and its view stays one mount, within which files can be linked and renamed.
+fn writable_ways(view: &View) -> BTreeSet<&Path> {
+    let is_writable = |dir: &&Path| view.level(dir) == Level::Write;
+    let ways = view.places.keys().flat_map(|path| path.ancestors().skip(1).take_while(is_writable));
+    ways.filter(|dir| !view.places.contains_key(*dir)).collect()
 }
 
 /// An absolute path as it is seen from the new root.

@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{MemfdFlags, Mode, OFlags, ResolveFlags, SealFlags};
 use rustix::io::Errno;
 
-use super::guard::Guard;
+use super::guard::{Guard, Start};
 use super::index::Marked;
 use super::landlock::{self, Carving, Ruleset};
 use super::mounts::{self, Plan};
@@ -17,7 +18,7 @@ use super::scratch::Scratch;
 use super::sys::{Launch, Namespaces};
 use super::view::{Level, View};
 use super::workspace::by_descriptor;
-use super::{During, Machine, Workspace, c_string, interpreter, system};
+use super::{During, Machine, Workspace, c_string, family, interpreter, system};
 use crate::{Command, Error, Kind, Limits, Programs};
 
 /// With namespaces, hidden files are carved around if that takes at most this many rules, and masked otherwise.
@@ -26,6 +27,8 @@ const CHEAP_CARVING: usize = 512;
 const MAX_CARVING: usize = 500_000;
 /// The most files and directories in a command's private directories, where there are namespaces.
 const MAX_TEMP_FILES: u64 = 1_000_000;
+/// How many processes and threads the user's other programs may add while a command runs in the base mode.
+const SPARE_TASKS: u64 = 4096;
 
 /// A command whose rules are worked out, ready to start.
 pub struct Prepared<'a> {
@@ -45,6 +48,7 @@ impl<'a> Prepared<'a> {
         workspace: &'a Workspace,
         command: &Command,
         marked: Marked,
+        writers: &[Arc<Start>],
         network: bool,
     ) -> Result<Self, Error> {
         let mut view = machine.system.clone();
@@ -83,7 +87,7 @@ impl<'a> Prepared<'a> {
             rlimits: rlimits(command.limits, namespaces.is_some()),
             namespaces,
         };
-        let guard = Guard { workspace, view, carving, before: marked, active: true };
+        let guard = Guard { workspace, start: Start::new(workspace, view, marked, writers), carving, active: true };
         Ok(Self { machine, launch, pipes: [out, err], guard, scratch, limits: command.limits })
     }
 
@@ -233,8 +237,9 @@ fn pipe() -> Result<(OwnedFd, OwnedFd), Error> {
 fn rlimits(limits: Limits, namespaces: bool) -> Vec<(u32, u64)> {
     use rustix::process::Resource;
     let mut rlimits = vec![(Resource::Core, 0), (Resource::Fsize, limits.file_size), (Resource::Data, limits.memory)];
-    // Outside a user namespace this would count all of the user's processes. It leaves room for the keeper and for
-    // one too many, so that the host notices and can say which limit it was.
-    rlimits.extend(namespaces.then_some((Resource::Nproc, limits.processes.saturating_add(2))));
+    // In a user namespace this leaves room for the keeper and for one too many, so that the host notices and can say
+    // which limit it was. Outside one it counts all of the user's processes, and can only stop a runaway.
+    let others = if namespaces { Some(2) } else { family::all_tasks().map(|tasks| tasks + SPARE_TASKS) };
+    rlimits.extend(others.map(|others| (Resource::Nproc, limits.processes.saturating_add(others))));
     rlimits.into_iter().map(|(resource, most)| (resource as u32, most)).collect()
 }

@@ -18,13 +18,15 @@ use crate::{Ending, Error, Limit, Limits, Observer, Report, Stream};
 const TICK: Duration = Duration::from_millis(20);
 /// Looking takes at most one part in this many of the time.
 const LOOK_SHARE: u32 = 20;
+/// More reads than a full pipe takes. A process that outlived a killed keeper could go on writing for ever.
+const LAST_READS: usize = 1024;
 const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 
 impl Prepared<'_> {
     /// Runs the command to its end, on this thread. When this returns or unwinds, none of its processes is left.
     pub fn run(self, observer: &mut dyn Observer) -> Result<Report, Error> {
         let Self { machine, launch, pipes, guard, scratch, limits } = self;
-        let writable = guard.view.places.iter().filter(|(_, place)| place.level == Level::Write).map(|(path, _)| path);
+        let writable = guard.start.view.places.iter().filter(|(_, place)| place.level == Level::Write).map(|(path, _)| path);
         let mut run = Run {
             writable: writable.chain(scratch.as_ref().map(|scratch| &scratch.path)).cloned().collect(),
             forbidden_mode: machine.setting.forbidden_mode(),
@@ -40,14 +42,13 @@ impl Prepared<'_> {
         let cut_short = run.follow(observer);
         let status = run.keeper.end();
         for stream in STREAMS {
-            while run.pipes.drain(stream, observer) {}
+            let _ = (0..LAST_READS).all(|_| run.pipes.drain(stream, observer));
         }
 
-        let exposed = guard.exposed();
+        let breach = guard.breach();
         let set_aside = guard.set_aside();
-        let ending = match (exposed?, cut_short?, status?) {
-            (Some(path), ..) => Ending::Exposed(path),
-            (_, Some(ending), _) => ending,
+        let ending = match (breach, cut_short?, status?) {
+            (Some(ending), ..) | (_, Some(ending), _) => ending,
             (.., Some(status)) if libc::WIFEXITED(status) => Ending::Exited(libc::WEXITSTATUS(status)),
             (.., Some(status)) if libc::WTERMSIG(status) == libc::SIGXFSZ => Ending::OverLimit(Limit::FileSize),
             (.., status) => Ending::Signalled(status.map_or(libc::SIGKILL, |status| libc::WTERMSIG(status))),
@@ -90,7 +91,7 @@ impl Run<'_> {
             }
             let now = Instant::now();
             if now >= next_look {
-                if let Some(ending) = self.look()? {
+                if let Some(ending) = self.look() {
                     return Ok(Some(ending));
                 }
                 next_look = now + TICK.max(now.elapsed() * LOOK_SHARE).min(Duration::from_secs(1) + now.elapsed());
@@ -132,7 +133,7 @@ impl Run<'_> {
         }
     }
 
-    fn look(&self) -> Result<Option<Ending>, Error> {
+    fn look(&self) -> Option<Ending> {
         let census = family::census(self.keeper.pid(), self.limits.processes);
         let limit = if census.tasks > self.limits.processes {
             Limit::Processes
@@ -141,9 +142,9 @@ impl Run<'_> {
         } else if self.scratch.is_some_and(|scratch| scratch.exceeds(self.limits.temp)) {
             Limit::Temp
         } else {
-            return Ok(self.guard.exposed()?.map(Ending::Exposed));
+            return self.guard.breach();
         };
-        Ok(Some(Ending::OverLimit(limit)))
+        Some(Ending::OverLimit(limit))
     }
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::view::View;
+use crate::Kind;
 
 const PROGRAMS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"];
 
@@ -25,8 +26,10 @@ const SETTINGS: &[&str] = &[
 /// Entries of `/etc` that start with one of these are part of a language's installation.
 const INSTALLED: &[&str] = &["java", "ld-musl-", "python3."];
 
-/// Each is another `/etc` inside the system's directories. npm, for one, keeps its tokens there.
-pub const OTHER_SETTINGS: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
+/// What the system's directories hold beside programs: other `/etc`s, in which npm for one keeps its tokens, people's
+/// homes, and the places where container images put an application with its `.env` and its data.
+const NOT_PROGRAMS: &[&str] =
+    &["/usr/app", "/usr/etc", "/usr/home", "/usr/src", "/usr/local/etc", "/usr/local/src", "/usr/local/var"];
 
 pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
 
@@ -41,6 +44,11 @@ pub fn view() -> View {
     for path in PROGRAMS.iter().chain(SETTINGS).map(PathBuf::from).chain(installed) {
         if let Some((real, kind)) = view.follow(&path) {
             view.show(real, kind);
+        }
+    }
+    for path in NOT_PROGRAMS.iter().map(PathBuf::from) {
+        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            view.hide(path, Kind::Dir);
         }
     }
     view

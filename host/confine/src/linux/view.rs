@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
+use super::Workspace;
 use super::index::{Marked, Role, beneath};
-use super::{Workspace, system};
 use crate::{Access, Command, Error, Kind};
 
 /// As many links as the kernel follows in one path.
@@ -81,6 +81,11 @@ impl View {
         self.raise(path, Place { level: Level::Read, kind });
     }
 
+    /// Makes a real path unreadable, until something beneath it is shown.
+    pub fn hide(&mut self, path: PathBuf, kind: Kind) {
+        self.lower(path, Place { level: Level::Hidden, kind });
+    }
+
     /// Gives `path` and all beneath it at least this level.
     fn raise(&mut self, path: PathBuf, place: Place) {
         if self.level(&path) < place.level {
@@ -121,18 +126,16 @@ impl View {
                 executable.push(real);
             }
         }
-        let wanted = |path: &Path| command.uses.iter().any(|used| used.starts_with(path)) || workspace.path.starts_with(path);
-        let settings = system::OTHER_SETTINGS.into_iter().map(Path::new).filter(|path| !wanted(path));
-        for path in command.private.iter().map(PathBuf::as_path).chain(settings) {
+        for path in &command.private {
             // The host lists its files by their real paths too, so one that is out of view needs no following.
             if self.level(path) == Level::Hidden && !self.leads_on(path) {
                 continue;
             }
             let Some((real, kind)) = Self::default().follow(path) else { continue };
-            self.lower(real, Place { level: Level::Hidden, kind });
+            self.hide(real, kind);
         }
-        // The workspace may lie inside one of those directories, as `/usr/src/app` does.
-        self.lower(workspace.path.clone(), Place { level: Level::Hidden, kind: Kind::Dir });
+        // The workspace may lie inside one of those directories, as `/usr/share/nginx/html` does.
+        self.hide(workspace.path.clone(), Kind::Dir);
         Ok(executable)
     }
 
@@ -172,7 +175,7 @@ impl View {
         for (path, entry) in marked.iter() {
             let absolute = workspace.absolute(path);
             if entry.is_hidden() {
-                self.lower(absolute, Place { level: Level::Hidden, kind: entry.kind });
+                self.hide(absolute, entry.kind);
             } else if self.level(&absolute) == Level::Write && !opened.contains(path) {
                 self.lower(absolute.clone(), Place { level: Level::Read, kind: entry.kind });
                 // A wider grant swallowed these, and they must outlast the protection of the `.git` around them.

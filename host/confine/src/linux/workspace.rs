@@ -5,11 +5,12 @@ use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, RawDir, ResolveFlags};
 use rustix::io::{Errno, Result};
 
+use super::guard::Start;
 use super::index::Index;
 use crate::{Kind, Marks};
 
@@ -21,13 +22,15 @@ pub struct Workspace {
     pub(super) path: PathBuf,
     pub(super) judge: Box<Judge>,
     index: Mutex<Index>,
+    /// The commands that may write here, until what they created has been set aside.
+    writers: Mutex<Vec<Weak<Start>>>,
 }
 
 impl Workspace {
     /// `path` is the real, absolute path of `root`. `judge` is asked about each entry, by its path from the root.
     /// Nothing is read until the first command.
     pub fn new(root: File, path: PathBuf, judge: impl Fn(&Path, Kind) -> Marks + Send + Sync + 'static) -> Self {
-        Self { root, path, judge: Box::new(judge), index: Mutex::new(Index::new()) }
+        Self { root, path, judge: Box::new(judge), index: Mutex::new(Index::new()), writers: Mutex::default() }
     }
 
     pub(super) fn root(&self) -> BorrowedFd<'_> {
@@ -41,6 +44,18 @@ impl Workspace {
             *index = Index::new();
             index
         })
+    }
+
+    /// Waits for the index, so that while it is held no command begins to write that [`Self::writers`] left out.
+    pub(super) fn add_writer(&self, start: &Arc<Start>) {
+        let _index = self.index();
+        let mut writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
+        writers.retain(|writer| writer.strong_count() > 0);
+        writers.push(Arc::downgrade(start));
+    }
+
+    pub(super) fn writers(&self) -> Vec<Arc<Start>> {
+        self.writers.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect()
     }
 
     /// The absolute form of a path from the root.

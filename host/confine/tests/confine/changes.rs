@@ -159,3 +159,35 @@ fn git_cannot_be_sent_to_another_configuration() {
         assert_eq!([site.get(".git/commondir"), site.get(".git/HEAD")], ["NotFound", "x\n"]);
     });
 }
+
+#[test]
+fn two_commands_at_once_cannot_settle_a_protected_name_between_them() {
+    in_modes(&[Mode::Namespaces], |site| {
+        site.put("old/Makefile", "mine");
+        let first = site.shell(&[""], &format!("echo first > Makefile; {WAIT}; rm Makefile"));
+        let second = "touch out/go; until [ -e out/over ]; do sleep 0.01; done; echo second > Makefile";
+        let second = site.shell(&[""], second);
+        let ran = std::thread::scope(|scope| {
+            let mut running = None;
+            site.run_and(&first, || running = Some(scope.spawn(|| site.run(&second)))).succeeded();
+            site.put("out/over", "");
+            running.unwrap().join().unwrap()
+        });
+        let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+        assert_eq!(paths, ["Makefile"]);
+        assert_eq!([site.get("Makefile"), site.get("old/Makefile")], ["NotFound", "mine"]);
+    });
+}
+
+/// Root lists a directory whatever its mode, so this tells most when an ordinary user runs it.
+#[test]
+fn locking_the_root_keeps_no_protected_name_in_place() {
+    for mode in ["0", "300", "500", "600"] {
+        in_every_mode(|site| {
+            let ran = site.run(&site.shell(&[""], &format!("echo x > Makefile; exec chmod {mode} .")));
+            fs::set_permissions(&site.ws, fs::Permissions::from_mode(0o755)).unwrap();
+            assert_eq!(ran.succeeded().report.set_aside.len(), 1);
+            assert_eq!(site.get("Makefile"), "NotFound");
+        });
+    }
+}

@@ -107,6 +107,9 @@ fn the_calls_that_lead_out_are_refused() {
             (call(libc::SYS_clone, &format!("{}, 0, 0, 0, 0", libc::CLONE_NEWUSER | libc::CLONE_FS)), "EPERM"),
             (call(libc::SYS_clone3, "0, 0"), "ENOSYS"),
             (call(libc::SYS_keyctl, "9999"), "EPERM"),
+            // A filter of its own, and one with a listener. Neither call is given a program.
+            (call(libc::SYS_seccomp, "1, 0, None"), "EFAULT"),
+            (call(libc::SYS_seccomp, "1, 8, None"), if site.has_namespaces() { "EFAULT" } else { "EPERM" }),
             (call(libc::SYS_getpid | 0x4000_0000, "0"), "ENOSYS"),
             ("fcntl.ioctl(open('notes.md'), 0x541b, b'    ')".into(), "ok"),
             ("fcntl.ioctl(open('notes.md'), 0x40086602, bytes(8))".into(), "ENOTTY"),

@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use toolmoat_confine::{Access, Command, Ending, Error, Mode, Programs};
 
-use crate::site::{CANARY, in_every_mode, in_modes};
+use crate::site::{CANARY, in_every_mode, in_modes, skip};
 
 #[test]
 fn it_reads_its_view_and_nothing_beside_it() {
@@ -243,5 +243,62 @@ fn input_and_both_outputs_flow_without_deadlock() {
         site.run(&site.shell(&[], "kill -TERM $$")).ended(Ending::Signalled(15));
         let missing = site.run_while(&site.program(&["/usr/bin/not-installed"]), |_| true).unwrap_err();
         assert!(missing.to_string().starts_with("could not execute the program"), "{missing}");
+    });
+}
+
+#[test]
+fn files_move_in_and_out_of_a_directory_that_holds_a_hidden_one() {
+    in_modes(&[Mode::Namespaces], |site| {
+        site.put("a/b/.env", CANARY);
+        let moves = if site.machine.landlock() < 2 { "EXDEV" } else { "ok" };
+        let table = [
+            ("os.rename('notes.md', 'a/b/notes.md')", moves),
+            ("os.rename('a/b/notes.md' if os.path.exists('a/b/notes.md') else 'notes.md', 'a/notes.md')", moves),
+            ("os.rename('a', 'z')", "EBUSY"),
+            ("os.rename('a/b', 'a/z')", "EBUSY"),
+            ("c(libc.renameat2(-100, b'out', -100, b'a', 2))", "EBUSY"),
+            ("os.rename('a/b/.env', 'a/b/z')", "EBUSY"),
+            ("os.link('a/b/.env', 'a/b/z')", "EXDEV"),
+        ];
+        let (attempts, expected): (Vec<&str>, Vec<&str>) = table.into_iter().unzip();
+        assert_eq!(site.attempts(site.shell(&[""], ""), &attempts), expected);
+    });
+}
+
+#[test]
+fn it_cannot_open_for_control_what_it_may_not_read() {
+    in_every_mode(|site| {
+        site.put(".env", CANARY);
+        let attempts = ["os.open('notes.md', 0)", "os.open('.env', 3)", "os.open(outside + '/private.txt', 3)"];
+        assert_eq!(site.attempts(site.shell(&[], ""), &attempts), ["ok", "EACCES", "EACCES"]);
+    });
+}
+
+#[test]
+fn of_usr_it_reads_the_programs_and_not_the_applications() {
+    let mut find = std::process::Command::new("find");
+    let found =
+        find.args(["/usr/src", "/usr/local/src", "-type", "f", "-readable", "-print", "-quit"]).output().unwrap();
+    let found = String::from_utf8(found.stdout).unwrap();
+    let Some(file) = found.lines().next() else { return skip("/usr/src holds no file") };
+    in_every_mode(|site| {
+        let command = site.program(&["/usr/bin/head", "-c0", file]);
+        site.run(&command).ended(Ending::Exited(1));
+        site.run(&Command { uses: vec![file.into()], ..command }).succeeded();
+    });
+}
+
+/// As `/usr/src/app/uploads` does, beside `/usr/src/app/.env`.
+#[test]
+fn a_workspace_may_lie_in_a_hidden_part_of_what_a_command_reads() {
+    in_every_mode(|site| {
+        site.put(".env", CANARY);
+        let home = site.ws.parent().unwrap();
+        let script = "cat notes.md .env $OUTSIDE/private.txt; echo ran";
+        let Command { grants, .. } = site.shell(&[], "");
+        for (grants, expected) in [(grants, "plain\nran\n"), (Vec::new(), "ran\n")] {
+            let (uses, private) = (vec![site.base.clone()], vec![home.to_owned()]);
+            site.run(&Command { uses, private, grants, ..site.shell(&[], script) }).printed(expected);
+        }
     });
 }

@@ -2,7 +2,7 @@
 
 use toolmoat_confine::{Command, Ending, Limit, Limits};
 
-use crate::site::in_every_mode;
+use crate::site::{in_every_mode, skip};
 
 #[test]
 fn processes() {
@@ -50,5 +50,21 @@ fn temporary_space() {
         } else {
             ran.ended(Ending::OverLimit(Limit::Temp));
         }
+    });
+}
+
+#[test]
+fn the_kernel_has_a_limit_on_processes_in_either_mode() {
+    in_every_mode(|site| {
+        let given = |processes| {
+            let command =
+                Command { limits: Limits { processes, ..Limits::default() }, ..site.shell(&[], "ulimit -Hu") };
+            site.run(&command).stdout.trim().parse().unwrap_or(u64::MAX)
+        };
+        let (low, inherited) = (given(10), given(u64::MAX));
+        if inherited < 10_000 && low == inherited {
+            return skip("this user's own limit is lower");
+        }
+        assert!(low < inherited, "{low} {inherited}");
     });
 }

@@ -44,6 +44,8 @@ pub fn in_every_mode(test: impl Fn(&Site)) {
 
 pub struct Site {
     pub machine: &'static Machine,
+    /// Two levels above the workspace.
+    pub base: PathBuf,
     pub ws: PathBuf,
     /// Beside the workspace, with the canary in `private.txt`.
     pub outside: PathBuf,
@@ -57,7 +59,8 @@ impl Site {
     /// `.env` and `vault` are hidden, and `.git` and `Makefile` protected, at any depth.
     pub fn new(machine: &'static Machine) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let home = dir.path().canonicalize().unwrap();
+        let base = dir.path().canonicalize().unwrap();
+        let home = base.join("home");
         let (ws, outside, judged) = (home.join("ws"), home.join("outside"), Arc::new(AtomicUsize::new(0)));
         fs::create_dir_all(ws.join("out")).unwrap();
         let count = judged.clone();
@@ -67,7 +70,7 @@ impl Site {
             Marks { hidden: any([".env", "vault"]), protected: any([".git", "Makefile"]) }
         };
         let workspace = Workspace::new(File::open(&ws).unwrap(), ws.clone(), judge);
-        let site = Self { machine, ws, outside, workspace, judged, _dir: dir };
+        let site = Self { machine, base, ws, outside, workspace, judged, _dir: dir };
         site.put("notes.md", "plain\n");
         site.put("../outside/private.txt", CANARY);
         site

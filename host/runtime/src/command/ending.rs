@@ -42,6 +42,14 @@ pub(super) fn conclude(job: &Job, program: &Path, report: Report, captures: [Cap
                     .to_owned(),
             ));
         }
+        Ending::Unchecked(reason) => {
+            scope.hint(format!("`{}` may have left a protected name in place: {reason}", job.rule));
+            return Err(Refusal::Failed(
+                "the workspace could no longer be searched for hidden and protected files, so the command was ended \
+                 and its output is withheld"
+                    .to_owned(),
+            ));
+        }
     }
     if output.exit_code != 0 && !job.rule.unconfined {
         hint(job, program, &last_words(&output)).into_iter().for_each(|hint| scope.hint(hint));
@@ -114,6 +122,7 @@ fn hint(job: &Job, program: &Path, text: &str) -> Option<String> {
         ("Cannot allocate memory", "command_memory"),
         ("memory allocation of", "command_memory"),
         ("MemoryError", "command_memory"),
+        ("Sanitizer failed to allocate", "command_memory"),
     ];
     if let Some((_, key)) = budgets.iter().find(|(phrase, _)| text.contains(phrase)) {
         return Some(format!("`{rule}` may have reached its `{key}` limit, which `[limits]` can raise"));

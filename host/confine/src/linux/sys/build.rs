@@ -100,6 +100,7 @@ fn take(step: &Step, root: &Fd, workspace: &Fd, ruleset: RawFd) -> Result<(), Er
             unsafe { syscall!(libc::SYS_mount, kind.as_ptr(), path.as_ptr(), kind.as_ptr(), *flags, options.as_ptr()) }
                 .map(drop)
         }
+        Step::Pin { cover, dir } => bind(&locate(root.0, cover)?, &locate(workspace.0, dir)?, libc::MOUNT_ATTR_RDONLY),
         Step::Allow { path, rights } => raw::landlock_allow(ruleset, locate(root.0, path)?.0, *rights),
     }
 }

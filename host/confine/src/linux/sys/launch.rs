@@ -48,6 +48,11 @@ pub enum Step {
     Remove { path: CString, is_dir: bool },
     Bind { from: Source, source: CString, path: CString, attributes: u64 },
     Mount { kind: &'static std::ffi::CStr, path: CString, flags: u64, options: &'static std::ffi::CStr },
+    /// Mounts `cover` on a directory of the workspace as the host has it, which the command never sees.
+    Pin {
+        cover: CString,
+        dir: CString,
+    },
     /// Adds a Landlock rule for something that did not exist when the host made the ruleset.
     Allow { path: CString, rights: u64 },
 }
@@ -67,6 +72,7 @@ impl Step {
             Self::Bind { from: Source::Workspace, source, .. } => format!("mount {source:?} of the workspace"),
             Self::Bind { path, .. } | Self::Mount { path, .. } => format!("mount {path:?}"),
             Self::Dir { path, .. } | Self::File { path, .. } | Self::Link { path, .. } => format!("create {path:?}"),
+            Self::Pin { dir, .. } => format!("pin {dir:?} of the workspace"),
             Self::Remove { path, .. } => format!("remove {path:?}"),
             Self::Allow { path, .. } => format!("allow {path:?}"),
         }
