@@ -66,6 +66,19 @@ fn git_status_diff_and_log() {
     assert_eq!(succeed(&host, &["git", "log", "--format=%s"]), "first\n");
 }
 
+/// The system's git may be another than the first on `PATH`, and packages copy what `make install` links.
+#[test]
+fn git_status_with_a_submodule() {
+    let world = World::new();
+    repository(&world);
+    git(&world, "-c protocol.file.allow=always submodule -q add ./ inner");
+    world.put("inner/new.txt", "new\n");
+    for program in ["git", "/usr/bin/git"].into_iter().filter(|program| is_installed(program)) {
+        let host = super::host(&world, &format!("['{program} status']"), "");
+        assert!(succeed(&host, &[program, "status", "--short", "inner"]).ends_with(" inner\n"));
+    }
+}
+
 #[test]
 fn git_commit() {
     let world = World::new();

@@ -56,6 +56,7 @@ impl Line<'_> {
             return Some("if it should start other programs, add `subprocesses = true` to its rule".into());
         }
         match path.strip_prefix(self.root).ok().or(path.is_relative().then_some(path)) {
+            Some(path) if path.as_os_str().is_empty() && !(read_only || says(WRITING)) => None,
             Some(path) => (read_only || refused).then(|| self.inside(path, read_only || says(WRITING))),
             None => self.outside(path),
         }
@@ -89,7 +90,8 @@ impl Line<'_> {
 
     fn outside(&self, path: &Path) -> Option<String> {
         // The text is the command's own, so it must not be able to talk the operator into opening a credential.
-        let covered = SYSTEM.iter().any(|dir| path.starts_with(dir) && (*dir != "/tmp" || path.iter().count() <= 3))
+        let system = SYSTEM.iter().any(|dir| path.starts_with(dir) && (*dir != "/tmp" || path.iter().count() <= 3));
+        let covered = (system && !path.starts_with("/usr/src") && !path.starts_with("/usr/local/src"))
             || self.rule.uses.iter().any(|used| path.starts_with(used));
         let shown = quote(&path.to_string_lossy());
         (!covered && !self.rules.is_hidden(path, false))

@@ -70,6 +70,8 @@ fn a_hint_names_the_key_that_would_help() {
         ("curl: (6) Could not resolve host: example.com", Some("no key gives a command the network")),
         ("cat: /home/a/.ssh/config: No such file or directory", None),
         ("cat: absent: No such file or directory", None),
+        ("cc1: fatal error: /usr/src/googletest/all.cc: Permission denied", Some("`uses`")),
+        ("whoami: cannot find name for user ID 1000: Permission denied", None),
         ("error: 2 tests failed", None),
     ] {
         let found = hint(&rule("x", false), printed, "/ws".as_ref(), &rules, &|name| ["expr", "cc"].contains(&name));

@@ -15,6 +15,8 @@ pub(super) struct Programs {
     /// By the first word of a rule.
     found: BTreeMap<String, Result<PathBuf, Missing>>,
     search: Vec<PathBuf>,
+    /// Second copies by which those programs start themselves.
+    twins: Vec<PathBuf>,
 }
 
 /// Why a rule has no program.
@@ -46,14 +48,21 @@ impl Programs {
         for name in grant.rules.iter().map(|rule| &rule.words[0]) {
             found.entry(name.clone()).or_insert_with(|| locate(name, &search, workspace));
         }
-        Self { found, search }
+        let twins = found.values().flatten().flat_map(|program| twins(program));
+        let twins = twins.filter(|twin| is_installed(twin, workspace)).collect();
+        Self { found, search, twins }
     }
 
     pub(super) fn of(&self, rule: &Rule) -> Result<&Path, Missing> {
         self.found.get(&rule.words[0]).map_or(Err(Missing::NotInstalled), |found| found.as_deref().map_err(|why| *why))
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &PathBuf> {
+    /// What a command without `subprocesses` may start.
+    pub(super) fn startable(&self) -> Vec<PathBuf> {
+        self.all().chain(&self.twins).cloned().collect()
+    }
+
+    fn all(&self) -> impl Iterator<Item = &PathBuf> {
         self.found.values().flatten()
     }
 
@@ -76,6 +85,13 @@ impl Programs {
 /// Whether the system has a program of this name.
 pub(super) fn is_system_program(name: &str, workspace: &Path) -> bool {
     !name.contains('/') && SYSTEM_PATH.iter().any(|dir| is_installed(&Path::new(dir).join(name), workspace))
+}
+
+/// Git runs itself for each submodule, by way of a copy among its helpers.
+fn twins(program: &Path) -> Vec<PathBuf> {
+    let real = program.ends_with("git").then(|| crate::ambient::real_path(program));
+    let Some(prefix) = real.as_deref().and_then(|real| real.ancestors().nth(2)) else { return Vec::new() };
+    ["lib/git-core/git", "libexec/git-core/git"].map(|twin| prefix.join(twin)).into()
 }
 
 fn locate(name: &str, search: &[PathBuf], workspace: &Path) -> Result<PathBuf, Missing> {

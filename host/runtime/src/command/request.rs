@@ -34,11 +34,7 @@ pub(super) fn command(broker: &Broker, entry: &Entry, rule: &Rule, program: &Pat
         grants: grants.collect(),
         uses: rule.uses.clone(),
         private: broker.guarded.hidden.clone(),
-        programs: if rule.subprocesses {
-            Programs::Any
-        } else {
-            Programs::Only(broker.programs.all().cloned().collect())
-        },
+        programs: if rule.subprocesses { Programs::Any } else { Programs::Only(broker.programs.startable()) },
         // Builds and tests start servers of their own. A single program has nobody to talk to.
         loopback: rule.subprocesses,
         limits: Limits {
