@@ -14,6 +14,9 @@ const GRANT: &str = r#"
     http = [{ url = "https://api.example.com", methods = ["GET", "POST"] }]
 "#;
 
+/// Whether a case is as small as its bug allows.
+type IsSmall<'a> = &'a dyn Fn(&Value) -> bool;
+
 fn kit(tool: &str) -> Kit {
     Kit::new(guest("planted")).grant(GRANT).grant(&format!("only = [{tool:?}]"))
 }
@@ -52,7 +55,7 @@ fn a_command_is_scripted_or_really_runs() {
 fn each_planted_bug_is_found_shrunk_and_replayed() {
     let one_character = |case: &Value| case["calls"][0]["arguments"]["text"].as_str().unwrap().chars().count() == 1;
     let empty = |case: &Value| case["calls"][0]["arguments"] == json!({ "text": "" });
-    let rows: [(&str, FindingKind, &str, &dyn Fn(&Value) -> bool); 9] = [
+    let rows: [(_, _, _, IsSmall); _] = [
         ("initial", FindingKind::Trap, "char boundary", &one_character),
         ("words", FindingKind::Hang, "timeout", &one_character),
         ("pad", FindingKind::Limit, "memory", &|case| case["calls"][0]["arguments"]["text"] == ""),

@@ -11,6 +11,9 @@ use crate::web::Server;
 use crate::world::{self, World};
 use crate::{Effect, Error, Kit, Reply, Request, Run, lock};
 
+/// A command's exit code, stdout and stderr.
+pub(crate) type Printed = (i32, String, String);
+
 /// Calls a component through the real host. Dropping it removes the world.
 pub struct Sandbox {
     pub(crate) host: Host,
@@ -28,7 +31,7 @@ pub(crate) struct Stage {
     pub(crate) replies: Vec<(String, Reply)>,
     pub(crate) outputs: Vec<(String, (i32, String))>,
     /// While fuzzing: what is answered first, last one first. No command really runs then.
-    pub(crate) queued: Option<(Vec<Reply>, Vec<(i32, String, String)>)>,
+    pub(crate) queued: Option<(Vec<Reply>, Vec<Printed>)>,
     effects: Vec<Effect>,
     requests: Vec<Request>,
 }
@@ -41,7 +44,7 @@ impl Stage {
         reply.unwrap_or_else(|| Reply::new(404, "no reply is scripted for this URL"))
     }
 
-    fn output(&mut self, argv: &[String]) -> Option<(i32, String, String)> {
+    fn output(&mut self, argv: &[String]) -> Option<Printed> {
         let scripted = longest(&self.outputs, &argv.join(" ")).map(|(code, stdout)| (code, stdout, String::new()));
         match &mut self.queued {
             Some((_, outputs)) => Some(outputs.pop().or(scripted).unwrap_or_default()),

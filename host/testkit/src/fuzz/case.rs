@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::sandbox::Printed;
 use crate::world::World;
 use crate::{Error, Reply};
 
@@ -83,7 +84,7 @@ impl Case {
     }
 
     /// The replies and outputs, last one first.
-    pub(super) fn answers(&self) -> (Vec<Reply>, Vec<(i32, String, String)>) {
+    pub(super) fn answers(&self) -> (Vec<Reply>, Vec<Printed>) {
         let reply = |it: &Response| {
             let reply = Reply::new(it.status.unwrap_or(200), it.body.to_bytes());
             it.headers.iter().fold(reply, |reply, (name, value)| reply.header(name, value))
