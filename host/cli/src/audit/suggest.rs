@@ -127,9 +127,10 @@ fn is_harmless(suggestion: &Suggestion, entry: &Entry, rules: &Rules) -> bool {
     let mut words = suggestion.value.split(['"', '\'', ' ', '=', ':', '@', ',', '\\', '<', '>', ';', '|', '&']);
     let names =
         |word| Path::new(word).components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>();
-    !entry.paths.places(Access::Read).any(|place| is_hidden(&place.path))
-        && !entry.paths.write.iter().any(|place| rules.is_protected(&place.path, true))
-        && !(suggestion.key == "commands" && words.any(|word| is_hidden(&names(word))))
+    let exposes = entry.paths.places(Access::Read).any(|place| is_hidden(&place.path))
+        || entry.paths.write.iter().any(|place| rules.is_protected(&place.path, true))
+        || (suggestion.key == "commands" && words.any(|word| is_hidden(&names(word))));
+    !exposes
 }
 
 /// Whether adding the line to its grant would widen nothing.
