@@ -84,6 +84,10 @@ impl Scanner {
         for (secrets, cursor) in redactor.secrets.iter().zip(&mut self.secrets) {
             *cursor = view.offset(secrets.scan(view, view.index(*cursor), &mut self.waiting));
             settled = settled.min(*cursor);
+            if !view.complete {
+                // The cursor stops where a secret may begin. This is always further back, and so gives nothing away.
+                settled = settled.min(view.offset(view.bytes.len()).saturating_sub(secrets.reach()));
+            }
         }
         self.waiting.sort_by_key(|hit| (hit.start, hit.rank, Reverse(hit.end), hit.kind));
         let later = self.waiting.split_off(self.waiting.partition_point(|hit| hit.start < settled));

@@ -11,8 +11,8 @@ const CONTEXT: u64 = 64;
 
 /// Masks a stream. The output is the same wherever the input is cut.
 ///
-/// Shapes and patterns hold back up to 256 KiB until [`finish`](Self::finish). A stream of
-/// [declared secrets alone](Redactor::declared) holds back only what may be the start of one.
+/// It holds back up to 256 KiB until [`finish`](Self::finish), and more for a declared secret of over 1 KiB. How much
+/// never depends on whether the input ends in the start of such a secret, which could then be guessed byte by byte.
 pub struct Stream {
     redactor: Redactor,
     scanner: Scanner,
@@ -31,11 +31,10 @@ impl Stream {
 
     /// Takes more input, and appends to `out` whatever is now safe to show.
     pub fn push(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
-        let prompt = !self.redactor.shapes && self.redactor.patterns.is_empty();
         for batch in bytes.chunks(BATCH) {
             self.buffer.extend_from_slice(batch);
             self.unscanned += batch.len();
-            if prompt || self.unscanned >= BATCH {
+            if self.unscanned >= BATCH {
                 self.advance(false, out);
             }
         }

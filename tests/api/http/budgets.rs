@@ -35,7 +35,10 @@ fn a_body_reaches_the_guest_as_it_comes() {
         ops("handle wait consume reader"),
         vec![json!({ "op": "read", "most": 3 })],
     ];
-    assert_eq!(raw::unhex(&limited(&server, "").results(script.concat())[5]["ok"]), "xxx");
+    // With no secret declared, nothing has to be held back.
+    let world = toolmoat_tests::World::new();
+    let host = world.host(&format!("[tools.raw]\ncomponent = \"guest:hostile\"\nhttp = [{}]", rule(&server.url, "")));
+    assert_eq!(raw::unhex(&Web { world, host }.results(script.concat())[5]["ok"]), "xxx");
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod form;
 use std::sync::OnceLock;
 
 use crate::mask::is_inside_marker;
-use crate::scan::{Hit, Rank, View};
+use crate::scan::{Hit, REACH, Rank, View};
 use crate::sieve::{Sieve, WIDTH};
 use form::{Form, Verdict};
 
@@ -15,6 +15,8 @@ const MAX_SECRET: usize = 64 * 1024;
 const MAX_SECRETS: usize = 256;
 /// How far before the end of one secret the next is looked for.
 const MAX_OVERLAP: usize = 64;
+/// More bytes than any form takes to spell one byte of a secret, gaps included.
+const MAX_SPELLING: usize = 80;
 pub(crate) const KIND: &str = "secret";
 
 /// Why a secret cannot be declared. No variant holds its value.
@@ -59,6 +61,12 @@ impl Secrets {
             }
         }
         Ok((!values.is_empty()).then(|| Self { values, tables: OnceLock::new() }))
+    }
+
+    /// A round number of bytes that no form of these secrets is longer than.
+    pub fn reach(&self) -> u64 {
+        let longest = self.values.iter().map(String::len).max().unwrap_or(0);
+        (longest * MAX_SPELLING).next_power_of_two().max(REACH) as u64
     }
 
     /// Returns the next position to scan: the end, or the start of what more input may turn into a secret.

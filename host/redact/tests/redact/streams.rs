@@ -94,10 +94,20 @@ fn a_stream_holds_back_a_bounded_amount() {
 }
 
 #[test]
-fn a_stream_of_declared_secrets_holds_back_only_what_may_start_one() {
-    let (mut stream, mut out) = (redactor().declared().stream(), Vec::new());
-    stream.push(b"data: one\n\ndata: correct ho", &mut out);
-    assert_eq!(out, b"data: one\n\ndata: ");
-    stream.push(b"use\n\n", &mut out);
-    assert_eq!(out, b"data: one\n\ndata: correct house\n\n");
+fn what_a_stream_holds_back_does_not_confirm_a_guess_at_a_secret() {
+    let long = "correct horse ".repeat(1000);
+    let spread = |text: &str| text.bytes().map(|byte| format!("{byte:02x}{}", "\\n".repeat(24))).collect::<String>();
+    for (secret, right) in [(SECRET, "correct ho".to_owned()), (&long, spread(&long[..9000]))] {
+        let declared = Redactor::builtin().with_secrets([("desk", secret)]).unwrap().declared();
+        let shown = |lead: usize, guess: &str| {
+            let (mut stream, mut out) = (declared.stream(), Vec::new());
+            stream.push(format!("{}{guess}", ".".repeat(lead - guess.len())).as_bytes(), &mut out);
+            out.len()
+        };
+        let wrong = format!("{}!", &right[..right.len() - 1]);
+        for length in [right.len(), 1 << 19, 4 << 20] {
+            assert_eq!(shown(length, &right), shown(length, &wrong));
+        }
+        assert!(shown(4 << 20, &right) >= 2 << 20);
+    }
 }

@@ -20,6 +20,9 @@ use super::fault::Fault;
 use super::send::{fail, spent, stopped};
 use crate::call::{Scope, size};
 
+/// How a server-sent event or a line of JSON ends. A piece that ends so is handed on at once, with all before it.
+const RECORD_ENDS: [&[u8]; 4] = [b"\n\n", b"\r\n\r\n", b"}\n", b"}\r\n"];
+
 pub(super) struct Reading {
     /// The request, for messages.
     pub(super) target: String,
@@ -164,7 +167,7 @@ impl Reader {
         let Some(filter) = &mut self.filter else { return piece };
         let (mut clean, before) = (Vec::with_capacity(piece.len()), filter.count());
         filter.push(&piece, &mut clean);
-        if last {
+        if last || RECORD_ENDS.iter().any(|end| piece.ends_with(end)) {
             filter.finish(&mut clean);
         }
         self.scope.count_redactions(filter.count() - before);
