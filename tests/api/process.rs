@@ -102,6 +102,18 @@ fn one_guest_cannot_flood_the_log() {
 }
 
 #[test]
+fn a_guest_that_prints_too_much_keeps_the_start_of_its_log() {
+    let (world, key) = (World::new(), aws_key());
+    let host = world.host(&policy(""));
+    for times in [4000, 40_000] {
+        let outcome = act(&host, json!({ "op": "log", "text": format!("step {key}"), "times": times }));
+        let log = &outcome.is(Status::Ok).lacks(&key[..5]).log;
+        assert!(log[1000].ends_with("step [REDACTED:aws-access-key]") && log.concat().len() < 66 << 10);
+        assert_eq!(log.last().unwrap(), "[the rest was left out]");
+    }
+}
+
+#[test]
 fn a_credential_leaves_by_no_route() {
     let (world, key) = (World::new(), aws_key());
     let host = world.host(&policy(""));

@@ -3,6 +3,7 @@
 //! A [`Redactor`] masks built-in credential shapes, a policy's own patterns and declared secrets. Each line of a match
 //! becomes `[REDACTED:kind]`, so the text keeps its line numbers. Time is linear in the input.
 
+mod escapes;
 mod json;
 mod mask;
 mod patterns;
@@ -35,6 +36,7 @@ pub const MARKER_START: &str = "[REDACTED:";
 #[derive(Clone)]
 pub struct Redactor {
     shapes: bool,
+    decodes: bool,
     patterns: Vec<Arc<Pattern>>,
     secrets: Vec<Arc<Secrets>>,
 }
@@ -59,7 +61,7 @@ impl Found {
 impl Redactor {
     /// Masks the built-in shapes. Their tables are constants, so this builds nothing.
     pub fn builtin() -> Self {
-        Self { shapes: true, patterns: Vec::new(), secrets: Vec::new() }
+        Self { shapes: true, decodes: false, patterns: Vec::new(), secrets: Vec::new() }
     }
 
     /// Also masks whatever these regular expressions match.
@@ -86,7 +88,12 @@ impl Redactor {
 
     /// Masks the declared secrets alone.
     pub fn declared(&self) -> Self {
-        Self { shapes: false, patterns: Vec::new(), secrets: self.secrets.clone() }
+        Self { shapes: false, decodes: false, patterns: Vec::new(), secrets: self.secrets.clone() }
+    }
+
+    /// Also masks what it would find once percent escapes are decoded, except in a [`stream`](Self::stream).
+    pub fn through_escapes(&self) -> Self {
+        Self { decodes: true, ..self.clone() }
     }
 
     /// Whether this redactor leaves every input as it is.
@@ -112,7 +119,12 @@ impl Redactor {
     }
 
     fn hits(&self, bytes: &[u8]) -> Vec<Hit> {
-        Scanner::new(self).advance(self, View { bytes, base: 0, complete: true }).0
+        let scan = |bytes: &[u8]| Scanner::new(self).advance(self, View { bytes, base: 0, complete: true }).0;
+        let mut hits = scan(bytes);
+        if self.decodes {
+            escapes::add_hits(bytes, &mut hits, scan);
+        }
+        hits
     }
 }
 

@@ -7,6 +7,8 @@ use crate::MARKER_START;
 
 /// No marker is longer than this.
 pub(crate) const MAX_MARKER: usize = 48;
+/// Room for the words that stand for a part that is left out.
+const GAP: usize = 32;
 
 /// Text that only a [`Redactor`](crate::Redactor) can produce.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,6 +45,17 @@ impl Redacted {
                 && bytes[at..].iter().take(MAX_MARKER).position(|&byte| byte == b']').is_some_and(|n| at + n >= end)
         });
         Self { text: self.text[..split_marker.unwrap_or(end)].to_owned(), count: self.count }
+    }
+
+    /// Leaves out the middle of a text longer than `max_bytes`, and says how much. A reason ends in what matters most.
+    pub fn abridge(self, max_bytes: usize) -> Self {
+        if self.text.len() <= max_bytes {
+            return self;
+        }
+        let half = max_bytes.saturating_sub(GAP) / 2;
+        let (head, tail) = (self.cut(half).text, &self.text[self.text.ceil_char_boundary(self.text.len() - half)..]);
+        let text = format!("{head}…[{} bytes]…{tail}", self.text.len() - head.len() - tail.len());
+        Self { text, count: self.count }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Secrets go out only in their rule's headers, and never come back.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use base64::Engine;
@@ -56,6 +58,42 @@ fn a_guest_cannot_read_a_credential_from_a_server_that_echoes_it() {
         assert_eq!(sent.headers()["accept-encoding"], "gzip, br");
     }
     assert!(!format!("{:?}", [web.world.records("effect"), web.world.records("call")]).contains("horse"));
+}
+
+#[test]
+fn a_guest_and_its_own_server_cannot_guess_a_secret_from_what_arrives_first() {
+    static ENDED: AtomicUsize = AtomicUsize::new(0);
+    let server = Server::new(|seen| {
+        let times = if seen.uri().path() == "/events" { usize::MAX } else { 3 };
+        let end = std::iter::from_fn(|| {
+            ENDED.fetch_add(1, SeqCst);
+            None
+        });
+        let frames = std::iter::repeat_n(seen.body().clone(), times).map(Frame::data).chain(end);
+        slowly(reply(200, &[], ""), Duration::from_millis(50), frames)
+    });
+    let web = Web::new(&rule(&server.url, ""));
+    let first_byte = |path: &str, body: &str| {
+        let send = raw::send(raw::request("POST", &format!("{}{path}", server.url), &[]), body);
+        let script = [send, raw::ops("consume reader"), vec![json!({ "op": "read", "most": 1 })]].concat();
+        unhex(&web.results(script).last().unwrap()["ok"])
+    };
+    for guess in [format!("? {}", &TOKEN[..5]), format!("? {}!", &TOKEN[..4])] {
+        assert_eq!(first_byte("/", &guess), "?");
+        assert!(ENDED.swap(0, SeqCst) > 0, "a part of {guess:?} arrived before the end");
+    }
+    assert_eq!(first_byte("/events", "data: one\n\n"), "d", "a whole event does not wait for the rest");
+}
+
+#[test]
+fn a_percent_encoded_credential_stays_out_of_the_log() {
+    let server = Server::new(|_| reply(200, &[], ""));
+    let (web, key) = (Web::new(&rule(&format!("{}/in", server.url), "")), aws_key());
+    for path in ["in", "out"] {
+        ends(&web.get(&format!("{}/{path}?k=%41{}&q=a%20b", server.url, &key[1..])), Status::Denied, "denied");
+    }
+    let log = std::fs::read_to_string(&web.world.audit).unwrap();
+    assert!(log.contains("/out?k=[REDACTED:aws-access-key]&q=a%20b") && !log.contains(&key[4..]), "{log}");
 }
 
 #[test]

@@ -46,3 +46,24 @@ fn clean_text_is_not_copied() {
 fn printable_text_cannot_steer_a_terminal() {
     assert_eq!(printable("a\x1b[2J\r\u{9b}\u{202e}\n\té 👩‍💻"), "a\\u{1b}[2J\\r\\u{9b}\\u{202e}\n\té 👩‍💻");
 }
+
+#[test]
+fn a_credential_behind_percent_escapes_is_masked_where_it_was_written() {
+    let (key, token) = (aws_key(), ["7f3a9c1e5b2d4860", "a1c3e5f7092b4d6e"].concat());
+    let escaped: String = key.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let rows: [(&str, &str); 5] = [
+        (&format!("é%20a={escaped}%26b"), &format!("é%20a={MARKER}%26b")),
+        (&format!("%zz%4 %41{} {key}", &key[1..]), &format!("%zz%4 {MARKER} {MARKER}")),
+        (&format!("h=Bearer+{token}&x"), "h=Bearer+[REDACTED:bearer-token]&x"),
+        (&format!("api_key%3D{token}"), "api_key%3D[REDACTED:api-key]"),
+        ("100% a+b%20c%", "100% a+b%20c%"),
+    ];
+    crate::check(&Redactor::builtin().through_escapes(), &rows);
+}
+
+#[test]
+fn an_abridged_text_keeps_both_ends() {
+    let redacted = Redactor::builtin().redact(format!("start{}end", "é".repeat(100)));
+    assert_eq!(redacted.clone().abridge(208), redacted);
+    assert_eq!(redacted.abridge(48).as_str(), "starté…[194 bytes]…ééend");
+}

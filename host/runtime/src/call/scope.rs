@@ -123,6 +123,11 @@ impl Scope {
         &self.identity.redactor
     }
 
+    /// For what the log keeps of a request, where a credential is often part of a URL or a form.
+    pub(super) fn log_redactor(&self) -> Redactor {
+        self.redactor().through_escapes()
+    }
+
     /// Redacts text on its way to the guest or the caller, and counts what was found.
     pub(crate) fn redact(&self, text: impl Into<String>) -> Redacted {
         let redacted = self.redactor().redact(text);
@@ -147,7 +152,7 @@ impl Scope {
         let (capability, grant) = (denial.capability.as_str(), self.entry().name.as_str());
         let (target, reason) = (self.note(denial.target), self.note(denial.reason));
         // A line that was cut or redacted would not do what it says.
-        let fix = denial.fix.map(|fix| self.redactor().redact(fix));
+        let fix = denial.fix.map(|fix| self.log_redactor().redact(fix));
         let fix = fix.filter(|fix| fix.count() == 0 && fix.as_str().len() <= MAX_NOTE);
         let denial = Denial {
             capability,
@@ -184,7 +189,7 @@ impl Scope {
                 format!("the call made more than {MAX_EFFECTS} changes, commands and requests; do less at once");
             return Err(self.stop(Stop::Limit(cause)));
         }
-        let (target, rule) = (self.redactor().redact(effect.target), self.redactor().redact(effect.rule));
+        let (target, rule) = (self.log_redactor().redact(effect.target), self.redactor().redact(effect.rule));
         self.write(Event::Effect {
             capability: effect.capability.as_str(),
             target: &target,
@@ -243,7 +248,7 @@ impl Scope {
     }
 
     fn note(&self, text: String) -> Redacted {
-        self.redactor().redact(text).cut(MAX_NOTE)
+        self.log_redactor().redact(text).abridge(MAX_NOTE)
     }
 
     /// Whether the call may go on. A long loop in the host asks this at each turn.

@@ -87,7 +87,7 @@ impl Scope {
         };
         let logged = self.write(Event::Call {
             status: status.as_str(),
-            arguments: &self.redactor().redact_json(arguments),
+            arguments: &self.log_redactor().redact_json(arguments),
             duration: self.started.elapsed(),
             component: &self.grant().digest,
             policy: &self.identity.policy_digest,

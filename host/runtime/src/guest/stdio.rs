@@ -12,6 +12,8 @@ use crate::call::{Scope, Stop, size};
 
 /// Bytes kept of each of stdout, stderr and the log.
 const KEPT: usize = 64 << 10;
+/// Bytes that are stored for that: the redactor has to see what follows before it lets any through.
+const STORED: usize = KEPT + (256 << 10);
 /// Bytes in all after which the guest is taken to be flooding.
 const FLOOD: u64 = 64 << 20;
 
@@ -56,7 +58,7 @@ impl Transcript {
 
 impl Track {
     fn push(&mut self, bytes: &[u8]) {
-        let room = KEPT - self.bytes.len();
+        let room = STORED - self.bytes.len();
         self.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
         self.cut |= bytes.len() > room;
     }
@@ -67,11 +69,13 @@ impl Track {
         }
         let (mut stream, mut text) = (redactor.stream(), Vec::new());
         stream.push(&self.bytes, &mut text);
-        if self.cut {
-            // What the stream still holds back may be the start of a credential.
-            text.extend_from_slice(b"\n[the rest was left out]");
-        } else {
+        // After a cut, what the stream still holds back may be the start of a credential.
+        if !self.cut {
             stream.finish(&mut text);
+        }
+        if self.cut || text.len() > KEPT {
+            text.truncate(KEPT);
+            text.extend_from_slice(b"\n[the rest was left out]");
         }
         String::from_utf8_lossy(&text).into_owned()
     }
