@@ -71,6 +71,17 @@ fn a_tenant_may_narrow_the_policy_and_never_widen_it() {
 }
 
 #[test]
+fn a_deeper_root_does_not_widen_a_tenant_that_has_its_own_workspace() {
+    let world = World::new();
+    let host = world.host(FILES);
+    let text = format!("version = 1\nworkspace.root = 'ws/out'\n{}", FILES.replace("out/", "."));
+    let ann = || Tenant::new("ann").policy(Policy::from_toml(&text, &world.home).unwrap());
+    write(&host.tenant(ann()).unwrap(), "a").is(Status::Ok);
+    assert!(world.ws.join("out/a").exists());
+    assert_eq!(host.tenant(ann().workspace(&world.outside)).unwrap_err().kind(), ErrorKind::Ceiling);
+}
+
+#[test]
 fn secrets_come_from_the_embedder_and_stay_redacted_for_each_tenant() {
     let world = World::new();
     let declared = format!("[secrets]\ndesk = {{ env = 'TOOLMOAT_TEST_UNSET' }}\n{}", policy(""));

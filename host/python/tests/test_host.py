@@ -95,6 +95,15 @@ def test_a_sink_that_raises_stops_the_call(policy, site):
     assert site.requests == []
 
 
+def test_an_async_sink_loses_no_record_unnoticed(policy, site):
+    async def sink(record):
+        pass
+
+    outcome = toolmoat.Host(policy, audit=sink).call("http_request", {"url": site.url})
+    assert outcome.status == "error" and "plain function" in outcome.hints[0]
+    assert site.requests == []
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_fork_gets_an_error_and_not_a_hang(policy):
     host = toolmoat.Host(policy)

@@ -1,5 +1,6 @@
 """What the blocking host and the asyncio host share: everything but the way to wait."""
 
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -31,7 +32,7 @@ class BaseHost:
         fails the call. `secrets(tenant, name)` is asked before the variables and files that the policy names.
         At most `running` calls run at once and `waiting` more wait; past that a call ends with `limit`.
         """
-        sink = None if audit is None else lambda line: audit(json.loads(line))
+        sink = None if audit is None else lambda line: _write(audit, line)
         self._native = _native.Host(native(policy), sink, secrets, (running, waiting), cache_dir)
 
     @property
@@ -73,6 +74,13 @@ class BaseHost:
             # A model wrote this. As a string it fails the tool's schema, which is an outcome and is logged.
             as_string = json.dumps(text.encode(errors="replace").decode())
             return self._native.start(tool.encode(errors="replace").decode(), as_string, wake, False)
+
+
+def _write(audit: Callable[[dict[str, Any]], object], line: str) -> None:
+    result = audit(json.loads(line))
+    if inspect.iscoroutine(result):
+        result.close()
+        raise TypeError("nothing would await an async `audit`, so its records would be lost; use a plain function")
 
 
 def poll(pending: _native.Pending, listener: Listener) -> Outcome | None:

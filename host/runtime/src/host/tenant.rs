@@ -39,7 +39,8 @@ impl Tenant {
         self
     }
 
-    /// A whole policy that grants no more than the host's. Its `[audit]` is not used.
+    /// A whole policy that grants no more than the host's. Its `[audit]` is not used, nor is its `root` if the tenant
+    /// has a [`workspace`](Self::workspace).
     pub fn policy(mut self, policy: Policy) -> Self {
         self.policy = Some(policy);
         self
@@ -55,7 +56,8 @@ impl Host {
                 format!("a tenant needs an id of 1 to {MAX_ID} bytes, and a host that is not itself a tenant");
             return Err(Error::new(ErrorKind::Policy, message));
         }
-        let narrowed = tenant.policy.map(|policy| narrow(host, policy)).transpose()?;
+        let has_workspace = tenant.workspace.is_some();
+        let narrowed = tenant.policy.map(|policy| narrow(host, policy, has_workspace)).transpose()?;
         let policy = narrowed.as_ref().unwrap_or(&host.policy).clone();
         let root = tenant.workspace.map_or_else(|| Ok(policy.root().to_owned()), |dir| absolute(&dir))?;
         if root != host.root {
@@ -66,7 +68,11 @@ impl Host {
         let own = secrets::of_tenant(&host.policy, host.service.secrets.as_deref(), &tenant.id, tenant.secrets)?;
         let mut secrets = host.identity.secrets.clone();
         // The host's values stay redacted even where the tenant has its own.
-        let redactor = secrets::redactor(&policy, secrets.iter().chain(&own))?;
+        let redactor = match narrowed {
+            None => host.identity.redactor.clone(),
+            Some(_) => secrets::redactor(&policy, &secrets)?,
+        };
+        let redactor = redactor.with_secrets(&own).map_err(|error| Error::new(ErrorKind::Secret, error))?;
         secrets.extend(own);
 
         let (catalog, guarded) = match narrowed {
@@ -91,8 +97,10 @@ impl Host {
 }
 
 /// Fills in what only the host decides, and checks that the rest grants no more than the host's policy.
-fn narrow(host: &Inner, mut policy: Policy) -> Result<Policy, Error> {
+fn narrow(host: &Inner, mut policy: Policy, has_workspace: bool) -> Result<Policy, Error> {
     let (rules, above) = (Arc::make_mut(&mut policy.rules), &host.policy.rules);
+    // Its grants will start from the tenant's workspace, so a deeper `root` must not excuse them.
+    rules.workspace.root.take_if(|_| has_workspace);
     rules.workspace.root.get_or_insert_with(|| host.root.clone());
     rules.audit = above.audit.clone();
     rules.network = above.network.clone();
