@@ -11,10 +11,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut source = String::new();
     for name in ["files", "command", "http"] {
         let path = format!("{}/builtin/{name}.wasm", env::var("CARGO_MANIFEST_DIR")?);
-        let (digest, bytes) = match fs::read(&path) {
-            Ok(bytes) => (hex::encode(Sha256::digest(bytes)), format!("include_bytes!({path:?})")),
-            Err(_) => (name.to_owned(), "&[]".to_owned()),
-        };
+        let bytes = fs::read(&path).map_err(|error| format!("cannot read {path}: {error}; run guest-tools/build"))?;
+        let (digest, bytes) = (hex::encode(Sha256::digest(bytes)), format!("include_bytes!({path:?})"));
         writeln!(source, "static {}: (&str, &[u8]) = (\"sha256:{digest}\", {bytes});", name.to_uppercase())?;
     }
     Ok(fs::write(format!("{}/builtin.rs", env::var("OUT_DIR")?), source)?)
