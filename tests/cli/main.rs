@@ -3,6 +3,7 @@
 mod audit;
 mod command_line;
 mod commands;
+mod host_process;
 mod init;
 mod mcp;
 mod policy;

@@ -72,3 +72,45 @@ fn a_name_in_the_other_normal_form_is_the_same_file() {
     files.text("delete_file", json!({ "path": path }));
     assert_eq!(files.text("list_directory", json!({ "path": "caf\u{e9}" })), "[The directory is empty.]");
 }
+
+#[test]
+fn a_path_that_is_absolute_elsewhere_never_becomes_a_name() {
+    let files = Files::new();
+    for path in [r"C:\Users\ann\a.txt", "c:/Users/a.txt", "file:///tmp/a.txt", r"~\a.txt"] {
+        files.call(Status::Denied, "write_file", json!({ "path": path, "content": "x" }));
+        files.call(Status::Denied, "create_directory", json!({ "path": path }));
+    }
+    assert_eq!(files.text("list_directory", json!({})), "notes.md\nout/\n");
+    for path in ["~old/a.txt", "a:b", "c:", "file:a", "out/c:/a"] {
+        files.text("write_file", json!({ "path": path, "content": "x" }));
+    }
+}
+
+#[test]
+fn a_padded_path_is_denied_with_its_reason_or_else_not_kept() {
+    let files = Files::new();
+    let outcome = files.call(Status::Denied, "read_file", json!({ "path": format!("{}.env", "./".repeat(1500)) }));
+    assert!(outcome.denials[0].target.ends_with("/.env") && outcome.denials[0].reason.contains("is hidden"));
+    let padded = |slashes| json!({ "path": format!("{}{}/notes.md", "/".repeat(slashes), files.world.ws.display()) });
+    files.text("read_file", padded(4000));
+    files.fails("read_file", padded(100_000), "too long");
+}
+
+#[test]
+fn no_link_on_the_way_to_a_guarded_file_can_be_replaced() {
+    let world = toolmoat_tests::World::new();
+    world.put("v1/mcp.json", "{}");
+    world.put("v1/policy", format!("version = 1\naudit.path = {:?}\n{}", world.audit, super::GRANT));
+    let links = [("live", "out/../second"), ("second", "./now/policy"), ("now", "v1"), ("plain", "notes.md")];
+    for (link, target) in links.into_iter().chain([(".mcp.json", "shared"), ("shared", "v1/mcp.json")]) {
+        std::os::unix::fs::symlink(target, world.ws.join(link)).unwrap();
+    }
+    let builder = toolmoat::Host::builder(toolmoat::Policy::from_file(world.ws.join("live")).unwrap());
+    let files = Files { host: builder.cache_dir(toolmoat_tests::cache_dir().join("toolmoat")).build().unwrap(), world };
+    for path in ["live", "second", "v1/policy", "shared", "v1/mcp.json"] {
+        files.call(Status::Denied, "delete_file", json!({ "path": path }));
+    }
+    files.text("delete_file", json!({ "path": "plain" }));
+    files.text("delete_file", json!({ "path": "now" }));
+    files.call(Status::Denied, "write_file", json!({ "path": "now/policy", "content": "x" }));
+}

@@ -11,13 +11,16 @@ mod threads;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 pub(crate) use net::{look_up, system_roots};
 pub(crate) use private_dir::PrivateDir;
 use rustix::fs::OFlags;
 pub(crate) use threads::{background, spawn_thread};
+
+/// Links that the kernel follows for one path.
+const MAX_LINKS: usize = 40;
 
 pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
@@ -56,6 +59,34 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
         (Some(parent), Some(name)) => real_path(parent).join(name),
         _ => path.to_owned(),
     })
+}
+
+/// The absolute `path` as it is spelled at each link on its way, and last of all its real path.
+///
+/// Whoever can replace any one of them decides what `path` leads to.
+pub(crate) fn spellings(path: &Path) -> Vec<PathBuf> {
+    let (mut found, mut reached, mut ahead) = (Vec::new(), PathBuf::new(), path.to_owned());
+    loop {
+        let mut parts = ahead.components();
+        let Some(part) = parts.next() else { break };
+        let mut rest: PathBuf = parts.collect();
+        if part == Component::ParentDir {
+            reached.pop();
+        } else {
+            reached.push(part);
+        }
+        if matches!(part, Component::Normal(_))
+            && found.len() < MAX_LINKS
+            && let Ok(target) = fs::read_link(&reached)
+        {
+            found.push(reached.components().chain(rest.components()).collect());
+            rest = target.join(rest);
+            reached.pop();
+        }
+        ahead = rest;
+    }
+    found.push(reached.components().collect());
+    found
 }
 
 pub(crate) fn open_dir(path: &Path) -> io::Result<cap_std::fs::Dir> {

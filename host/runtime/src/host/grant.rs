@@ -21,7 +21,7 @@ pub(crate) struct Grant {
     pub(crate) http: http::Shared,
 }
 
-/// The host's own files, which no grant reaches wherever they are. Each is listed as it was named and after links.
+/// The host's own files, which no grant reaches wherever they are. Each is listed as it was named and at each link.
 #[derive(Clone, Default)]
 pub(crate) struct Guarded {
     /// The audit log, the cache and secret files.
@@ -48,8 +48,7 @@ impl Guarded {
 
 fn add(list: &mut Vec<PathBuf>, paths: impl Iterator<Item = PathBuf>) {
     for path in paths {
-        let beside = path.parent().zip(path.file_name()).map(|(dir, name)| ambient::real_path(dir).join(name));
-        list.extend([ambient::real_path(&path)].into_iter().chain(beside).chain([path]));
+        list.extend(ambient::spellings(&path).into_iter().chain([path]));
     }
     list.sort();
     list.dedup();

@@ -24,13 +24,15 @@ pub(super) fn rules(root: &Dir, settings: &Settings, guarded: &Guarded) -> Rules
     let rules = Rules::new(settings, &guarded.hidden, &guarded.protected);
     let Some(real_root) = &settings.root else { return rules };
     let mut wider = guarded.clone();
+    // Under a root of `/`, the host's own environment and memory would be regular files.
+    wider.hidden.push("/proc".into());
     for link in PLACES.iter().flat_map(|place| links_in(root, place)) {
         let list = match (rules.is_hidden(&link, true), rules.is_protected(&link, true)) {
             (true, _) => &mut wider.hidden,
             (_, true) => &mut wider.protected,
             _ => continue,
         };
-        list.extend(Some(ambient::real_path(&real_root.join(link))).filter(|target| target != real_root));
+        list.extend(ambient::spellings(&real_root.join(link)).into_iter().filter(|target| target != real_root));
     }
     Rules::new(settings, &wider.hidden, &wider.protected)
 }

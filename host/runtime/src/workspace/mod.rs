@@ -12,6 +12,7 @@ mod beneath;
 mod bind;
 mod budget;
 mod change;
+mod draft;
 mod fault;
 mod file;
 mod list;

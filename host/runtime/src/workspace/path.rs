@@ -44,6 +44,16 @@ pub(super) fn wants_dir(path: &str) -> bool {
     path.ends_with('/') || path.ends_with("/.")
 }
 
+/// Whether a path that opens with `name` is absolute to a shell, to Windows or to a browser. `goes_on` says that more
+/// names follow.
+pub(super) fn starts_elsewhere(name: &str, goes_on: bool) -> bool {
+    match name.as_bytes() {
+        [b'~'] | [b'~', b'\\', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', ..] => true,
+        [b'A'..=b'Z' | b'a'..=b'z', b':'] | b"file:" => goes_on,
+        _ => false,
+    }
+}
+
 /// The names in `path` that lead somewhere.
 pub(super) fn names(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.split('/').filter(|name| !matches!(*name, "" | "."))

@@ -1,15 +1,15 @@
 //! Reads a whole file with its version, and replaces one all at once or not at all.
 
 use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
-use rustix::fs::{AtFlags, FileType, Gid, Mode, OFlags, Stat, Uid};
+use rustix::fs::{AtFlags, FileType, OFlags, Stat};
 use rustix::io::Errno;
 use sha2::{Digest, Sha256};
 use toolmoat_policy::workspace::Access;
 
-use super::beneath::{self, Entry, WARY, size_of_file, type_of};
+use super::beneath::{self, WARY, size_of_file, type_of};
+use super::draft::Draft;
 use super::fault::{Fault, Result};
 use super::file::{MAX_READ, read_range};
 use super::markers::{self, LOSES_SECRET};
@@ -109,49 +109,4 @@ impl View {
 /// Differs once a file has been written or replaced.
 fn stamp(stat: &Stat) -> impl PartialEq + use<> {
     (stat.st_ino, stat.st_size, stat.st_mtime, stat.st_mtime_nsec)
-}
-
-/// The new contents, under a name of their own beside the file. Dropping a draft removes it.
-struct Draft<'a> {
-    entry: &'a Entry<'a>,
-    name: Option<String>,
-    file: File,
-}
-
-impl<'a> Draft<'a> {
-    /// It takes the mode of the `old` file before it holds a byte, and its owner too where that is allowed.
-    fn create(entry: &'a Entry<'a>, old: Option<&Stat>) -> Result<Self> {
-        let name = format!(".toolmoat-{:016x}.tmp", RandomState::new().hash_one(entry.name));
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mode = Mode::from_raw_mode(if old.is_some() { 0o600 } else { 0o666 });
-        let file = rustix::fs::openat(entry.dir(), &name, flags, mode)?.into();
-        let draft = Self { entry, name: Some(name), file };
-        if let Some(old) = old {
-            let (owner, group) = (Some(Uid::from_raw(old.st_uid)), Some(Gid::from_raw(old.st_gid)));
-            let _ =
-                rustix::fs::fchown(&draft.file, owner, group).or_else(|_| rustix::fs::fchown(&draft.file, None, group));
-            // As after any write, the set-user-ID and set-group-ID bits are gone.
-            let mode = old.st_mode & 0o777;
-            if rustix::fs::fstat(&draft.file)?.st_mode & 0o777 != mode {
-                rustix::fs::fchmod(&draft.file, Mode::from_raw_mode(mode))?;
-            }
-        }
-        Ok(draft)
-    }
-
-    fn publish(mut self) -> Result<()> {
-        if let Some(name) = &self.name {
-            rustix::fs::renameat(self.entry.dir(), name, self.entry.dir(), self.entry.name)?;
-        }
-        self.name = None;
-        Ok(())
-    }
-}
-
-impl Drop for Draft<'_> {
-    fn drop(&mut self) {
-        if let Some(name) = &self.name {
-            let _ = rustix::fs::unlinkat(self.entry.dir(), name, AtFlags::empty());
-        }
-    }
 }

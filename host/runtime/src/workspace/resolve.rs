@@ -99,6 +99,8 @@ impl Sight<'_> {
     /// The directory at which `name` starts, and the way from there.
     pub(super) fn start<'n>(self, name: Name<'n>) -> Result<(&'n str, &'n str), Miss> {
         let (dir, relative) = match name.path {
+            // Before anything quotes or keeps it. The root's own path may take up half.
+            long if long.len() >= 2 * MAX_PATH => return Err(Errno::NAMETOOLONG.into()),
             "" if !name.typed => return Err(Errno::NOENT.into()),
             absolute if absolute.starts_with('/') => ("", self.beneath_root(absolute)?),
             relative => (name.base, relative),
@@ -170,7 +172,7 @@ impl Walk<'_> {
     fn step(&self, name: &str) -> Result<(String, Option<Stat>), Miss> {
         let (path, stat) = self.spelled_on_disk(name);
         let absent = matches!(stat, Ok(None));
-        if self.typed && absent && path == "~" {
+        if self.typed && absent && path::starts_elsewhere(&path, !self.ahead.is_empty()) {
             return Err(outside());
         }
         let kind = match &stat {

@@ -16,7 +16,7 @@ use self::decode::Decoder;
 /// How many bytes are taken from the file at a time. The first such block settles whether the file is text.
 const BLOCK: usize = 64 * 1024;
 /// The most that one `read` returns, whatever the guest asks for.
-const MAX_PIECE: usize = 4 * 1024 * 1024;
+const MAX_PIECE: usize = 1024 * 1024;
 const MARKER: &[u8] = b"[REDACTED:";
 
 /// A file being read as text. It ends where the file ended when it was opened.

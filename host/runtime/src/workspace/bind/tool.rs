@@ -46,7 +46,7 @@ impl State {
     fn with_view<T>(&mut self, path: &str, act: impl FnOnce(&Arc<View>, Name<'_>) -> Result<T>) -> Answer<T> {
         if self.scope.entry().paths.is_empty() {
             return Ok(Err(Error::Denied(
-                self.scope.deny(policy::refusal(path, "is not granted: this tool may use no file"))?,
+                self.scope.deny(policy::refusal(quotable(path), "is not granted: this tool may use no file"))?,
             )));
         }
         answer(path, self.view().and_then(|view| act(&view, Name::typed(path))))
@@ -69,12 +69,16 @@ impl State {
     }
 }
 
+fn quotable(path: &str) -> &str {
+    if path.chars().nth(MAX_QUOTED).is_none() { path } else { "(a long path)" }
+}
+
 fn answer<T>(path: &str, result: Result<T>) -> Answer<T> {
     let fault = match result {
         Ok(value) => return Ok(Ok(value)),
         Err(fault) => fault,
     };
-    let text = format!("{:?}: {fault}", if path.chars().nth(MAX_QUOTED).is_none() { path } else { "(a long path)" });
+    let text = format!("{:?}: {fault}", quotable(path));
     Ok(Err(match fault {
         Fault::Trap(trap) => return Err(trap),
         Fault::Denied(text) => Error::Denied(text),
