@@ -87,6 +87,10 @@ fn edit(view: &View, path: &str, bytes: Vec<u8>, edits: &[Edit]) -> Result<(Vec<
         };
         latest = Some(apply(latest.as_ref().unwrap_or(&original), edit).map_err(numbered)?);
     }
+    if latest.as_ref().is_some_and(|new| !new.secrets.is_empty() && !codec::read_alike(original.bytes(), new.bytes())) {
+        let why = "the file would pass for another encoding, in which its credentials would not be recognised";
+        return Err(Error::failed(format!("{path:?} was not changed: {why}; leave out NULs and byte-order marks")));
+    }
     let diff = diff::unified(path, original.text(), latest.as_ref().unwrap_or(&original).text());
     Ok((latest.unwrap_or(original).into_bytes(), diff))
 }

@@ -125,6 +125,7 @@ fn no_edit_guesses_splits_swaps_or_uncovers_a_credential() {
         (line[0], &line[0].repeat(2), "split, copy or move"),
         (&[line[0], line[1]].concat(), &[line[1], line[0]].concat(), "split, copy or move"),
         ("postgres://", "", "no longer be recognised"),
+        ("a = ", &format!("{}a = ", "x\0".repeat(4000)), "another encoding"),
     ] {
         files.fails("edit_file", edit(old, new), words);
         assert_eq!(files.bytes("a"), text.as_bytes());

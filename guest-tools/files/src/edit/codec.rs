@@ -6,6 +6,9 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use toolmoat_sdk::workspace::View;
 use toolmoat_sdk::{Error, Result};
 
+/// How many bytes the host looks at to find the encoding.
+const PROBE: usize = 8000;
+
 #[derive(Clone, Copy)]
 pub struct Codec {
     encoding: &'static Encoding,
@@ -69,6 +72,16 @@ impl Codec {
     fn is_utf16(self) -> bool {
         self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
+}
+
+/// Whether two files show the same signs of UTF-16: its mark, or else NULs in one half of each pair of bytes.
+pub fn read_alike(old: &[u8], new: &[u8]) -> bool {
+    let signs = |bytes: &[u8]| {
+        let nuls = |half| bytes.iter().take(PROBE).skip(half).step_by(2).filter(|byte| **byte == 0).count();
+        let mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).filter(|encoding| *encoding != UTF_8);
+        mark.ok_or_else(|| nuls(0).cmp(&nuls(1)))
+    };
+    signs(old) == signs(new)
 }
 
 /// [`Codec::width`] for UTF-8, in which each U+FFFD may stand for bytes that are not valid.
