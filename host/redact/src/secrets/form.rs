@@ -6,6 +6,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::MAX_SPELLING;
+use super::gate::Gate;
 use crate::sieve::WIDTH;
 
 /// How many line ends and spaces may stand between two characters of base64 or hex.
@@ -34,11 +36,22 @@ pub(super) struct Form {
     text: String,
     /// How much of `text` makes a match. The rest is the end of base64, which depends on what follows the secret.
     required: usize,
+    gates: Vec<Gate>,
+    /// No spelling is longer, and a gate that reads one escape further still stays within the secret's reach.
+    longest: usize,
 }
 
 impl Form {
     pub fn all(value: &str) -> Vec<Self> {
-        let whole = |encoding, text: String| Self { encoding, required: text.len(), text };
+        let longest = (MAX_SPELLING - 2) * value.len();
+        let part = |encoding, text: &str, required| Self {
+            encoding,
+            text: text.to_owned(),
+            required,
+            gates: Gate::all(&text[..required]),
+            longest,
+        };
+        let whole = |encoding, text: String| part(encoding, &text, text.len());
         let mut forms = vec![whole(Encoding::Url, value.into()), whole(Encoding::Json, value.into())];
         // Those two also read the plain value, unless part of it looks like an escape.
         if value.contains(['%', '\\', '\n']) {
@@ -48,15 +61,20 @@ impl Form {
         for lead in 0..3 {
             let encoded = STANDARD.encode([&[0; 2][..lead], value.as_bytes()].concat());
             let (start, end) = ((lead * 8).div_ceil(6), (lead + value.len()) * 8 / 6);
-            forms.push(Self { encoding: Encoding::Base64, text: encoded[start..].to_owned(), required: end - start });
+            forms.push(part(Encoding::Base64, &encoded[start..], end - start));
         }
         forms
     }
 
     /// Whether `bytes` start with this form. `complete` says that no more bytes follow.
     pub fn read(&self, bytes: &[u8], complete: bool) -> Verdict {
-        let mut end = 0;
+        let (mut end, mut gates) = (0, self.gates.iter().peekable());
         for (index, character) in self.text.char_indices() {
+            if let Some(gate) = gates.next_if(|gate| gate.from == index)
+                && let Some(verdict) = gate.stops(&bytes[end..], self.longest.saturating_sub(end), complete)
+            {
+                return verdict;
+            }
             let mut reader = Reader { bytes, at: end, complete, ran_out: false };
             if index > 0 {
                 reader.skip_gap(self.encoding, index, character);

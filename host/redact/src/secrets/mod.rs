@@ -1,6 +1,7 @@
 //! Declared secrets: values that the host knows, found however they are spelled.
 
 mod form;
+mod gate;
 
 use std::sync::OnceLock;
 

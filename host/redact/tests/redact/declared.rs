@@ -82,3 +82,22 @@ fn a_secret_out_of_bounds_is_refused_by_name_and_never_shown() {
     let many = |count| Redactor::builtin().with_secrets((0..count).map(|n| ("name", format!("value {n}"))));
     assert!(many(256).is_ok() && many(257).is_err());
 }
+
+#[test]
+fn any_secret_is_found_in_any_mixture_of_escapes() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let alphabet: Vec<char> = "abcXYZ0189un-_/+:\"é€😀".chars().collect();
+    for round in 0..60 {
+        let mut secret: Vec<char> = (0..rng.usize(8..200)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
+        secret.insert(rng.usize(..secret.len()), ['%', '\\', 'a'][round % 3]);
+        let redactor = Redactor::builtin().with_secrets([("desk", String::from_iter(&secret))]).unwrap().declared();
+        let percent = |c: char| c.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
+        let json =
+            |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
+        for escape in [&percent as &dyn Fn(char) -> String, &json] {
+            let mut spell = |c: &char| if rng.bool() || "%\\".contains(*c) { escape(*c) } else { c.to_string() };
+            let text: String = secret.iter().map(&mut spell).collect();
+            assert_eq!(redactor.redact(format!("<{text}>")).as_str(), "<[REDACTED:secret]>", "{text}");
+        }
+    }
+}
