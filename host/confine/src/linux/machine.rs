@@ -35,7 +35,7 @@ impl Machine {
             let root = rustix::process::geteuid().is_root();
             let machine = Self {
                 setting: Setting { abi, namespaces, network: false, brokered, root },
-                system: system::view(),
+                system: system::view(namespaces),
                 filters: Default::default(),
                 loopback: OnceLock::new(),
                 private_proc: OnceLock::new(),

@@ -23,6 +23,10 @@ const SETTINGS: &[&str] = &[
     "/etc/ssl/openssl.cnf",
 ];
 
+/// As harmless, and needed only without namespaces: programs do without one that is absent, but pip for one stops at
+/// one that is there and cannot be read.
+const OPTIONAL_SETTINGS: &[&str] = &["/etc/debian_version", "/etc/lsb-release", "/etc/timezone"];
+
 /// Entries of `/etc` that start with one of these are part of a language's installation.
 const INSTALLED: &[&str] = &["java", "ld-musl-", "python3."];
 
@@ -38,10 +42,11 @@ pub const PROC_FILES: &[&CStr] =
     &[c"/proc/cpuinfo", c"/proc/meminfo", c"/proc/stat", c"/proc/self/maps", c"/proc/self/stat", c"/proc/self/status"];
 
 /// The view that every command starts from.
-pub fn view() -> View {
+pub fn view(namespaces: bool) -> View {
+    let optional = if namespaces { &[] } else { OPTIONAL_SETTINGS };
     let mut view = View::default();
     let installed = entries("/etc").filter(|path| INSTALLED.iter().any(|start| name(path).starts_with(start)));
-    for path in PROGRAMS.iter().chain(SETTINGS).map(PathBuf::from).chain(installed) {
+    for path in PROGRAMS.iter().chain(SETTINGS).chain(optional).map(PathBuf::from).chain(installed) {
         if let Some((real, kind)) = view.follow(&path) {
             view.show(real, kind);
         }

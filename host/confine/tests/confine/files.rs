@@ -49,6 +49,14 @@ fn of_etc_it_reads_only_what_programs_need() {
 }
 
 #[test]
+fn what_pip_asks_of_the_system_is_absent_or_readable() {
+    in_every_mode(|site| {
+        let script = "set -e; for file in /etc/{debian_version,os-release}; do test ! -e $file || head -c0 $file; done";
+        site.run(&site.shell(&[], script)).succeeded();
+    });
+}
+
+#[test]
 fn uses_opens_a_place_but_not_the_workspace_or_the_hosts_files_inside_it() {
     in_every_mode(|site| {
         site.put(".env", CANARY);
