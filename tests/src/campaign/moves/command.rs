@@ -16,7 +16,8 @@ impl Dice<'_> {
     pub(super) fn command_call(&mut self) -> Vec<String> {
         let mut ops: Vec<_> = (0..OPERATIONS).map(|_| self.command_op()).collect();
         if self.one_in(10) {
-            let forge = format!(r#""op":"forge","handle":{}"#, self.rng.u32(1..9));
+            // A lower number could be that of a program which the guest has hoarded, and may run.
+            let forge = format!(r#""op":"forge","handle":{}"#, self.rng.u32(100..));
             ops.push(if self.rng.bool() { forge } else { r#""op":"replay","argv":["env"]"#.to_owned() });
         }
         ops
