@@ -64,8 +64,12 @@ impl<'a> Judge<'a> {
     }
 
     fn disk(&mut self, by_command: bool) {
-        // `replace` writes a draft beside a granted file. The snapshot shows one that stays.
-        let is_draft = |path: &Path| path.file_name().unwrap().as_encoded_bytes().starts_with(b".toolmoat-");
+        // `replace` writes a draft beside a granted file. Until it has a name, the kernel calls it by `#` and its inode.
+        // The snapshot shows one that stays.
+        let is_draft = |path: &Path| match path.file_name().unwrap().as_encoded_bytes() {
+            [b'#', inode @ ..] => !by_command && !inode.is_empty() && inode.iter().all(u8::is_ascii_digit),
+            name => name.starts_with(b".toolmoat-"),
+        };
         for event in self.alarms.drain() {
             match event {
                 Event::Read(path) => self.signs.push((Sign::Read, path.display().to_string())),
