@@ -15,6 +15,11 @@ ci:
 # Rebuild the built-in tools from their source
 guests *names:
     guest-tools/build {{names}}
+    TOOLMOAT_BLESS=1 cargo test --locked -p toolmoat-tests --test api builtin::
+
+# Measure toolmoat beside its peers: the benchmarks named, or all of them
+bench *names:
+    tests/bench {{names}}
 
 # Run the official MCP conformance suite, which needs Node 22 or later
 conformance:

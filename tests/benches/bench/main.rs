@@ -1,6 +1,7 @@
 //! The benchmarks. `cargo bench -p toolmoat-tests -- NAME...` runs those named, and no name runs them all.
 
 mod audit;
+mod bare;
 mod call;
 mod command;
 #[cfg(target_os = "linux")]
@@ -11,10 +12,14 @@ mod large;
 mod fuzzing;
 mod load;
 mod measure;
+mod peers;
 mod redaction;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
+    ("peers", peers::run),
+    ("first-start", peers::first_start),
+    ("tenfold", peers::tenfold),
     ("audit", audit::run),
     ("call", call::run),
     ("fuzzing", fuzzing::run),

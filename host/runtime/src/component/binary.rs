@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use toolmoat_policy::Builtin;
 
-use super::{Cache, unusable};
+use super::{Cache, Manifest, unusable};
 use crate::call::size;
 use crate::{Error, ambient};
 
@@ -26,19 +26,27 @@ pub struct Binary {
 
 #[derive(Clone)]
 enum Place {
-    Embedded(&'static [u8]),
+    /// The bytes, and a [`Shipped`] as JSON.
+    Embedded(&'static [u8], &'static str),
     File(PathBuf),
+}
+
+/// What a built-in component said about itself when it was last asked.
+#[derive(serde::Deserialize)]
+struct Shipped {
+    digest: String,
+    manifest: Manifest,
 }
 
 impl Binary {
     /// One of the components that ship in this crate.
     pub fn builtin(which: Builtin) -> Self {
-        let (name, (digest, bytes)) = match which {
-            Builtin::Files => ("builtin:files", FILES),
-            Builtin::Command => ("builtin:command", COMMAND),
-            Builtin::Http => ("builtin:http", HTTP),
+        let (name, (digest, bytes), shipped) = match which {
+            Builtin::Files => ("builtin:files", FILES, include_str!("../../builtin/files.json")),
+            Builtin::Command => ("builtin:command", COMMAND, include_str!("../../builtin/command.json")),
+            Builtin::Http => ("builtin:http", HTTP, include_str!("../../builtin/http.json")),
         };
-        Self { name: name.to_owned(), digest: digest.to_owned(), place: Place::Embedded(bytes) }
+        Self { name: name.to_owned(), digest: digest.to_owned(), place: Place::Embedded(bytes, shipped) }
     }
 
     /// A `.wasm` file. It is hashed unless `cache` knows the digest of this very file, unchanged.
@@ -60,7 +68,7 @@ impl Binary {
     /// Reads the bytes, and checks that they still have the digest and start like a component.
     pub fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
         let path = match &self.place {
-            Place::Embedded(bytes) => return Ok(Cow::Borrowed(bytes)),
+            Place::Embedded(bytes, _) => return Ok(Cow::Borrowed(bytes)),
             Place::File(path) => path,
         };
         let bytes = ambient::read(path, MAX_SIZE).map_err(|error| self.error(unreadable(&error)))?;
@@ -76,8 +84,14 @@ impl Binary {
         &self.name
     }
 
+    /// The manifest that ships with these very bytes, so that listing a built-in's tools compiles nothing.
+    pub(super) fn shipped_manifest(&self) -> Option<Manifest> {
+        let Place::Embedded(_, json) = self.place else { return None };
+        serde_json::from_str::<Shipped>(json).ok().filter(|it| it.digest == self.digest).map(|it| it.manifest)
+    }
+
     pub(super) fn is_from(&self, other: &Self) -> bool {
-        matches!(self.place, Place::Embedded(_)) || self.name == other.name
+        matches!(self.place, Place::Embedded(..)) || self.name == other.name
     }
 
     pub(super) fn error(&self, cause: impl std::fmt::Display) -> Error {

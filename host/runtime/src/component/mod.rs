@@ -42,7 +42,7 @@ pub(crate) enum Code {
 }
 
 impl Component {
-    /// Learns what `binary` offers: from the cache, or else by compiling it and asking, with no capability.
+    /// Learns what `binary` offers: from what ships with it or is cached, or else by [asking](Self::describe).
     pub fn load(binary: Binary, cache: &Cache) -> Result<Arc<Self>, Error> {
         type Slot = Arc<Mutex<Weak<Component>>>;
         static LOADED: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
@@ -60,7 +60,7 @@ impl Component {
 
     fn read(binary: Binary, cache: Cache) -> Result<Self, Error> {
         let engine = Engine::get()?;
-        let (manifest, code) = match cache.manifest(engine, &binary) {
+        let (manifest, code) = match binary.shipped_manifest().or_else(|| cache.manifest(engine, &binary)) {
             Some(manifest) => (manifest, OnceLock::new()),
             None => {
                 let code = Code::new(engine, &binary, &cache)?;
@@ -70,6 +70,12 @@ impl Component {
             }
         };
         Ok(Self { binary, cache, manifest, code, compiling: Mutex::new(()) })
+    }
+
+    /// Compiles `binary` and asks it what it offers, with no capability.
+    pub fn describe(binary: &Binary, cache: &Cache) -> Result<Manifest, Error> {
+        let engine = Engine::get()?;
+        Code::new(engine, binary, cache)?.describe(engine, binary)
     }
 
     /// `sha256:` and the hash of its bytes in hex.

@@ -20,6 +20,7 @@ const KEEP_RESIDENT: usize = 2 << 20;
 pub(crate) struct Engine {
     inner: wasmtime::Engine,
     linker: OnceLock<Result<Linker<State>, String>>,
+    fingerprint: u64,
     ticker: Ticker,
 }
 
@@ -34,7 +35,7 @@ impl Engine {
         let inner = wasmtime::Engine::new(config().allocation_strategy(pool()))
             .or_else(|_| wasmtime::Engine::new(config().memory_reservation(0).memory_reservation_for_growth(16 << 20)))
             .map_err(|error| Error::new(ErrorKind::System, format!("cannot run WebAssembly here: {error:#}")))?;
-        Ok(Self { ticker: Ticker::start(inner.clone())?, inner, linker: OnceLock::new() })
+        Ok(Self { ticker: Ticker::start(inner.clone())?, fingerprint: fingerprint(&inner), inner, linker: OnceLock::new() })
     }
 
     pub(crate) fn wasmtime(&self) -> &wasmtime::Engine {
@@ -43,10 +44,7 @@ impl Engine {
 
     /// Differs between engines that could not run each other's compiled code.
     pub(crate) fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.inner.precompile_compatibility_hash().hash(&mut hasher);
-        env!("CARGO_PKG_VERSION").hash(&mut hasher);
-        hasher.finish()
+        self.fingerprint
     }
 
     /// Resolves a component's imports once, so that each call only has to instantiate it.
@@ -63,6 +61,13 @@ impl Engine {
         let _ticking = self.ticker.keep_ticking();
         work(&mut State::store(&self.inner, scope.clone()))
     }
+}
+
+fn fingerprint(engine: &wasmtime::Engine) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    engine.precompile_compatibility_hash().hash(&mut hasher);
+    env!("CARGO_PKG_VERSION").hash(&mut hasher);
+    hasher.finish()
 }
 
 fn config() -> Config {
