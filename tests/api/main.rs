@@ -1,17 +1,17 @@
 //! Drives real components through the embedding API, in this process.
 
 mod arguments;
-mod commands;
-mod embedding;
+mod builtin;
 #[cfg(target_os = "linux")]
 mod campaign;
+mod commands;
+mod embedding;
 mod files;
 mod foreign;
 mod http;
-mod lock;
-mod builtin;
 mod loading;
+mod lock;
 mod process;
 mod sdk;
-mod workspace;
 mod testkit;
+mod workspace;

@@ -2,11 +2,15 @@
 
 use std::mem;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+use std::time::{Duration, Instant};
 
 use crate::chain::Unlinked;
 use crate::writer::Writer;
 use crate::{Error, Record};
+
+/// How long a thread spins for the writer before it sleeps. An append takes less time than waking a thread does.
+const SPIN: Duration = Duration::from_micros(30);
 
 /// An audit log that is open for appending. Any number of threads and processes may share its file.
 pub struct Log {
@@ -37,7 +41,7 @@ impl Log {
     pub fn append(&self, record: &Record<'_>) -> Result<(), Error> {
         let mine = Arc::new(Waiting { record: Unlinked::new(record.encode()), outcome: OnceLock::new() });
         lock(&self.waiting).push(Arc::clone(&mine));
-        let mut writer = lock(&self.writer);
+        let mut writer = self.writer();
         if let Some(outcome) = mine.outcome.get() {
             return outcome.clone();
         }
@@ -52,6 +56,19 @@ impl Log {
             waiting.outcome.get_or_init(|| outcome.clone());
         }
         outcome
+    }
+
+    fn writer(&self) -> MutexGuard<'_, Writer> {
+        let mut since = None;
+        loop {
+            match self.writer.try_lock() {
+                Ok(writer) => return writer,
+                Err(TryLockError::WouldBlock) if since.get_or_insert_with(Instant::now).elapsed() < SPIN => {
+                    std::hint::spin_loop();
+                }
+                Err(_) => return lock(&self.writer),
+            }
+        }
     }
 }
 

@@ -55,6 +55,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    keep_freed_memory();
+    meanwhile(toolmoat::internal::prepare_engine);
     let policy = global::load(global.policy.as_deref())?;
     if global.policy.is_none() && global.policy_file().is_some() {
         let file = global::POLICY_FILE;
@@ -62,6 +64,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     let guard = args.http.map(|address| guard(&args, address, &policy)).transpose()?;
     let host = Host::builder(policy).concurrency(args.max_running.into(), args.max_waiting.into()).build()?;
+    let early = host.clone();
+    meanwhile(move || toolmoat::internal::prepare(&early));
     let settings = mcp::Settings { policy: global.policy.clone(), max_request: args.max_request, drain: args.drain };
     if let Some((address, guard)) = args.http.zip(guard) {
         mcp::http::serve(host, settings, address, guard)?;
@@ -72,6 +76,17 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         mcp::stdio::serve(host, settings)?;
     }
     Ok(Exit::Ok)
+}
+
+/// Does work ahead of the first call, which does it itself if no thread can be had.
+fn meanwhile(work: impl FnOnce() + Send + 'static) {
+    _ = std::thread::Builder::new().name("prepare".to_owned()).stack_size(8 << 20).spawn(work);
+}
+
+/// glibc keeps up to twice the largest block that was ever freed, as mallopt(3) describes. Without this it would hand
+/// the buffers of each large result back to the kernel, and the next call would fault them in again.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
 }
 
 fn guard(args: &Args, address: SocketAddr, policy: &Policy) -> Result<Guard, Failure> {

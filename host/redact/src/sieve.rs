@@ -27,7 +27,11 @@ impl<const SIZE: usize> Sieve<SIZE> {
             let tag = |at: usize| self.0[Self::slot(*block[at..].first_chunk().unwrap_or(&[0; 4]))];
             // Spelled out, so that it is straight-line code at every level of optimisation.
             if tag(0) | tag(1) | tag(2) | tag(3) | tag(4) | tag(5) | tag(6) | tag(7) != 0 {
-                break;
+                // Without a branch for each position, a find costs one wrong guess of the processor and not two.
+                let tags = u64::from_le_bytes([tag(0), tag(1), tag(2), tag(3), tag(4), tag(5), tag(6), tag(7)]);
+                let first = tags.trailing_zeros() / 8;
+                let at = bytes.len().min(until + WIDTH) - rest.len() + first as usize;
+                return Some((at, (tags >> (8 * first)) as u8));
             }
             rest = &rest[BLOCK..];
         }

@@ -27,6 +27,16 @@ pub fn policy(host: &Host) -> &Policy {
     host.policy()
 }
 
+/// Makes the WebAssembly engine, which the first call would otherwise wait for.
+pub fn prepare_engine() {
+    _ = crate::guest::Engine::get().map(|engine| engine.linker().is_ok());
+}
+
+/// Loads or compiles the built-in components of `host`, which the first call would otherwise wait for.
+pub fn prepare(host: &Host) {
+    host.prepare();
+}
+
 /// Parses a policy file and leaves its ceiling unchecked.
 pub fn parse(path: &Path) -> Result<toolmoat_policy::Policy, Error> {
     crate::policy::parse_file(path).map(|(rules, _)| rules)

@@ -3,13 +3,13 @@
 mod audit;
 mod bare;
 mod call;
-mod command;
 #[cfg(target_os = "linux")]
 mod campaign;
+mod command;
+mod fuzzing;
 mod http;
 mod installed;
 mod large;
-mod fuzzing;
 mod load;
 mod measure;
 mod peers;

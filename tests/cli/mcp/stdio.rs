@@ -256,3 +256,15 @@ fn a_client_that_closes_its_reading_end_has_left() {
     writeln!(served.child.stdin.as_ref().unwrap(), "{}", initialize("2025-06-18")).unwrap();
     assert_eq!(served.exit_code(), Some(0));
 }
+
+#[test]
+fn every_character_of_a_result_survives_at_every_alignment() {
+    let world = world();
+    let mut client = Piped::greeted(&world, &[]);
+    let characters = (1..=0x7f_u8).map(char::from).chain("é¢\u{2028}🦀".chars());
+    let spaced = |character| (0..=9).map(move |gap| format!("{character}{}", "!".repeat(gap)));
+    // A NUL this far into a file leaves it text.
+    let contents = characters.flat_map(spaced).collect::<String>() + &"-".repeat(8000) + "\0\"\\\n";
+    world.put("notes.md", &contents);
+    assert_eq!(text(&client.ask(&read(1, "notes.md"))), contents);
+}

@@ -59,10 +59,11 @@ impl Component {
     }
 
     fn read(binary: Binary, cache: Cache) -> Result<Self, Error> {
-        let engine = Engine::get()?;
-        let (manifest, code) = match binary.shipped_manifest().or_else(|| cache.manifest(engine, &binary)) {
+        let cached = || cache.manifest(Engine::get().ok()?, &binary);
+        let (manifest, code) = match binary.shipped_manifest().or_else(cached) {
             Some(manifest) => (manifest, OnceLock::new()),
             None => {
+                let engine = Engine::get()?;
                 let code = Code::new(engine, &binary, &cache)?;
                 let manifest = code.describe(engine, &binary)?;
                 cache.keep_manifest(engine, &binary, &manifest);

@@ -35,7 +35,12 @@ impl Engine {
         let inner = wasmtime::Engine::new(config().allocation_strategy(pool()))
             .or_else(|_| wasmtime::Engine::new(config().memory_reservation(0).memory_reservation_for_growth(16 << 20)))
             .map_err(|error| Error::new(ErrorKind::System, format!("cannot run WebAssembly here: {error:#}")))?;
-        Ok(Self { ticker: Ticker::start(inner.clone())?, fingerprint: fingerprint(&inner), inner, linker: OnceLock::new() })
+        Ok(Self {
+            ticker: Ticker::start(inner.clone())?,
+            fingerprint: fingerprint(&inner),
+            inner,
+            linker: OnceLock::new(),
+        })
     }
 
     pub(crate) fn wasmtime(&self) -> &wasmtime::Engine {
@@ -49,11 +54,15 @@ impl Engine {
 
     /// Resolves a component's imports once, so that each call only has to instantiate it.
     pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<InstancePre<State>> {
+        self.linker()?.instantiate_pre(component)
+    }
+
+    pub(crate) fn linker(&self) -> wasmtime::Result<&Linker<State>> {
         let linker = self.linker.get_or_init(|| {
             let mut linker = Linker::new(&self.inner);
             super::link(&mut linker).map(|()| linker).map_err(|error| format!("{error:#}"))
         });
-        linker.as_ref().map_err(|error| wasmtime::format_err!("{error}"))?.instantiate_pre(component)
+        linker.as_ref().map_err(|error| wasmtime::format_err!("{error}"))
     }
 
     /// Lends `work` a new store, in which a guest cannot run past the scope's deadline.

@@ -98,6 +98,13 @@ impl Host {
         self.run_blocking(Call::new(tool, arguments))
     }
 
+    /// Loads or compiles the built-in components now. A failure comes up again in the call that needs one.
+    pub(crate) fn prepare(&self) {
+        let components = self.0.catalog.components.iter();
+        let builtin = components.filter(|(source, _)| matches!(source, toolmoat_policy::Source::Builtin(_)));
+        builtin.for_each(|(_, component)| _ = component.code());
+    }
+
     pub(crate) fn grants(&self) -> &[Arc<Grant>] {
         &self.0.grants
     }

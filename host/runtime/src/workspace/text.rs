@@ -27,7 +27,12 @@ pub(crate) struct TextFile {
     size: u64,
     /// `None` for a file that is not text.
     decoder: Option<Decoder>,
+    redactor: Redactor,
     stream: Stream,
+    /// Credentials in a file that was redacted in one piece.
+    found_whole: usize,
+    /// No block has been decoded yet.
+    fresh: bool,
     /// Bytes from the file that are not decoded yet.
     raw: Vec<u8>,
     decoded: Vec<u8>,
@@ -50,6 +55,9 @@ impl TextFile {
             size,
             decoder: None,
             stream: redactor.stream(),
+            redactor,
+            found_whole: 0,
+            fresh: true,
             raw: Vec::new(),
             decoded: Vec::new(),
             ready: Vec::new(),
@@ -111,15 +119,20 @@ impl TextFile {
         // The surplus shows where the last character ends, and whether a marker starts just before the cut.
         while !self.ended && self.ready.len() - self.taken < most + MARKER.len() {
             check()?;
-            if let Err(error) = self.fill() {
+            let is_whole = self.fresh && (1..=most as u64).contains(&self.size);
+            if let Err(error) = if is_whole { self.fill_whole() } else { self.fill() } {
                 return Ok(Err(error));
             }
         }
         let rest = &self.ready[self.taken..];
         let end = cut(rest, most);
-        if self.stream.count() > self.redactions {
+        let found = self.stream.count() + self.found_whole;
+        if found > self.redactions {
             let markers = memmem::find_iter(&rest[..rest.len().min(end + MARKER.len() - 1)], MARKER).count();
-            self.redactions = self.stream.count().min(self.redactions + markers);
+            self.redactions = found.min(self.redactions + markers);
+        }
+        if end == self.ready.len() {
+            return Ok(String::from_utf8(std::mem::take(&mut self.ready)).map_err(io::Error::other));
         }
         self.taken += end;
         Ok(str::from_utf8(&rest[..end]).map(str::to_owned).map_err(io::Error::other))
@@ -148,6 +161,22 @@ impl TextFile {
         Ok(())
     }
 
+    /// Makes all of a file `ready` that is asked for in one piece, which saves the copies that a stream makes.
+    fn fill_whole(&mut self) -> io::Result<()> {
+        self.decode_block()?;
+        self.counting = true;
+        let mut text = std::mem::take(&mut self.decoded);
+        text.reserve_exact(self.file.limit() as usize);
+        while self.file.limit() > 0 {
+            self.decode_block()?;
+            text.extend_from_slice(&self.decoded);
+        }
+        let redacted = self.redactor.redact(String::from_utf8(text).map_err(io::Error::other)?);
+        (self.found_whole, self.ended) = (redacted.count(), true);
+        self.ready = redacted.into_string().into_bytes();
+        Ok(())
+    }
+
     /// Counts the lines of one more block and drops it. The rest of the file must follow it.
     fn count_block(&mut self) -> io::Result<u64> {
         self.counting = true;
@@ -170,6 +199,7 @@ impl TextFile {
         let decoder = self.decoder.as_mut().ok_or_else(|| io::Error::other("the file is not text"))?;
         decoder.decode(&self.raw, self.file.limit() == 0, &mut self.decoded);
         self.raw.clear();
+        self.fresh = false;
         Ok(())
     }
 

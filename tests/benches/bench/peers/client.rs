@@ -41,7 +41,8 @@ impl Client {
     /// The result of a request, and the time from its first byte to the last byte of the reply.
     pub fn ask(&mut self, method: &str, params: Value) -> (Value, Duration) {
         self.requests += 1;
-        let request = format!("{}\n", json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params }));
+        let request =
+            format!("{}\n", json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params }));
         self.line.clear();
         let started = Instant::now();
         self.input.write_all(request.as_bytes()).unwrap();

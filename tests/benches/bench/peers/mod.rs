@@ -88,11 +88,13 @@ fn reads(stage: &Stage) -> Figures {
 fn commands(stage: &Stage) -> Figures {
     let mut client = stage.toolmoat();
     let mut ours = || {
-        let (result, elapsed) = client.ask("tools/call", json!({ "name": "run_command", "arguments": { "argv": ["true"] } }));
+        let (result, elapsed) =
+            client.ask("tools/call", json!({ "name": "run_command", "arguments": { "argv": ["true"] } }));
         assert!(result["structuredContent"]["exit_code"] == 0, "{result}");
         elapsed
     };
-    let (mut bare, mut bubblewrap, mut runtime) = (stage.command("true"), stage.command("bwrap"), stage.command("node"));
+    let (mut bare, mut bubblewrap, mut runtime) =
+        (stage.command("true"), stage.command("bwrap"), stage.command("node"));
     bubblewrap.args(["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"]);
     runtime.arg(tool_path("peers/node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js")).arg("true");
     let (mut wrapped, mut unconfined) = (|| spawn(&mut bubblewrap, 0), || spawn(&mut bare, 0));
@@ -124,7 +126,10 @@ fn searches(stage: &Stage) -> Figures {
 fn spawn(command: &mut Command, lines: usize) -> Duration {
     time(|| {
         let output = command.stdin(Stdio::null()).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        assert!(output.status.success() && output.stdout.split_inclusive(|byte| *byte == b'\n').count() == lines, "{output:?}");
+        assert!(
+            output.status.success() && output.stdout.split_inclusive(|byte| *byte == b'\n').count() == lines,
+            "{output:?}"
+        );
     })
 }
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    ProgressNotification, ProgressToken, ProtocolVersion, RequestId, RequestMetaObject, ResultType,
+    ContentBlock, ProgressNotification, ProgressToken, ProtocolVersion, RequestId, RequestMetaObject, ResultType,
     ServerJsonRpcMessage, ServerNotification, ServerResult,
 };
 use serde::Deserialize;
@@ -88,14 +88,17 @@ impl Direct {
         let result = catch_unwind(AssertUnwindSafe(|| host.run_blocking(call)))
             .map_err(|_| ErrorData::internal_error("toolmoat failed inside; its stderr has the details", None))
             .and_then(|outcome| server.conclude(&host, &request.tool, began, outcome));
-        if ticket.settle() {
-            outbox.send(&match result {
-                Ok(mut result) => {
-                    result.result_type = request.stateless.then_some(ResultType::COMPLETE);
-                    ServerJsonRpcMessage::response(ServerResult::CallToolResult(result), id)
-                }
-                Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
-            });
+        match result {
+            _ if !ticket.settle() => {}
+            Ok(mut result) => {
+                result.result_type = request.stateless.then_some(ResultType::COMPLETE);
+                let text = match result.content.first_mut() {
+                    Some(ContentBlock::Text(block)) => std::mem::take(&mut block.text),
+                    _ => String::new(),
+                };
+                outbox.send_with(&ServerJsonRpcMessage::response(ServerResult::CallToolResult(result), id), &text);
+            }
+            Err(error) => outbox.send(&ServerJsonRpcMessage::error(error, Some(id))),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! ([`relay`]). Every other message goes to rmcp ([`session`]). The main thread waits for signals.
 
 mod direct;
+mod escape;
 mod inbox;
 mod pipe;
 mod relay;

@@ -9,6 +9,7 @@ use rustix::io::Errno;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::escape;
 use crate::mcp::lock;
 use crate::mcp::skim::Skim;
 
@@ -82,8 +83,14 @@ impl Outbox {
 
     /// Writes one message. This waits for a client that is slow to read, and so in the end does the reading.
     pub fn send(&self, message: &impl Serialize) {
+        self.send_with(message, "");
+    }
+
+    /// Writes a result whose first block of text was left empty, with `text` in that place.
+    pub fn send_with(&self, message: &impl Serialize, text: &str) {
         let mut line = lock(&self.line);
         if serde_json::to_writer(&mut *line, message).is_ok() {
+            escape::fill(&mut line, text);
             line.push(b'\n');
             if write_all(&line).is_err() {
                 self.broken.cancel();
