@@ -59,11 +59,10 @@ fn a_hostile_schema_cannot_hang_the_host() {
     check(&doubling(25), &[(json!({}), Err("unfolds to over"))]);
     check(&json!({ "type": "object", "allOf": [{ "$ref": "#" }] }), &[(json!({}), Ok(json!({})))]);
     check(&json!({ "$ref": "file:///schema.json" }), &[(json!({}), Err("not a place in the schema"))]);
-    let backtracking = json!({ "properties": { "a": { "pattern": "^(?=a)(a+)+\\1$" } } });
-    check(
-        &backtracking,
-        &[(json!({ "a": "aa" }), Ok(json!({ "a": "aa" }))), (json!({ "a": "a".repeat(80) + "b" }), Err(""))],
-    );
+    let (text, matching) =
+        (json!({ "a": "a".repeat(80) + "b" }), |it| json!({ "properties": { "a": { "pattern": it } } }));
+    check(&matching("^(a+)+$"), &[(json!({ "a": "aa" }), Ok(json!({ "a": "aa" }))), (text.clone(), Err("`a`"))]);
+    check(&matching("^(?=a)(a+)+\\1$"), &[(text.clone(), Ok(text))]);
 }
 
 #[test]

@@ -3,10 +3,10 @@
 mod audit;
 mod command_line;
 mod commands;
-mod host_process;
 mod compatibility;
 mod docs;
 mod fuzz;
+mod host_process;
 mod init;
 mod mcp;
 mod policy;

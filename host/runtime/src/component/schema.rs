@@ -68,7 +68,7 @@ impl Checker {
         let unfolded = unfolding.schema(schema, 0)?;
         let validator = jsonschema::options()
             .with_draft(Draft::Draft202012)
-            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000).size_limit(1 << 20))
+            .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
             .build(&unfolded)
             .map_err(|error| error.to_string())?;
         Ok(Self { unfolded, nodes: unfolding.nodes, validator })
@@ -147,6 +147,7 @@ impl<'a> Unfolding<'a> {
                     let each = named.iter().map(|(name, each)| Ok((name.clone(), self.schema(each, depth + 1)?)));
                     (key, Value::Object(each.collect::<Result<_, String>>()?))
                 }
+                ("pattern", Value::String(pattern)) if backtracks(pattern) => continue,
                 (key, _) if PLAIN.contains(&key) => {
                     self.patterns += usize::from(key == "pattern");
                     self.nodes += weight(value);
@@ -158,6 +159,12 @@ impl<'a> Unfolding<'a> {
         }
         Ok(Value::Object(kept))
     }
+}
+
+/// Look-around and back-references cannot be matched in linear time, so such a pattern is left to the tool.
+fn backtracks(pattern: &str) -> bool {
+    let refers = |pair: &[u8]| pair[0] == b'\\' && matches!(pair[1], b'1'..=b'9' | b'k');
+    ["(?=", "(?!", "(?<"].iter().any(|group| pattern.contains(group)) || pattern.as_bytes().windows(2).any(refers)
 }
 
 /// How much work it is to look at all of a value once.
