@@ -1,6 +1,7 @@
 //! Drives the built `toolmoat` binary.
 
 mod audit;
+mod authors;
 mod command_line;
 mod commands;
 mod compatibility;

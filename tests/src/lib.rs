@@ -4,11 +4,13 @@ mod built;
 #[cfg(target_os = "linux")]
 pub mod campaign;
 mod check;
+mod project;
 mod site;
 pub mod supply;
 mod world;
 
 pub use built::{binary, cache_dir, guest, repository, tool_path};
 pub use check::{Checks, aws_key, eventually, skip};
+pub use project::Project;
 pub use site::{Page, Request, Site};
 pub use world::World;

@@ -20,6 +20,7 @@ mod interrupt;
 mod lock;
 mod man;
 mod mcp;
+mod new;
 mod operator;
 mod output;
 mod policy;
@@ -66,6 +67,7 @@ enum Command {
     Tools(tools::Args),
     Call(call::Args),
     Serve(serve::Args),
+    New(new::Args),
     Inspect(inspect::Args),
     Add(add::Args),
     Lock(lock::Args),
@@ -85,6 +87,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Tools(args) => tools::run(args, global),
         Command::Call(args) => call::run(args, global),
         Command::Serve(args) => serve::run(args, global),
+        Command::New(args) => new::run(args, global),
         Command::Inspect(args) => inspect::run(args, global),
         Command::Add(args) => add::run(args, global),
         Command::Lock(args) => lock::run(args, global),

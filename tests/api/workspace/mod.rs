@@ -4,7 +4,6 @@ mod budgets;
 mod changes;
 mod markers;
 mod model;
-mod python;
 mod races;
 mod random;
 mod reach;

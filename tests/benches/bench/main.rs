@@ -13,6 +13,7 @@ mod large;
 mod load;
 mod measure;
 mod peers;
+mod python;
 mod redaction;
 
 const BENCHMARKS: &[(&str, fn())] = &[
@@ -29,6 +30,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("campaign", campaign::run),
     ("installed", installed::run),
     ("http", http::run),
+    ("python", python::run),
     ("redaction", redaction::run),
     ("large-log", large::log),
     ("large-directory", large::directory),

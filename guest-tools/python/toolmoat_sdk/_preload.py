@@ -1,0 +1,15 @@
+"""Imports what the standard library would import on first use, when its files are no longer there."""
+
+import codecs
+import importlib
+
+MODULES = ["_strptime"]
+CODECS = ["ascii", "cp437", "cp1252", "idna", "latin-1", "punycode", "unicode-escape", "utf-8-sig"]
+WIDE_CODECS = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+
+
+def load() -> None:
+    for module in MODULES:
+        importlib.import_module(module)
+    for codec in CODECS + WIDE_CODECS:
+        codecs.lookup(codec)

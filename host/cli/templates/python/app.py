@@ -1,0 +1,27 @@
+"""The tools of this component. Each is one typed, documented function."""
+
+from dataclasses import dataclass
+
+from toolmoat_sdk import export, tool
+
+
+@dataclass
+class Counts:
+    lines: int
+    words: int
+
+
+@tool(read_only=True, needs=["read"])
+def count_words(path: str) -> Counts:
+    """Counts the lines and words in a UTF-8 text file.
+
+    Args:
+        path: The file, relative to the workspace root.
+    """
+    with open(path, encoding="utf-8-sig") as file:
+        words = [len(line.split()) for line in file]
+    return Counts(lines=len(words), words=sum(words))
+
+
+# `wants` is shown to whoever adds the component. It grants nothing.
+Tools = export(wants={"read": ["."]})

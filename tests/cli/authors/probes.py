@@ -1,0 +1,89 @@
+"""Tools that use each part of the Python SDK and of the standard library that it stands behind."""
+
+import enum
+import glob
+import os
+import shutil
+import tempfile
+import urllib.request
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from toolmoat_sdk import Image, ToolError, commands, context, tool, workspace
+
+
+@tool()
+def tidy() -> dict[str, object]:
+    """Does everyday file work, and reports what it saw."""
+    walked = sorted(os.path.join(top, name) for top, _, names in os.walk("/") for name in names)
+    os.makedirs("/out/a/b", exist_ok=True)
+    shutil.copyfile("/docs/guide.md", "/out/a/b/guide.md")
+    with open("/out/a/b/guide.md", "a", encoding="utf-8") as file:
+        file.write(" and more")
+    with tempfile.NamedTemporaryFile("w", dir="/out", delete=False) as draft:
+        draft.write(Path("/out/a/b/guide.md").read_text(encoding="utf-8"))
+    os.replace(draft.name, "/out/report.md")
+    shutil.rmtree("/out/a")
+    return {
+        "walked": walked,
+        "globbed": sorted(glob.glob("/**/*.md", recursive=True)),
+        "real": os.path.realpath("/docs/alias"),
+        "system": os.path.exists("/etc/localtime"),
+    }
+
+
+@tool()
+def send(url: str, body: str | None = None) -> str:
+    request = urllib.request.Request(url, body.encode() if body else None, {"X-Note": "sent"})
+    with urllib.request.urlopen(request, timeout=20) as response:
+        return f"{response.status} {response.headers['Content-Type']} {response.read().decode()}"
+
+
+@tool()
+def run(argv: list[str], stdin: str) -> str:
+    context.progress(1, 2)
+    output = commands.run(argv, stdin=stdin)
+    return f"{output.exit_code} {output.stdout}"
+
+
+@tool()
+def save(path: str, text: str) -> str:
+    workspace.write(path, text)
+    return workspace.read_text(path)
+
+
+@tool()
+def picture() -> Image:
+    return Image("image/png", b"\x89PNG\r\n\x1a\n")
+
+
+@tool()
+def fail(planned: bool) -> str:
+    if planned:
+        raise ToolError("try the other door", "conflict")
+    raise RuntimeError("a bug")
+
+
+class Size(enum.Enum):
+    SMALL = "small"
+    LARGE = "large"
+
+
+@dataclass
+class Box:
+    size: Size
+    label: str | None
+    weights: dict[str, float] = field(default_factory=dict)
+
+
+@tool()
+def pack(boxes: list[Box], count: Annotated[int, {"minimum": 1}] = 1, by: Literal["air", "sea"] = "sea") -> str:
+    """Packs boxes.
+
+    Args:
+        boxes: What to pack: all
+            of it.
+        count (int): How often.
+    """
+    return f"{boxes} {count} {by}"
