@@ -3,7 +3,7 @@
 import codecs
 import importlib
 
-MODULES = ["_strptime"]
+MODULES = ["_strptime", "copy", "glob", "heapq", "locale", "shutil", "textwrap", "warnings"]
 CODECS = ["ascii", "cp437", "cp1252", "idna", "latin-1", "punycode", "unicode-escape", "utf-8-sig"]
 WIDE_CODECS = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
