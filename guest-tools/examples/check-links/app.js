@@ -28,7 +28,7 @@ function findLinks(text) {
 }
 
 /**
- * The status at the end of any redirects, which `fetch` leaves to its caller in this engine.
+ * The status at the end of any redirects, which `fetch` may leave to its caller in this engine.
  *
  * @param {string} url
  * @param {string} method
