@@ -81,7 +81,11 @@ fn the_reference_has_every_key_default_pattern_and_warning() {
     for (name, limit) in schema["definitions"]["limits"]["properties"].as_object().unwrap() {
         let default = Limits::default().show(name).unwrap();
         assert_eq!(limit["default"].to_string().trim_matches('"'), default);
-        assert!(reference.contains(&format!("| `{name}` | {default} |")), "{name}");
+        let row = page("docs/limits.md")
+            .lines()
+            .find(|row| row.contains(&format!("`[limits]` `{name}` |")))
+            .map(String::from);
+        assert!(row.is_some_and(|row| row.contains(&format!("| {default} by default"))), "{name}");
     }
     assert!(check::IDS.iter().all(|id| page("docs/reviewing.md").contains(&format!("| `{id}` |"))));
 }
