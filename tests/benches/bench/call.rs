@@ -41,12 +41,12 @@ pub fn run() {
 
 /// How many times as many calls a second two threads make as one.
 fn gain(label: &str, call: impl Fn() + Sync) -> f64 {
-    const EACH: usize = 4000;
+    const EACH: usize = 2000;
     let batch = |threads: u32| -> Duration {
         time(|| thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(|| (0..EACH).for_each(|_| call()))))))
             / threads
     };
-    let [one, two] = Timing::side_by_side(5, [&mut || batch(1), &mut || batch(2)]);
+    let [one, two] = Timing::side_by_side(10, [&mut || batch(1), &mut || batch(2)]);
     let rate = |timing: &Timing| EACH as f64 / timing.median().as_secs_f64();
     println!("{label}, a second: {:.0} on one thread, {:.0} on two", rate(&one), rate(&two));
     one.over(&two)

@@ -18,10 +18,10 @@ impl Timing {
     /// Like [`of`](Self::of) for sides that time themselves. They take turns, so that a slow spell hits them all.
     pub fn side_by_side<const N: usize>(runs: usize, mut sides: [&mut dyn FnMut() -> Duration; N]) -> [Self; N] {
         let mut times = [const { Vec::new() }; N];
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             for (side, times) in sides.iter_mut().zip(&mut times) {
                 let turn = runs.div_ceil(ROUNDS);
-                (0..turn.div_ceil(10)).for_each(|_| _ = side());
+                (0..(turn / 10).max(usize::from(round == 0))).for_each(|_| _ = side());
                 times.extend((0..turn).map(|_| side()));
             }
         }
