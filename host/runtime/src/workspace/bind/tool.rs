@@ -45,9 +45,9 @@ struct Text {
 impl State {
     fn with_view<T>(&mut self, path: &str, act: impl FnOnce(&Arc<View>, Name<'_>) -> Result<T>) -> Answer<T> {
         if self.scope.entry().paths.is_empty() {
-            return Ok(Err(Error::Denied(
-                self.scope.deny(policy::refusal(quotable(path), "is not granted: this tool may use no file"))?,
-            )));
+            let mut denial = policy::refusal(quotable(path), "is not granted: this tool may use no file");
+            denial.target = path.to_owned();
+            return Ok(Err(Error::Denied(self.scope.deny(denial)?)));
         }
         answer(path, self.view().and_then(|view| act(&view, Name::typed(path))))
     }
