@@ -15,7 +15,7 @@ ci:
 # Rebuild the built-in tools from their source
 guests *names:
     guest-tools/build {{names}}
-    TOOLMOAT_BLESS=1 cargo test --locked -p toolmoat-tests --test api builtin::
+    TOOLMOAT_BLESS=1 cargo test --locked --workspace --exclude toolmoat-python --test api builtin::
 
 # Measure toolmoat beside its peers: the benchmarks named, or all of them
 bench *names:
@@ -34,6 +34,7 @@ replicas:
 # Run ten million hostile operations against the host, and ten minutes of each cargo-fuzz target
 fuzz *part:
     fuzz/run {{part}}
+
 # Make the release archive in dist/
 dist:
     packaging/dist
