@@ -49,7 +49,8 @@ impl Inputs {
 
     /// The name that the tool reached for, if nothing asked for it.
     pub(super) fn unasked(&self, denial: &Denial, entry: &Entry) -> Option<String> {
-        let target = denial.target.as_str();
+        // The host leaves out the middle of a long target, and says so there.
+        let target = denial.target.split("…[").next()?;
         let (name, granted) = match denial.capability {
             "workspace" if self.arguments.iter().any(|it| world::LINKS.iter().any(|(link, _)| it.contains(link))) => {
                 return None;
