@@ -11,6 +11,8 @@ SPIN = {"ops": [{"op": "progress", "times": 1}, {"op": "spin"}]}
 
 
 def test_ctrl_c_stops_the_call(policy):
+    # A shell starts a background job with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     records = queue.Queue()
     host = toolmoat.Host(policy, audit=records.put)
     with pytest.raises(KeyboardInterrupt):
