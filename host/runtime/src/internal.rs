@@ -57,19 +57,9 @@ pub fn real_path(path: &Path) -> PathBuf {
     crate::ambient::real_path(path)
 }
 
-/// Where the audit log of `policy` is kept.
-pub fn audit_path(policy: &Policy) -> Result<PathBuf, Error> {
-    policy.audit_path()
-}
-
 /// Where the audit log is kept when a policy does not say.
 pub fn default_audit_path() -> Result<PathBuf, Error> {
     Policy::default_audit_path()
-}
-
-/// The name of the `[tools.NAME]` table that `tool` comes from.
-pub fn grant_name(tool: &Tool) -> &str {
-    &tool.grant
 }
 
 /// Checks a structured result against the tool's output schema, if it has one.
