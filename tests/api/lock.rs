@@ -49,7 +49,10 @@ fn a_changed_definition_fails_the_load() {
         let mut lock = lock.clone();
         edit(&mut lock["components"]["greeter"]["tools"]);
         world.put("../toolmoat.lock", lock.to_string());
-        world.try_host(TABLE)
+        // The second load has the short form of this lock file from the cache.
+        let [first, second] = [(); 2].map(|()| world.try_host(TABLE));
+        assert_eq!(first.as_ref().err().map(Error::to_string), second.as_ref().err().map(Error::to_string));
+        second
     };
     refused(
         with(|tools| tools["greet"]["description"] = "Greets  someone.".into()),

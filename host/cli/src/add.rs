@@ -159,7 +159,7 @@ impl Base {
         let load = |entry: &Entry| if entry.name == name { Ok(candidate.component.clone()) } else { gate.load(entry) };
         supply::during("loading the policy's other components", |_| check_names(&draft.policy, load))?;
 
-        let mut pins: Lock = lock::read(&self.policy)?.map(|(_, lock)| lock).unwrap_or_default();
+        let mut pins = lock::read(&self.policy)?.unwrap_or_default();
         // Once there is a lock file, a component that it does not list fails the load.
         for entry in self.entries().filter(|entry| matches!(entry.component, Source::File(_))) {
             if !pins.components.contains_key(&entry.name) {

@@ -37,7 +37,7 @@ pub struct Args {
     /// Accept every difference without asking
     #[arg(long, short, group = "mode")]
     yes: bool,
-    /// Change nothing, and exit 1 if the lock file is out of date
+    /// Change nothing, and exit 1 if the lock file is absent or out of date
     #[arg(long, group = "mode")]
     check: bool,
     /// Change nothing, and pull exactly what is pinned, wherever the tags have moved
@@ -62,8 +62,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         return fetch(&policy, &loader, global);
     }
     let file = Snapshot::take(&lock::path(&policy))?;
-    let old = lock::read(&policy)?.map(|(_, lock)| lock).unwrap_or_default();
-    let new = relock(&policy, &old, &args.names, &loader)?;
+    let old = lock::read(&policy)?;
+    let new = relock(&policy, old.as_ref(), &args.names, &loader)?;
+    let old = old.unwrap_or_default();
     let differences = differences(&old, &new);
     if !global.json {
         differences.iter().try_for_each(Difference::print)?;
@@ -85,20 +86,27 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     match (current || written, args.check) {
         (true, _) => Ok(Exit::Ok),
+        (false, true) if file.bytes.is_none() => {
+            Err(Failure::failed(format!("there is no {path:?}; run `toolmoat lock`")))
+        }
         (false, true) => Err(Failure::failed(format!("{path:?} is out of date; run `toolmoat lock`"))),
         (false, false) => Err(Failure::failed("nothing was accepted, and the old pins stand; to accept, pass --yes")),
     }
 }
 
 /// `old`, with the pins of `names`, or else all of them, made anew.
-fn relock(policy: &Policy, old: &Lock, names: &[String], loader: &Loader) -> Result<Lock, Failure> {
+fn relock(policy: &Policy, old: Option<&Lock>, names: &[String], loader: &Loader) -> Result<Lock, Failure> {
     let entries = || rules(policy).tools.iter().filter(|entry| !matches!(entry.component, Source::Builtin(_)));
     if let Some(name) = names.iter().find(|name| entries().all(|entry| entry.name != **name)) {
         let known = entries().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
         return Err(Failure::usage(format!("the policy has no [tools.{name}] to pin; it has: {known}")));
     }
-    let mut new = if names.is_empty() { Lock::default() } else { old.clone() };
-    for entry in entries().filter(|entry| names.is_empty() || names.contains(&entry.name)) {
+    let mut new = old.filter(|_| !names.is_empty()).cloned().unwrap_or_default();
+    // Once there is a lock file, a component that it does not list fails the load.
+    let would_fail = |source: &Source| old.is_none() && matches!(source, Source::File(_));
+    for entry in
+        entries().filter(|entry| names.is_empty() || names.contains(&entry.name) || would_fail(&entry.component))
+    {
         let candidate = loader.load(&entry.component, entry.signed_by.as_deref(), None)?;
         new.components.insert(entry.name.clone(), candidate.pin()?);
     }
@@ -107,7 +115,7 @@ fn relock(policy: &Policy, old: &Lock, names: &[String], loader: &Loader) -> Res
 
 fn fetch(policy: &Policy, loader: &Loader, global: &Global) -> Result<Exit, Failure> {
     let gate = Gate::new(policy, &loader.cache)?;
-    let pins = lock::read::<Tools>(policy)?.map(|(_, lock)| lock.components).unwrap_or_default();
+    let pins = lock::read(policy)?.map(|lock| lock.components).unwrap_or_default();
     let mut fetched = Vec::new();
     for entry in &rules(policy).tools {
         let load = || supply::during(&format!("loading [tools.{}]", entry.name), |_| gate.load(entry));

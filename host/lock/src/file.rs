@@ -16,7 +16,7 @@ const VERSION: u64 = 1;
 /// Tool definitions by name, each a JSON object.
 pub type Tools = BTreeMap<String, Value>;
 
-/// The contents of a lock file. `T` is [`Tools`], or [`Unread`](crate::Unread) for a reader in a hurry.
+/// The contents of a lock file. `T` is [`Tools`], or what a reader keeps in their place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock<T = Tools> {
@@ -71,6 +71,18 @@ pub enum LockError {
 impl Default for Lock {
     fn default() -> Self {
         Self { version: VERSION, components: BTreeMap::new() }
+    }
+}
+
+impl<T> Lock<T> {
+    /// The same pins, with what `change` makes of their tools.
+    pub fn map<U>(&self, change: impl Fn(&T) -> U) -> Lock<U> {
+        let pin =
+            |pin: &Pin<T>| Pin { digest: pin.digest.clone(), pulled: pin.pulled.clone(), tools: change(&pin.tools) };
+        Lock {
+            version: self.version,
+            components: self.components.iter().map(|(name, it)| (name.clone(), pin(it))).collect(),
+        }
     }
 }
 

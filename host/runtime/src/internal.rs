@@ -8,7 +8,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use crate::command::RuleCheck;
-pub use crate::component::{Binary, Cache, Component, Definition, LeftOut, MAX_SIZE as MAX_COMPONENT, Manifest, Need};
+pub use crate::component::{
+    Binary, Cache, Component, Definition, Lazy, LeftOut, MAX_SIZE as MAX_COMPONENT, Manifest, Need,
+};
 pub use crate::host::check_names;
 use crate::{Builder, Error, Host, Policy, Tool};
 
@@ -62,6 +64,11 @@ pub fn default_audit_path() -> Result<PathBuf, Error> {
     Policy::default_audit_path()
 }
 
+/// The input and output schemas of `tool`, to be written out without being parsed.
+pub fn schemas(tool: &Tool) -> (&Lazy<Value>, Option<&Lazy<Value>>) {
+    (&tool.definition.input_schema, tool.definition.output_schema.as_ref())
+}
+
 /// Checks a structured result against the tool's output schema, if it has one.
 pub fn check_output(tool: &Tool, structured: Option<&Value>) -> Result<(), String> {
     tool.definition.check_output(structured)
@@ -69,7 +76,7 @@ pub fn check_output(tool: &Tool, structured: Option<&Value>) -> Result<(), Strin
 
 /// Treats `arguments` as a call would under this input schema.
 pub fn check_arguments(input_schema: Value, arguments: &mut Value) -> Result<(), String> {
-    Definition { input_schema, ..Definition::default() }.check_arguments(arguments)
+    Definition { input_schema: input_schema.into(), ..Definition::default() }.check_arguments(arguments)
 }
 
 /// Has the host ask `resolver` for the addresses of a name, in place of the system. It may block.

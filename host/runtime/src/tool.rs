@@ -39,7 +39,7 @@ impl Tool {
 
     /// The JSON Schema of its structured result.
     pub fn output_schema(&self) -> Option<&Value> {
-        self.definition.output_schema.as_ref()
+        self.definition.output_schema.as_deref()
     }
 
     /// Its author says that it changes nothing. The policy alone decides what it can do.

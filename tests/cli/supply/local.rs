@@ -141,11 +141,24 @@ fn the_first_add_keeps_what_already_ran() {
 }
 
 #[test]
+fn a_first_lock_file_leaves_no_working_component_out() {
+    let operator = with_typed();
+    operator.put("greeter.wasm", foreign(GREETS));
+    operator
+        .world
+        .write_policy("[tools.greeter]\ncomponent = 'greeter.wasm'\n[tools.typed]\ncomponent = 'tools/typed.wasm'");
+    operator.run("lock typed").exits(0).says("[tools.greeter] is new");
+    operator.can_greet();
+    operator.put("greeter.wasm", foreign("Greets anyone."));
+    operator.run("lock typed --yes").exits(0).says("is up to date");
+}
+
+#[test]
 fn lock_shows_a_difference_before_it_accepts_one() {
     let operator = Operator::new();
     operator.put("greeter.wasm", foreign(GREETS));
     operator.world.write_policy("[tools.greeter]\ncomponent = 'greeter.wasm'");
-    operator.run("lock --check").exits(1);
+    operator.run("lock --check").exits(1).says("there is no ");
     operator.run("lock").exits(0).says("[tools.greeter] is new");
     operator.run("lock --check").exits(0).says("is up to date");
     let before = operator.state();

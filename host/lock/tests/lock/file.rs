@@ -1,7 +1,7 @@
 //! Reading, writing and comparing lock files.
 
 use serde_json::json;
-use toolmoat_lock::{Digest, Lock, Pin, Tools, Unread, changes, invisible};
+use toolmoat_lock::{Digest, Lock, Pin, Tools, changes, invisible};
 
 fn tools(json: serde_json::Value) -> Tools {
     serde_json::from_value(json).unwrap()
@@ -67,15 +67,4 @@ fn only_what_cannot_be_seen_counts_as_invisible() {
         assert_eq!(found.into_values().collect::<Vec<_>>(), [2], "{c:?}");
     }
     assert_eq!(invisible::reveal("a\u{200b}b\n"), "a<U+200B>b\n");
-}
-
-#[test]
-fn the_quick_comparison_forgives_layout_and_nothing_else() {
-    let pinned = json!({ "a": { "description": "ends in \\", "title": "say \" a b" } });
-    let unread: Unread = serde_json::from_str(&format!("{pinned:#}").replace('\n', "\r\n")).unwrap();
-    assert!(unread.spells(&pinned));
-    assert_eq!(unread.read(), tools(pinned.clone()));
-    for (from, to) in [("a b", "ab"), ("a b", "a  b"), ("ends in", "endsin"), ("title", "titles")] {
-        assert!(!unread.spells(&pinned.to_string().replace(from, to).parse::<serde_json::Value>().unwrap()), "{to}");
-    }
 }

@@ -1,4 +1,4 @@
-//! What is kept on disk about components: digests, manifests and compiled code.
+//! What is kept on disk about components: digests, manifests, pins and compiled code.
 //!
 //! The code is native, so the directory must be this user's alone, and no grant reaches it. Every entry carries a
 //! checksum. One that is missing or damaged, or that cannot be written, only costs the time to make it again.
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use toolmoat_lock::{Digest, Lock};
 use wasmtime::component::Component;
 
 use super::{Binary, Manifest, sys};
@@ -69,6 +70,17 @@ impl Cache {
     pub(super) fn keep_manifest(&self, engine: &Engine, binary: &Binary, manifest: &Manifest) {
         if let Ok(json) = serde_json::to_vec(manifest) {
             self.write(&name(engine, binary, "json"), json);
+        }
+    }
+
+    /// The short form of the lock file whose bytes have the digest `file`.
+    pub(crate) fn pins(&self, file: &Digest) -> Option<Lock<Digest>> {
+        Lock::parse(str::from_utf8(&self.read(&format!("{}.pins", file.hex()))?).ok()?).ok()
+    }
+
+    pub(crate) fn keep_pins(&self, file: &Digest, pins: &Lock<Digest>) {
+        if let Ok(json) = serde_json::to_vec(pins) {
+            self.write(&format!("{}.pins", file.hex()), json);
         }
     }
 

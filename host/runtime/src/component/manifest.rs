@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Lazy;
 use super::schema::Checker;
 use crate::guest::bindings::exports::toolmoat::tool::tools as wit;
 
@@ -46,14 +47,14 @@ pub struct Definition {
     pub name: String,
     pub title: Option<String>,
     pub description: String,
-    pub input_schema: Value,
-    pub output_schema: Option<Value>,
+    pub input_schema: Lazy<Value>,
+    pub output_schema: Option<Lazy<Value>>,
     pub read_only: bool,
     pub destructive: bool,
     pub idempotent: bool,
     pub needs: Vec<Need>,
     /// What to call, in a component that does not export `toolmoat:tool/tools`.
-    pub(crate) function: Option<toolmoat_wit_json::Function>,
+    pub(crate) function: Lazy<Option<toolmoat_wit_json::Function>>,
     #[serde(skip)]
     pub(crate) checker: OnceLock<Result<Checker, String>>,
 }
@@ -114,17 +115,18 @@ impl Manifest {
 impl Definition {
     fn from_guest(tool: wit::Definition) -> Result<Self, String> {
         let Extra { title, idempotent, needs, .. } = extra(tool.extra)?;
+        let schema = |what, text: &str| parse::<Value>(what, text).map(Lazy::from);
         Ok(Self {
             name: tool.name,
             title,
             description: tool.description,
-            input_schema: parse("input schema", &tool.input_schema)?,
-            output_schema: tool.output_schema.map(|schema| parse("output schema", &schema)).transpose()?,
+            input_schema: schema("input schema", &tool.input_schema)?,
+            output_schema: tool.output_schema.map(|text| schema("output schema", &text)).transpose()?,
             read_only: tool.read_only,
             destructive: tool.destructive,
             idempotent,
             needs,
-            function: None,
+            function: None.into(),
             checker: OnceLock::new(),
         })
     }

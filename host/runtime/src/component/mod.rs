@@ -2,6 +2,7 @@
 
 mod binary;
 mod cache;
+mod lazy;
 mod manifest;
 mod schema;
 mod sys;
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 pub(crate) use binary::digest;
 pub use binary::{Binary, MAX_SIZE};
 pub use cache::Cache;
+pub use lazy::Lazy;
 pub use manifest::{Definition, LeftOut, Manifest, Need};
 pub(crate) use manifest::{MAX_JSON, MAX_TOTAL};
 use serde_json::Value;
@@ -148,7 +150,7 @@ impl Code {
         tool: &Definition,
         arguments: &Value,
     ) -> wasmtime::Result<Answer> {
-        let pre = match (self, &tool.function) {
+        let pre = match (self, &*tool.function) {
             (Self::Native(pre), _) => pre,
             (Self::Foreign(pre), Some(function)) => return foreign::call(pre, store, function, arguments).await,
             (Self::Foreign(_), None) => wasmtime::bail!("it exports no function for {}", tool.name),

@@ -50,11 +50,11 @@ fn define(name: String, function: Function, docs: &Docs, notes: &Notes) -> Defin
     Definition {
         name,
         description: docs.function(&function.export).unwrap_or_else(|| format!("Calls `{}`.", function.export)),
-        input_schema: function.input_schema(notes),
-        output_schema: function.output_schema(notes),
+        input_schema: function.input_schema(notes).into(),
+        output_schema: function.output_schema(notes).map(Into::into),
         // Nothing is known of what it does, so clients should assume the worst.
         destructive: true,
-        function: Some(function),
+        function: Some(function).into(),
         ..Definition::default()
     }
 }

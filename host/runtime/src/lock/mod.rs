@@ -3,48 +3,28 @@
 //! Bytes are checked before they are compiled or asked for their tools, and nothing here reaches the network.
 //! Built-in components are not pinned: they are a part of this program.
 
+mod pins;
 mod signed;
 mod store;
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use pins::Pins;
+pub use pins::{MAX_LOCK, path, read};
 use serde::Serialize;
 use serde_json::Value;
 pub use signed::Signer;
 pub use store::Store;
-use toolmoat_lock::{FILE_NAME, Lock, Pin, Tools, Unread};
+use toolmoat_lock::{Digest, FILE_NAME, Pin, Tools};
 use toolmoat_policy::{Entry, Source};
 
-use crate::component::{Binary, Cache, Component, Definition, Manifest, Need};
-use crate::{Error, ErrorKind, Policy, ambient};
+use crate::component::{Binary, Cache, Component, Definition, Lazy, Manifest, Need};
+use crate::{Error, ErrorKind, Policy};
 
-/// Bytes in a lock file.
-pub const MAX_LOCK: u64 = 128 << 20;
 /// How many changes an error lists.
 const SHOWN: usize = 5;
-
-/// Where the lock file of `policy` is written: `toolmoat.lock` for `toolmoat.toml`, and `ci.lock` for `ci.toml`.
-pub fn path(policy: &Policy) -> PathBuf {
-    policy.file.as_ref().map_or_else(|| policy.rules.dir.join(FILE_NAME), |file| file.with_extension("lock"))
-}
-
-/// The lock file in force. A policy with none of its own is held to the `toolmoat.lock` beside it, so that a renamed
-/// copy is not silently unlocked.
-pub fn read<T: serde::de::DeserializeOwned>(policy: &Policy) -> Result<Option<(PathBuf, Lock<T>)>, Error> {
-    for path in [path(policy), policy.rules.dir.join(FILE_NAME)] {
-        let parsed = match ambient::read(&path, MAX_LOCK) {
-            Ok(bytes) => Lock::parse(&toolmoat_lock::text(&bytes)).map_err(|error| error.to_string()),
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !ambient::is_entry(&path) => continue,
-            Err(error) => Err(format!("cannot be read: {error}; restore it, or delete it and run `toolmoat lock`")),
-        };
-        let lock = parsed.map_err(|cause| refusal(format!("the lock file {path:?} {cause}")))?;
-        return Ok(Some((path, lock)));
-    }
-    Ok(None)
-}
 
 /// What a lock file records of a tool: all that a model or a client is told. Defaults are left out, so that a field
 /// added later changes no earlier pin.
@@ -53,9 +33,9 @@ struct Pinned<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<&'a str>,
     description: &'a str,
-    input_schema: &'a Value,
+    input_schema: &'a Lazy<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    output_schema: Option<&'a Value>,
+    output_schema: Option<&'a Lazy<Value>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hints: Vec<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -81,17 +61,23 @@ pub fn tools(manifest: &Manifest) -> Tools {
     manifest.tools.iter().map(|tool| (tool.name.clone(), serde_json::json!(Pinned::new(tool)))).collect()
 }
 
+/// Of [`tools`] as compact JSON, with no schema parsed. Tools whose keys stand in another order have another digest.
+fn digest_of_tools(manifest: &Manifest) -> Option<Digest> {
+    let borrowed: BTreeMap<_, _> = manifest.tools.iter().map(|tool| (&tool.name, Pinned::new(tool))).collect();
+    serde_json::to_vec(&borrowed).ok().map(|json| Digest::of(&json))
+}
+
 /// The one way in which a policy's components are loaded.
 pub struct Gate<'a> {
     cache: &'a Cache,
-    lock: Option<(PathBuf, Lock<Unread>)>,
+    pins: Option<Pins>,
 }
 
 impl<'a> Gate<'a> {
     /// Reads the lock file of `policy`, unless all of its components are built in.
     pub fn new(policy: &Policy, cache: &'a Cache) -> Result<Self, Error> {
         let all_built_in = policy.rules.tools.iter().all(|entry| matches!(entry.component, Source::Builtin(_)));
-        Ok(Self { cache, lock: if all_built_in { None } else { read(policy)? } })
+        Ok(Self { cache, pins: if all_built_in { None } else { Pins::read(policy, cache)? } })
     }
 
     /// Loads the component of `entry`, if it is the one that was pinned and signed.
@@ -103,7 +89,11 @@ impl<'a> Gate<'a> {
             Source::Oci(reference) => self.pulled(entry, reference, signer)?,
         };
         let component = Component::load(binary, self.cache)?;
-        pin.map_or(Ok(()), |pin| self.check_tools(entry, pin, component.manifest()))?;
+        if let Some((pins, pin)) = self.pins.as_ref().zip(pin)
+            && digest_of_tools(component.manifest()).as_ref() != Some(&pin.tools)
+        {
+            self.check_tools(entry, &pins.tools(&entry.name)?, component.manifest())?;
+        }
         Ok(component)
     }
 
@@ -112,9 +102,9 @@ impl<'a> Gate<'a> {
         entry: &Entry,
         path: &Path,
         signer: Option<Signer>,
-    ) -> Result<(Binary, Option<&Pin<Unread>>), Error> {
+    ) -> Result<(Binary, Option<&Pin<Digest>>), Error> {
         let binary = Binary::file(path, self.cache)?;
-        let pin = self.lock.is_some().then(|| self.pin(entry)).transpose()?;
+        let pin = self.pins.is_some().then(|| self.pin(entry)).transpose()?;
         if let Some(Pin { digest, .. }) = pin.filter(|pin| pin.digest.as_str() != binary.digest()) {
             let cause = format!("{path:?} has changed: it was pinned as {digest}, and is now {}", binary.digest());
             return Err(self.mismatch(entry, &cause));
@@ -128,7 +118,7 @@ impl<'a> Gate<'a> {
         entry: &Entry,
         reference: &str,
         signer: Option<Signer>,
-    ) -> Result<(Binary, Option<&Pin<Unread>>), Error> {
+    ) -> Result<(Binary, Option<&Pin<Digest>>), Error> {
         let (pin, reference) = (self.pin(entry)?, format!("oci://{reference}"));
         let Some(pulled) = pin.pulled.as_ref().filter(|pulled| pulled.reference == reference) else {
             return Err(self.mismatch(entry, &format!("it was pinned from another place than {reference}")));
@@ -145,31 +135,28 @@ impl<'a> Gate<'a> {
         Ok((binary, Some(pin)))
     }
 
-    fn pin(&self, entry: &Entry) -> Result<&Pin<Unread>, Error> {
+    fn pin(&self, entry: &Entry) -> Result<&Pin<Digest>, Error> {
         let name = &entry.name;
-        let Some((path, lock)) = &self.lock else {
+        let Some(pins) = &self.pins else {
             return Err(refusal(format!(
                 "[tools.{name}] comes from a registry, so it must be locked; run `toolmoat lock`"
             )));
         };
-        let absent = || refusal(format!("[tools.{name}] is not in the lock file {path:?}; run `toolmoat lock`"));
-        lock.components.get(name).ok_or_else(absent)
+        let absent =
+            || refusal(format!("[tools.{name}] is not in the lock file {:?}; run `toolmoat lock`", pins.path()));
+        pins.get(name).ok_or_else(absent)
     }
 
     /// The same bytes can describe themselves differently, by the clock or by chance.
-    fn check_tools(&self, entry: &Entry, pin: &Pin<Unread>, manifest: &Manifest) -> Result<(), Error> {
-        let borrowed: BTreeMap<_, _> = manifest.tools.iter().map(|tool| (&tool.name, Pinned::new(tool))).collect();
-        if pin.tools.spells(&borrowed) {
-            return Ok(());
-        }
-        let (pinned, offered) = (pin.tools.read(), tools(manifest));
-        let changes = toolmoat_lock::changes(&pinned, &offered);
+    fn check_tools(&self, entry: &Entry, pinned: &Tools, manifest: &Manifest) -> Result<(), Error> {
+        let offered = tools(manifest);
+        let changes = toolmoat_lock::changes(pinned, &offered);
         let said: Vec<_> = changes.iter().take(SHOWN).map(ToString::to_string).collect();
         if said.is_empty() { Ok(()) } else { Err(self.mismatch(entry, &said.join(", "))) }
     }
 
     fn mismatch(&self, entry: &Entry, cause: &str) -> Error {
-        let path = self.lock.as_ref().map_or(Path::new(FILE_NAME), |(path, _)| path);
+        let path = self.pins.as_ref().map_or(Path::new(FILE_NAME), Pins::path);
         refusal(format!(
             "[tools.{}] does not match the lock file {path:?}: {cause}; run `toolmoat lock` to review the difference",
             entry.name
