@@ -8,10 +8,10 @@ use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::{Error, ErrorKind};
 
-/// Enough for every call that may run at once, each with a name look-up beside it.
+/// For name look-ups, and for logging calls that were turned away.
 const BLOCKING_THREADS: usize = 2048;
 
-/// The runtime that drives sockets and timers for every call, and lends threads to asynchronous calls.
+/// The runtime that drives sockets and timers for every call.
 pub(crate) fn background() -> Result<&'static Handle, Error> {
     static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
         let workers = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));

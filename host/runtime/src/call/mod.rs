@@ -30,13 +30,13 @@ const MAX_DEPTH: usize = 127;
 pub(crate) type Answer = Result<wit::Output, wit::Failure>;
 
 /// Carries out a call on this thread, which may block. Every way out passes the redactor and the audit log.
-pub(crate) fn execute(scope: &Arc<Scope>, admitted: Result<(Pass, &Route), Failure>, mut arguments: Value) -> Outcome {
+pub(crate) fn execute(scope: &Arc<Scope>, admitted: Result<&Route, Failure>, mut arguments: Value) -> Outcome {
     let _span = scope.span().enter();
     let checked = check_size(&arguments, scope.limits().arguments);
     if checked.is_err() {
         discard(std::mem::replace(&mut arguments, Value::from("(too large to keep)")));
     }
-    let result = admitted.and_then(|(_pass, route)| {
+    let result = admitted.and_then(|route| {
         checked?;
         let attempt = AssertUnwindSafe(|| run(scope, route, &mut arguments));
         catch_unwind(attempt).unwrap_or_else(|_| Err(Failure::error("the host failed in this call; please report it")))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::Host;
+use super::{Host, crew};
 use crate::call::{self, Entrance, Failure, GLANCE, Pass, Scope, Stop};
 use crate::{Call, Outcome};
 
@@ -23,19 +23,17 @@ impl Host {
     pub async fn run(&self, mut call: Call) -> Outcome {
         let (scope, entrance) = self.begin(&mut call);
         let _guard = Abandon(scope.clone());
-        let (host, background) = (self.clone(), self.0.service.background);
-        let (sender, receiver) = oneshot::channel();
-        let finish = {
-            let scope = scope.clone();
-            move |pass| background.spawn_blocking(move || drop(sender.send(host.finish(&scope, pass, call))))
-        };
+        let (host, (reply, receiver)) = (self.clone(), oneshot::channel());
         match entrance {
-            Ok(Entrance::Now(pass)) => drop(finish(Ok(pass))),
-            Err(stop) => drop(finish(Err(stop))),
+            Ok(Entrance::Now(pass)) => host.hand_off(scope.clone(), Ok(pass), call, reply),
+            Err(stop) => host.hand_off(scope.clone(), Err(stop), call, reply),
             // In a task of its own, so that a call which is dropped while it waits is still logged.
             Ok(Entrance::Later(turn)) => {
                 let scope = scope.clone();
-                background.spawn(async move { drop(finish(wait(&scope, turn).await)) });
+                self.0.service.background.spawn(async move {
+                    let pass = wait(&scope, turn).await;
+                    host.hand_off(scope, pass, call, reply);
+                });
             }
         }
         let lost = || call::execute(&scope, Err(Failure::error("the host failed in this call")), Value::Null);
@@ -50,7 +48,7 @@ impl Host {
             Entrance::Later(turn) => call::drive(&scope, async { Ok(turn.await?) })
                 .map_err(|error| error.downcast().unwrap_or(Stop::Cancelled)),
         });
-        self.finish(&scope, pass, call)
+        self.finish(&scope, pass.as_ref().map(drop).map_err(Stop::clone), call)
     }
 
     fn begin(&self, call: &mut Call) -> (Arc<Scope>, Result<Entrance, Stop>) {
@@ -59,10 +57,31 @@ impl Host {
         (Scope::new(&host.identity, grant, call), host.service.admission.enter(&host.identity.key))
     }
 
-    fn finish(&self, scope: &Arc<Scope>, pass: Result<Pass, Stop>, call: Call) -> Outcome {
+    /// Has another thread finish the call. If none can be started, `reply` is dropped.
+    fn hand_off(self, scope: Arc<Scope>, pass: Result<Pass, Stop>, call: Call, reply: oneshot::Sender<Outcome>) {
+        match pass {
+            Ok(pass) => {
+                let shared = scope.clone();
+                let deliver = move |outcome| {
+                    drop(pass);
+                    _ = reply.send(outcome);
+                };
+                let started = crew::run(move || self.finish(&shared, Ok(()), call), deliver);
+                started.unwrap_or_else(|error| scope.hint(error.to_string()));
+            }
+            // Nothing bounds how many are turned away, so they queue for the runtime's threads.
+            Err(stop) => {
+                let background = self.0.service.background;
+                background.spawn_blocking(move || drop(reply.send(self.finish(&scope, Err(stop), call))));
+            }
+        }
+    }
+
+    /// The caller holds the call's [`Pass`] until this returns.
+    fn finish(&self, scope: &Arc<Scope>, admitted: Result<(), Stop>, call: Call) -> Outcome {
         let catalog = &self.0.catalog;
         let route = catalog.route(&call.tool).ok_or_else(|| Failure::error(catalog.no_such_tool(&call.tool)));
-        call::execute(scope, route.and_then(|route| Ok((pass?, route))), call.arguments)
+        call::execute(scope, route.and_then(|route| Ok(admitted.map(|()| route)?)), call.arguments)
     }
 }
 

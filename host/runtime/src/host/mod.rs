@@ -2,6 +2,7 @@
 
 mod builder;
 mod catalog;
+mod crew;
 mod dispatch;
 mod grant;
 mod secrets;
