@@ -49,6 +49,16 @@ fn the_direct_path_answers_as_rmcp_does() {
 }
 
 #[test]
+fn the_list_is_the_one_that_rmcp_would_write() {
+    let world = world();
+    let tools: Value = serde_json::from_slice(&world.cli(&["tools", "--json"]).stdout).unwrap();
+    let list = request(1, "tools/list", json!({}));
+    assert_eq!(Piped::greeted(&world, &[]).ask(&list)["result"], json!({ "tools": tools }));
+    let result = Piped::start(&world, &[]).ask(&stateless(list))["result"].take();
+    assert_eq!((&result["resultType"], &result["tools"]), (&json!("complete"), &tools));
+}
+
+#[test]
 fn tools_have_annotations_and_results_that_clients_can_read() {
     let world = world();
     let mut client = Piped::greeted(&world, &[]);
@@ -147,6 +157,23 @@ fn a_call_past_the_queue_is_a_limit() {
     assert_eq!(text(&client.ask(&read(1, "notes.md"))), "plain notes\n");
     client.ask(&wait(2, FOR_EVER));
     assert!(text(&client.ask(&read(3, "notes.md"))).starts_with("limit"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_burst_of_asynchronous_calls_starts_no_more_threads_than_may_run() {
+    let world = world();
+    let mut client = Piped::greeted(&world, &["--max-running", "3"]);
+    for id in 0..100 {
+        let mut through_rmcp = call(id, "wait", json!({ "ms": 2 }));
+        through_rmcp["params"]["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": "2025-06-18" });
+        client.send(&through_rmcp);
+    }
+    (0..100).for_each(|_| assert_eq!(text(&client.next()), r#"{"ms":2}"#));
+    let threads = std::fs::read_dir(format!("/proc/{}/task", client.served.child.id())).unwrap().flatten();
+    let names = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("comm")).ok());
+    let count = names.filter(|name| name.trim() == "toolmoat-call").count();
+    assert!((1..=3).contains(&count), "{count}");
 }
 
 #[test]

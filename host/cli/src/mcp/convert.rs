@@ -11,17 +11,20 @@ use toolmoat::{Content, Outcome, Progress, Status};
 
 /// A tool as `tools/list` shows it.
 pub fn tool(tool: &toolmoat::Tool) -> Tool {
-    let annotations = ToolAnnotations::from_raw(
+    let mut listed = Tool::new(tool.name().to_owned(), tool.description().to_owned(), schema(tool.input_schema()));
+    listed.title = tool.title().map(str::to_owned);
+    listed.output_schema = tool.output_schema().map(schema);
+    listed.with_annotations(annotations(tool))
+}
+
+pub fn annotations(tool: &toolmoat::Tool) -> ToolAnnotations {
+    ToolAnnotations::from_raw(
         tool.title().map(str::to_owned),
         Some(tool.read_only()),
         Some(tool.destructive()),
         Some(tool.idempotent()),
         Some(tool.open_world()),
-    );
-    let mut listed = Tool::new(tool.name().to_owned(), tool.description().to_owned(), schema(tool.input_schema()));
-    listed.title = tool.title().map(str::to_owned);
-    listed.output_schema = tool.output_schema().map(schema);
-    listed.with_annotations(annotations)
+    )
 }
 
 fn schema(schema: &Value) -> Arc<JsonObject> {

@@ -41,7 +41,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         let mut result = self.negotiate_initialize(&request)?;
-        if context.extensions.get::<::http::request::Parts>().is_some() {
+        if is_over_http(&context) {
             // Revisions with a handshake hear of changes on a session's own stream, and no session is kept.
             result.capabilities = ServerCapabilities::builder().enable_tools().build();
         }
@@ -51,10 +51,14 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         if request.and_then(|request| request.cursor).is_some_and(|cursor| !cursor.is_empty()) {
             return Err(ErrorData::invalid_params("the list has one page; ask without a cursor", None));
+        }
+        if !is_over_http(&context) {
+            // `stdio::list` fills it in.
+            return Ok(ListToolsResult::default());
         }
         Ok(ListToolsResult::with_all_items(self.0.host.load().tools().iter().map(convert::tool).collect()))
     }
@@ -124,4 +128,8 @@ impl ServerHandler for Handler {
             }
         }
     }
+}
+
+fn is_over_http(context: &RequestContext<RoleServer>) -> bool {
+    context.extensions.get::<::http::request::Parts>().is_some()
 }

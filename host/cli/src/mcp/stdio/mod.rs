@@ -7,6 +7,7 @@
 mod direct;
 mod escape;
 mod inbox;
+mod list;
 mod pipe;
 mod relay;
 mod session;

@@ -9,6 +9,7 @@ use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::sync::{mpsc, oneshot};
 
+use super::list;
 use super::pipe::Outbox;
 use crate::mcp::Server;
 use crate::mcp::handler::Handler;
@@ -55,7 +56,10 @@ impl Transport<RoleServer> for Link {
     type Error = Infallible;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
-        self.outbox.send(&message);
+        match list::filled(&message, &self.server.host.load_full()) {
+            Some(list) => self.outbox.send(&list),
+            None => self.outbox.send(&message),
+        }
         std::future::ready(Ok(()))
     }
 
