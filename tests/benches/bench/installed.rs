@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use toolmoat_tests::World;
 use toolmoat_tests::supply::{GREETS, foreign, with_section};
 
-use crate::measure::Timing;
+use crate::client::Client;
+use crate::measure::Target::AtMost;
+use crate::measure::{Timing, time};
 
 const COMPONENTS: usize = 50;
 /// A file's digest is remembered only once the file has been left alone for this long.
@@ -23,10 +26,38 @@ pub fn run() {
     assert!(full.cli(&["lock"]).status.success());
     std::thread::sleep(SETTLING);
 
-    let start = |world: &World| {
-        Timing::of(100, || assert!(world.cli(&["call", "read_file", "path=notes.md"]).status.success()))
-    };
-    let without = start(&bare).print("process start to reply, built-in tools alone").median();
-    let with = start(&full).print(&format!("the same with {COMPONENTS} locked components")).median();
-    println!("added by the components: {:.1?} (the aim is under 20 ms)", with.saturating_sub(without));
+    let starts: [(_, fn(&World) -> Duration); 3] = [
+        ("`call`, to its exit", call),
+        ("`serve`, to its first reply", greet),
+        ("`serve`, to its list of tools", list),
+    ];
+    for (label, start) in starts {
+        let [without, with] = Timing::side_by_side(100, [&mut || start(&bare), &mut || start(&full)]);
+        let without = without.print(&format!("{label}, built-in tools alone")).median();
+        let added = with.print(&format!("  with {COMPONENTS} locked components")).median().saturating_sub(without);
+        AtMost(20.0).judge(added.as_secs_f64() * 1e3, "ms added");
+    }
+}
+
+fn call(world: &World) -> Duration {
+    time(|| assert!(world.cli(&["call", "read_file", "path=notes.md"]).status.success()))
+}
+
+fn greet(world: &World) -> Duration {
+    serve(world).greeted_after
+}
+
+/// Ends with the last byte of the list, before this side parses it.
+fn list(world: &World) -> Duration {
+    let mut client = serve(world);
+    let asked = client.age();
+    let (listed, elapsed) = client.ask("tools/list", json!({}));
+    assert!(listed["tools"].as_array().unwrap().last().unwrap()["inputSchema"]["type"] == "object");
+    asked + elapsed
+}
+
+fn serve(world: &World) -> Client {
+    let mut command = world.command();
+    command.args(["serve", "--policy", "toolmoat.toml"]);
+    Client::start(command)
 }

@@ -5,6 +5,7 @@ mod bare;
 mod call;
 #[cfg(target_os = "linux")]
 mod campaign;
+mod client;
 mod command;
 mod fuzzing;
 mod http;

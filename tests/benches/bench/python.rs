@@ -3,6 +3,7 @@
 use serde_json::json;
 use toolmoat_tests::{Checks, Project};
 
+use crate::measure::Target::AtMost;
 use crate::measure::Timing;
 
 const ROWS: usize = 10;
@@ -14,5 +15,6 @@ pub fn run() {
     project.world.put("small.csv", format!("city,visits,price\n{rows}"));
     let host = project.host("read = ['.']");
     let call = || assert_eq!(host.call_blocking("csv_summary", json!({ "path": "small.csv" })).data()["rows"], ROWS);
-    Timing::of(2_000, call).print(&format!("csv_summary, {ROWS} rows (the aim is under 3 ms)"));
+    let median = Timing::of(2_000, call).print(&format!("csv_summary, {ROWS} rows")).median();
+    AtMost(3.0).judge(median.as_secs_f64() * 1e3, "ms");
 }

@@ -1,7 +1,6 @@
 //! `toolmoat serve` beside what people would use instead: the reference MCP filesystem server, bubblewrap, Anthropic's
 //! sandbox-runtime and ripgrep. Every reply is checked. `tests/bench` installs the peers.
 
-mod client;
 mod stage;
 
 use std::process::{Command, Stdio};
@@ -10,8 +9,8 @@ use std::time::Duration;
 use serde_json::json;
 use toolmoat_tests::tool_path;
 
-use self::client::Client;
 use self::stage::{Stage, source};
+use crate::client::Client;
 use crate::measure::Target::{AtLeast, AtMost};
 use crate::measure::{Timing, time};
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use toolmoat_tests::{World, tool_path};
 
-use super::client::Client;
+use crate::client::Client;
 
 /// One file in a hundred holds this, once.
 const NEEDLE: &str = "fn rarely_seen_marker(";
