@@ -66,6 +66,20 @@ fn a_hostile_schema_cannot_hang_the_host() {
 }
 
 #[test]
+fn a_pattern_that_the_host_cannot_compile_is_left_to_the_tool() {
+    let with =
+        |it: &str| json!({ "properties": { "a": { "pattern": it, "maxLength": 3 }, "b": { "pattern": "^b$" } } });
+    let odd = json!({ "a": "!" });
+    check(&with(r"^[\w.-]+$"), &[(odd.clone(), Err("`a`"))]);
+    for pattern in [r"^[\w-.]+$", r"^(\p{L}{1,500}-){1,500}$"] {
+        let still_checked = [(json!({ "a": "long" }), Err("`a`")), (json!({ "b": "c" }), Err("`b`"))];
+        check(&with(pattern), &[(odd.clone(), Ok(odd.clone()))]);
+        check(&with(pattern), &still_checked);
+    }
+    check(&json!({ "allOf": vec![json!({ "pattern": "(" }); 300] }), &[(odd, Err("200 patterns"))]);
+}
+
+#[test]
 fn arguments_past_a_limit_are_refused_and_logged() {
     let world = World::new();
     let host = world.host(&policy("arguments = '1MiB'"));

@@ -4,7 +4,7 @@
 //! bounded size, with no reference left that could loop or multiply.
 
 use jsonschema::{Draft, PatternOptions, Validator};
-use serde_json::{Map, Number, Value};
+use serde_json::{Map, Number, Value, json};
 
 /// Nodes in a schema once its references are unfolded.
 const MAX_NODES: usize = 100_000;
@@ -66,12 +66,7 @@ impl Checker {
     pub(super) fn new(schema: &Value) -> Result<Self, String> {
         let mut unfolding = Unfolding { root: schema, open: vec!["#"], nodes: 0, patterns: 0 };
         let unfolded = unfolding.schema(schema, 0)?;
-        let validator = jsonschema::options()
-            .with_draft(Draft::Draft202012)
-            .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
-            .build(&unfolded)
-            .map_err(|error| error.to_string())?;
-        Ok(Self { unfolded, nodes: unfolding.nodes, validator })
+        Ok(Self { validator: compile(&unfolded)?, unfolded, nodes: unfolding.nodes })
     }
 
     /// Forgives what models commonly send: a number in quotes, `2.0` for `2`, and `null` for an optional field.
@@ -126,11 +121,7 @@ impl<'a> Unfolding<'a> {
         self.open.push(reference);
         let target = self.schema(target, depth + 1)?;
         self.open.pop();
-        Ok(if unfolded == Value::Object(Map::new()) {
-            target
-        } else {
-            serde_json::json!({ "allOf": [target, unfolded] })
-        })
+        Ok(if unfolded == Value::Object(Map::new()) { target } else { json!({ "allOf": [target, unfolded] }) })
     }
 
     fn keywords(&mut self, fields: &'a Map<String, Value>, depth: usize) -> Result<Value, String> {
@@ -151,6 +142,10 @@ impl<'a> Unfolding<'a> {
                 (key, _) if PLAIN.contains(&key) => {
                     self.patterns += usize::from(key == "pattern");
                     self.nodes += weight(value);
+                    // Languages differ in what they take: JavaScript reads `[\w-.]`, which this engine does not.
+                    if key == "pattern" && value.is_string() && compile(&json!({ key: value })).is_err() {
+                        continue;
+                    }
                     (key, value.clone())
                 }
                 _ => continue,
@@ -159,6 +154,14 @@ impl<'a> Unfolding<'a> {
         }
         Ok(Value::Object(kept))
     }
+}
+
+fn compile(schema: &Value) -> Result<Validator, String> {
+    jsonschema::options()
+        .with_draft(Draft::Draft202012)
+        .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
+        .build(schema)
+        .map_err(|error| error.to_string())
 }
 
 /// Look-around and back-references cannot be matched in linear time, so such a pattern is left to the tool.
