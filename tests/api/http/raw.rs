@@ -55,6 +55,18 @@ fn a_response_can_be_read_to_its_end() {
 }
 
 #[test]
+fn a_request_is_under_way_until_its_body_has_been_read() {
+    let server = Server::hello();
+    let web = Web::new(&rule(&server.url, ""));
+    let refusals = |method: &str, count: usize| {
+        let kept = [vec![request(method, &server.url, &[])], ops("handle wait")].concat();
+        let results = web.results(std::iter::repeat_n(kept, count).flatten().collect());
+        results.iter().filter(|result| result.to_string().contains("ConnectionLimitReached")).count()
+    };
+    assert_eq!([refusals("GET", 32), refusals("GET", 33), refusals("HEAD", 40)], [0, 1, 0]);
+}
+
+#[test]
 fn a_denial_is_logged_though_the_guest_never_waits_for_it() {
     let (server, web) = (Server::hello(), Web::new(""));
     web.results([vec![request("GET", &server.url, &[])], ops("handle drop")].concat());

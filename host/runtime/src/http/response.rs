@@ -53,7 +53,9 @@ pub(super) fn open(
             headers.remove(CONTENT_LENGTH);
         }
     }
-    let reader = Reader { scope, reading, wire, decoder, charset, filter, received: 0, decoded: 0, _slot: slot };
+    // With no body to come, the request is over, though a guest that collects garbage may keep the response for long.
+    let _slot = (!wire.is_end_stream()).then_some(slot);
+    let reader = Reader { scope, reading, wire, decoder, charset, filter, received: 0, decoded: 0, _slot };
     let pieces = futures::stream::unfold(Some(reader), async |reader| {
         let mut reader = reader?;
         match reader.next().await {
@@ -108,7 +110,7 @@ struct Reader {
     filter: Option<Stream>,
     received: u64,
     decoded: u64,
-    _slot: Share,
+    _slot: Option<Share>,
 }
 
 impl Reader {
