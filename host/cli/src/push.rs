@@ -34,8 +34,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     // What no host could load is not published.
     let candidate = loader.load(&Source::File(args.file), None, None)?;
     report::warn_of_hidden(&lock::tools(candidate.component.manifest()));
-    let (bytes, imports) = (candidate.binary.bytes()?.into_owned(), candidate.component.manifest().imports.clone());
-    let pushed = Repository::open(reference, loader.access())?.push(bytes, imports)?;
+    let (bytes, imports) = (candidate.binary.bytes()?, &candidate.component.manifest().imports);
+    let pushed = Repository::open(reference, loader.access())?.push(&bytes, imports)?;
     let by_digest = format!("{SCHEME}{pushed}");
     if global.json {
         output::json(

@@ -1,5 +1,6 @@
 //! `inspect`, `add`, `lock` and `push`, as an operator types them.
 
+mod hosted;
 mod local;
 mod pulled;
 mod registry;

@@ -3,15 +3,12 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use toolmoat_lock::Digest;
 use toolmoat_tests::supply::{GREETS, Publisher, foreign};
-use toolmoat_tests::{Page, Site};
 
 use super::Operator;
-use super::registry::{LOGIN, Registry};
+use super::registry::{BUNDLE, INDEX, LOGIN, Registry, bundle};
 
 /// A registry, and the reference of its one component.
 struct Published {
@@ -48,15 +45,8 @@ impl Published {
 
     /// Attaches a signature of `manifest` to the current one, as cosign 3 does.
     fn attach_bundle(&self, publisher: &Publisher, manifest: &Digest) {
-        let subject = json!([{ "digest": { "sha256": manifest.hex() } }]);
-        let statement =
-            json!({ "subject": subject, "predicateType": "https://sigstore.dev/cosign/sign/v1" }).to_string();
-        let signed = format!("DSSEv1 28 application/vnd.in-toto+json {} {statement}", statement.len());
-        let signatures = json!([{ "sig": publisher.sign(signed.as_bytes()) }]);
-        let bundle = json!({ "dsseEnvelope": { "payload": STANDARD.encode(statement), "signatures": signatures } });
-        let layer = self.registry.blob("application/vnd.dev.sigstore.bundle.v0.3+json", bundle.to_string().as_bytes());
-        let (holder, index) = (self.registry.image("bundle", layer), "application/vnd.oci.image.index.v1+json");
-        let referrers = json!({ "schemaVersion": 2, "mediaType": index, "manifests": [holder] });
+        let holder = self.registry.image("bundle", self.registry.blob(BUNDLE, bundle(publisher, manifest).as_bytes()));
+        let referrers = json!({ "schemaVersion": 2, "mediaType": INDEX, "manifests": [holder] });
         self.registry.tag(&format!("sha256-{}", self.manifest.hex()), &referrers);
     }
 
@@ -212,15 +202,4 @@ fn what_is_no_component_is_neither_pulled_nor_pushed() {
     operator.run(&format!("inspect {}", at("huge"))).exits(1).says("too large");
     operator.run(&format!("push toolmoat.toml {}", at("text"))).exits(2).says("not WebAssembly");
     operator.run(&format!("inspect {}", at("text"))).exits(1).says("does not have it");
-}
-
-#[test]
-fn a_token_that_no_header_can_hold_is_an_error() {
-    let (operator, site) = (Operator::new(), Site::start());
-    site.page("/v2/", Page::new(401, "").header("WWW-Authenticate", &format!("Bearer realm=\"{}/login\"", site.url)));
-    site.page("/v2/a/manifests/1", Page::new(200, "{}"));
-    for (token, says) in [("one\ntwo", "a token that cannot be sent"), ("one", "not a WebAssembly artifact")] {
-        site.page("/login", Page::new(200, json!({ "token": token }).to_string()));
-        operator.run(&format!("inspect oci://127.0.0.1:{}/a:1 --plain-http", site.port)).exits(1).says(says);
-    }
 }

@@ -1,4 +1,4 @@
-//! A real registry on loopback, which asks for a password.
+//! A real registry on loopback, which asks for a password or a token.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -11,6 +11,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolmoat_lock::Digest;
+use toolmoat_tests::supply::Publisher;
 use toolmoat_tests::{eventually, tool_path};
 
 pub const LOGIN: &str = "tester:letmein";
@@ -19,10 +20,20 @@ const HTPASSWD: [&str; 2] = ["tester:$2b$04$", "/LijOzRG5GoOokBVvBCwXeHEjVGaqeE8
 const CONFIG: &str = "\
 version: 0.1
 storage: { filesystem: { rootdirectory: data } }
-auth: { htpasswd: { realm: tests, path: htpasswd } }
 http: { addr: '127.0.0.1:0' }
 ";
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+pub const INDEX: &str = "application/vnd.oci.image.index.v1+json";
+pub const BUNDLE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
+
+/// A signature of `manifest`, as cosign 3 writes it.
+pub fn bundle(publisher: &Publisher, manifest: &Digest) -> String {
+    let subject = json!([{ "digest": { "sha256": manifest.hex() } }]);
+    let statement = json!({ "subject": subject, "predicateType": "https://sigstore.dev/cosign/sign/v1" }).to_string();
+    let signed = format!("DSSEv1 28 application/vnd.in-toto+json {} {statement}", statement.len());
+    let signatures = json!([{ "sig": publisher.sign(signed.as_bytes()) }]);
+    json!({ "dsseEnvelope": { "payload": STANDARD.encode(statement), "signatures": signatures } }).to_string()
+}
 
 /// Stops when it is dropped.
 pub struct Registry {
@@ -33,9 +44,21 @@ pub struct Registry {
 
 impl Registry {
     pub fn start() -> Self {
+        Self::with("htpasswd: { realm: tests, path: trusted }", &HTPASSWD.concat())
+    }
+
+    /// One that sends clients to the login service at `realm`, whose tokens carry `certificate`.
+    pub fn with_tokens(realm: &str, certificate: &str) -> Self {
+        Self::with(
+            &format!("token: {{ realm: '{realm}', service: tests, issuer: tests, rootcertbundle: trusted }}"),
+            certificate,
+        )
+    }
+
+    fn with(auth: &str, trusted: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        fs::write(dir.path().join("config.yml"), CONFIG).unwrap();
-        fs::write(dir.path().join("htpasswd"), HTPASSWD.concat()).unwrap();
+        fs::write(dir.path().join("config.yml"), format!("{CONFIG}auth: {{ {auth} }}\n")).unwrap();
+        fs::write(dir.path().join("trusted"), trusted).unwrap();
         let log = File::create(dir.path().join("log")).unwrap();
         let mut command = Command::new(tool_path("docker-registry"));
         command

@@ -46,6 +46,10 @@ pub fn print(candidate: &Candidate) -> Result<(), Failure> {
     }
     section("\nImports (which grant nothing)", manifest.imports.iter().cloned())?;
     section("\nWants (a request, not a grant)", table::wanted(manifest.wants.as_ref()))?;
+    if let Some(key) = table::unknown(manifest.wants.as_ref()).next() {
+        let (key, known) = (&key[..key.floor_char_boundary(100)], table::WANTS.join(", "));
+        output::warning(format!("its wish for {key:?} is ignored: a component can want only {known}"));
+    }
     warn_of_hidden(&lock::tools(manifest));
     Ok(())
 }

@@ -9,7 +9,7 @@ use toolmoat_lock::invisible;
 use crate::Failure;
 
 /// The keys that a component may ask for. Any other would let it choose its own limits, or its signer.
-const WANTS: [&str; 5] = ["read", "write", "commands", "http", "env"];
+pub const WANTS: [&str; 5] = ["read", "write", "commands", "http", "env"];
 /// A longer list gets a line for each item.
 const WIDTH: usize = 100;
 
@@ -21,6 +21,11 @@ pub fn table(name: &str, lines: &[String]) -> String {
 /// A line of the policy for each key of `wants` that the host knows.
 pub fn wanted(wants: Option<&Json>) -> Vec<String> {
     WANTS.iter().filter_map(|key| line(key, wants?.get(key)?)).collect()
+}
+
+/// The keys of `wants` that the host does not know, and so never grants.
+pub fn unknown(wants: Option<&Json>) -> impl Iterator<Item = &String> {
+    wants.and_then(Json::as_object).into_iter().flat_map(|it| it.keys()).filter(|key| !WANTS.contains(&key.as_str()))
 }
 
 /// `key = value`. TOML has no null, so there is no line for one.

@@ -48,6 +48,11 @@ impl Fault {
         matches!(self.status(), Some(400 | 404..=406 | 501))
     }
 
+    /// A registry that takes no chunks may say so with any status, or hang up. A refused login is not about them.
+    pub fn may_be_about_chunks(&self) -> bool {
+        matches!(self, Self::Client(_)) && !self.is_unreachable() && !matches!(self.status(), Some(401 | 403))
+    }
+
     /// The HTTP status that the client's error stands for.
     fn status(&self) -> Option<u16> {
         use OciErrorCode::{BlobUnknown, Denied, ManifestUnknown, NameUnknown, NotFound, Unauthorized, Unsupported};

@@ -6,9 +6,9 @@ use oci_client::client::ImageLayer;
 use oci_wasm::{COMPONENT_OS, Component, WASM_ARCHITECTURE, WASM_LAYER_MEDIA_TYPE, WasmConfig};
 use wasmparser::{Parser, Payload};
 
-pub(super) fn of(component: Vec<u8>, imports: Vec<String>) -> (WasmConfig, ImageLayer) {
-    let world = Component { exports: exports(&component), imports, target: None };
-    let layer = ImageLayer::new(component, WASM_LAYER_MEDIA_TYPE.to_owned(), None);
+pub(super) fn of(component: &[u8], imports: &[String]) -> (WasmConfig, ImageLayer) {
+    let world = Component { exports: exports(component), imports: imports.to_vec(), target: None };
+    let layer = ImageLayer::new(component.to_vec(), WASM_LAYER_MEDIA_TYPE.to_owned(), None);
     let config = WasmConfig {
         // With no date, the same bytes always make the same manifest, and a signature outlives a second push.
         created: Default::default(),

@@ -8,6 +8,7 @@ mod layout;
 mod signatures;
 
 use std::net::Ipv4Addr;
+use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use fault::Fault;
@@ -48,6 +49,7 @@ pub struct Access {
 pub struct Repository {
     reference: Reference,
     auth: RegistryAuth,
+    plain: bool,
     client: WasmClient,
     runtime: Runtime,
 }
@@ -69,10 +71,11 @@ impl Repository {
         #[expect(deprecated, reason = "its successor needs a C toolchain and minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let mut this = Self { client: client(&reference, access.plain_http)?, reference, auth, runtime };
+        let plain = access.plain_http;
+        let mut this = Self { client: client(config(&reference, plain))?, reference, auth, plain, runtime };
         let mut greeting = this.log_in();
         if is_loopback(this.reference.registry()) && greeting.as_ref().is_err_and(Fault::is_unreachable) {
-            this.client = client(&this.reference, true)?;
+            (this.client, this.plain) = (client(config(&this.reference, true))?, true);
             greeting = this.log_in();
         }
         greeting.map_err(|fault| this.explain("reach", fault))?;
@@ -81,13 +84,7 @@ impl Repository {
 
     fn log_in(&self) -> Result<(), Fault> {
         progress::during(&format!("reaching {}", self.reference.registry()), |_| {
-            match self.wait(PATIENCE, self.client.auth(&self.reference, &self.auth, RegistryOperation::Pull))? {
-                // The client panics on a token that no header can hold.
-                Some(token) if token.contains(char::is_control) => {
-                    Err(Fault::Bad("its login service gave a token that cannot be sent; tell its operator".into()))
-                }
-                _ => Ok(()),
-            }
+            self.wait(PATIENCE, self.client.auth(&self.reference, &self.auth, RegistryOperation::Pull)).map(drop)
         })
     }
 
@@ -111,17 +108,24 @@ impl Repository {
     }
 
     /// Returns the reference by digest.
-    pub fn push(&self, component: Vec<u8>, imports: Vec<String>) -> Result<Reference, Failure> {
-        let (config, layer) = layout::of(component, imports);
-        let digest = layer.sha256_digest();
-        let push = async {
-            let pushed = self.client.push(&self.reference, &self.auth, layer, config, None).await;
+    pub fn push(&self, component: &[u8], imports: &[String]) -> Result<Reference, Failure> {
+        let push = async |client: &WasmClient| {
+            let (config, layer) = layout::of(component, imports);
+            let pushed = client.push(&self.reference, &self.auth, layer, config, None).await;
             pushed.map_err(|error| error.downcast().map_or_else(|other| Fault::Bad(other.to_string()), Fault::Client))
         };
-        progress::during(&format!("pushing {}", self.reference), |_| self.wait(TRANSFER, push))
+        // Some registries take no upload in chunks, and some proxies no large request.
+        let either_way = |_: &Meter| match self.wait(TRANSFER, push(&self.client)) {
+            Err(fault) if fault.may_be_about_chunks() => {
+                let whole = ClientConfig { use_monolithic_push: true, ..config(&self.reference, self.plain) };
+                self.wait(TRANSFER, push(&client(whole)?))
+            }
+            other => other,
+        };
+        progress::during(&format!("pushing {}", self.reference), either_way)
             .map_err(|fault| self.explain("push", fault))?;
         let stored = self.resolve(None)?;
-        if stored.digest.as_str() != digest {
+        if stored.digest != Digest::of(component) {
             return Err(self.explain("push", Fault::Bad("the tag names another component already; push again".into())));
         }
         Ok(self.at(&stored.manifest_digest))
@@ -162,8 +166,10 @@ impl Repository {
     }
 
     fn wait<T, E: Into<Fault>>(&self, most: Duration, work: impl Future<Output = Result<T, E>>) -> Result<T, Fault> {
-        let ended = self.runtime.block_on(async { timeout(most, work).await });
-        ended.map_err(|_| Fault::Slow(most))?.map_err(Into::into)
+        let ended = unless_it_panics(|| self.runtime.block_on(async { timeout(most, work).await }));
+        let malformed =
+            || Fault::Bad("it answered with a token or an address that cannot be sent; tell its operator".into());
+        ended.ok_or_else(malformed)?.map_err(|_| Fault::Slow(most))?.map_err(Into::into)
     }
 
     fn explain(&self, verb: &str, fault: Fault) -> Failure {
@@ -182,12 +188,22 @@ pub fn parse(reference: &str) -> Result<Reference, Failure> {
     })
 }
 
+/// The client panics on a token that no header can hold, and on an upload address that is no URL. It fetches both
+/// inside its own calls, where they cannot be checked first.
+fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(|_| ()));
+    let ended = panic::catch_unwind(AssertUnwindSafe(work));
+    panic::set_hook(report);
+    ended.ok()
+}
+
 fn is_loopback(registry: &str) -> bool {
     let host = registry.split_once(':').map_or(registry, |(host, _)| host);
     host == "localhost" || host.parse().is_ok_and(|address: Ipv4Addr| address.is_loopback())
 }
 
-fn client(reference: &Reference, plain: bool) -> Result<WasmClient, OciDistributionError> {
+fn config(reference: &Reference, plain: bool) -> ClientConfig {
     let mut config = ClientConfig {
         protocol: if plain { ClientProtocol::Http } else { ClientProtocol::Https },
         connect_timeout: Some(PATIENCE),
@@ -199,6 +215,10 @@ fn client(reference: &Reference, plain: bool) -> Result<WasmClient, OciDistribut
         config.http_proxy = Some(format!("http://{}", reference.registry()));
         config.no_proxy = Some("*,0.0.0.0/0,::/0".to_owned());
     }
+    config
+}
+
+fn client(config: ClientConfig) -> Result<WasmClient, OciDistributionError> {
     Client::try_from(config).map(WasmClient::new)
 }
 
