@@ -1,7 +1,7 @@
 //! A tool project as `toolmoat new` writes it, built with the command that it names.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{env, fs};
 
 use serde_json::Value;
@@ -32,6 +32,13 @@ impl Project {
         self
     }
 
+    /// Removes one of the project's directories, and writes a file.
+    pub fn replace(&self, dir: &str, file: &str, text: &str) -> &Self {
+        fs::remove_dir_all(self.dir.join(dir)).unwrap();
+        self.world.put(&format!("../my-tool/{file}"), text);
+        self
+    }
+
     /// Adds a line to the file that the author edits.
     pub fn append(&self, line: &str) -> &Self {
         let source = self.dir.join(self.told["source"].as_str().unwrap());
@@ -58,6 +65,12 @@ impl Project {
         let output = shell.args(["-c", &build.replace(" --release", "")]).current_dir(&self.dir).output().unwrap();
         assert!(output.status.success(), "`{build}` failed: {}", String::from_utf8_lossy(&output.stderr));
         fs::copy(component, self.world.home.join("my-tool.wasm")).unwrap();
+    }
+
+    /// Runs `toolmoat inspect` on the build.
+    pub fn inspect(&self) -> Output {
+        let mut command = self.world.command();
+        command.env("XDG_CACHE_HOME", self.world.home.join("cache")).args(["inspect", "my-tool.wasm"]).output().unwrap()
     }
 
     /// A host in which the component has `grant`. Each build differs, so it stays out of the shared cache.

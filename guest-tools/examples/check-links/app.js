@@ -3,11 +3,13 @@
 import * as z from "zod";
 import { context, exportTools, tool, workspace } from "./toolmoat-sdk/index.js";
 
-/** A link ends at a space, a quote or a bracket, but for parentheses that it opened itself. */
-const LINK = /https?:\/\/(?:[^\s<>"'`()[\]]|\([^\s<>"'`()]*\))+/g;
+/** A link ends at a space, a quote, a bar or a bracket, but for parentheses that it opened itself. */
+const LINK = /https?:\/\/(?:[^\s<>"'`“”‘’«»|()[\]]|\([^\s<>"'`()]*\))+/g;
 /** Links that one call checks. With a second try and a redirect for each, they fit the default `requests` limit. */
 const PAGE = 25;
 const MAX_REDIRECTS = 10;
+/** Milliseconds that one link may take, unless that is over a third of the call. */
+const PATIENCE = 10_000;
 
 /**
  * Each distinct link, with the line on which it first stands.
@@ -20,7 +22,7 @@ function findLinks(text) {
   const lines = new Map();
   text.split("\n").forEach((line, index) => {
     for (const [link] of line.matchAll(LINK)) {
-      const url = link.replace(/#.*|[.,;:!?*]+$/, "");
+      const url = link.replace(/#.*|[.,;:!?*]+$/, "").replaceAll("&amp;", "&");
       if (!lines.has(url)) lines.set(url, index + 1);
     }
   });
@@ -37,7 +39,10 @@ function findLinks(text) {
 async function statusOf(url, method) {
   let next = new URL(url);
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const { status, headers } = await fetch(next.href, { method });
+    const response = await fetch(next.href, { method });
+    // A request is under way until its body has been read, and the host allows only so many at once.
+    await response.arrayBuffer();
+    const { status, headers } = response;
     const location = status >= 300 && status < 400 && headers.get("location");
     if (!location) return status;
     next = new URL(location, next);
@@ -60,11 +65,26 @@ async function problemWith(url) {
   }
 }
 
+/**
+ * @param {string} url
+ * @param {number} patience In milliseconds.
+ * @returns {Promise<string | undefined>}
+ */
+function problemWithin(url, patience) {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve(`no answer in ${Math.round(patience / 1000)} s`), patience);
+    problemWith(url).then((problem) => {
+      clearTimeout(timer);
+      resolve(problem);
+    });
+  });
+}
+
 tool(
   {
     name: "check_links",
     title: "Check a document's links",
-    description: `Requests the web links in a text or Markdown file, ${PAGE} at a time, and lists those that fail.`,
+    description: `Requests the web links in a text or Markdown file, up to ${PAGE} a call, and lists those that fail.`,
     input: z.object({
       path: z.string().describe("The file, relative to the workspace root."),
       skip: z.int().min(0).default(0).describe("How many links to pass over: the `next` of the call before."),
@@ -80,14 +100,17 @@ tool(
   async ({ path, skip }) => {
     const links = findLinks(workspace.readText(path));
     const page = links.slice(skip, skip + PAGE);
+    const patience = Math.min(PATIENCE, context.timeLeft() / 3);
     const broken = [];
-    for (const [index, link] of page.entries()) {
-      const problem = await problemWith(link.url);
+    let checked = 0;
+    for (const link of page) {
+      if (checked > 0 && context.timeLeft() < 1.5 * patience) break;
+      const problem = await problemWithin(link.url, patience);
       if (problem) broken.push({ ...link, problem });
-      context.progress(index + 1, page.length);
+      context.progress(++checked, page.length);
     }
-    return { checked: page.length, broken, next: skip + PAGE < links.length ? skip + PAGE : undefined };
+    return { checked, broken, next: skip + checked < links.length ? skip + checked : undefined };
   },
 );
 
-export const tools = exportTools({ wants: { read: ["."], http: [{ url: "https://*" }] } });
+export const tools = exportTools({ wants: { read: ["."], http: [{ url: "https://*" }, { url: "http://*" }] } });

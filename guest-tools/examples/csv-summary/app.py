@@ -1,6 +1,7 @@
 """Tells a model what a CSV file holds, without the file passing through its context."""
 
 import csv
+import io
 import itertools
 import math
 from collections import Counter
@@ -81,11 +82,24 @@ def as_number(cell: str) -> float | None:
     return value if math.isfinite(value) and "_" not in cell else None
 
 
-def read_rows(path: str, delimiter: Delimiter | None) -> Iterator[list[str]]:
+def read_lines(path: str) -> Iterator[str]:
     # Unlike `open`, this finds the encoding, and redacts a credential before `SHOWN` can cut it in half.
-    lines = itertools.dropwhile(str.isspace, workspace.lines(path))
+    for line in workspace.lines(path):
+        # Some spreadsheets end a line with a carriage return alone.
+        yield from io.StringIO(line, newline="") if "\r" in line else [line]
+
+
+def read_rows(path: str, delimiter: Delimiter | None) -> Iterator[list[str]]:
+    lines = itertools.dropwhile(str.isspace, read_lines(path))
     first = next(lines, "")
-    reader = csv.reader(itertools.chain([first], lines), delimiter=delimiter or max(DELIMITERS, key=first.count))
+    # Excel may name the delimiter in a line of its own.
+    if (named := first.removeprefix("sep=").rstrip("\r\n")) in DELIMITERS and first.startswith("sep="):
+        first, chosen = next(lines, ""), named
+    else:
+        chosen = max(DELIMITERS, key="".join(first.split('"')[::2]).count)
+    reader = csv.reader(
+        itertools.chain([first], lines), delimiter=delimiter or chosen, skipinitialspace=True, strict=True
+    )
     try:
         yield from filter(None, reader)
     except csv.Error as error:

@@ -58,7 +58,10 @@ export function tool(options, run) {
   const call = async (given) => {
     const parsed = await input.safeParseAsync(given);
     if (!parsed.success) throw new ToolError(z.prettifyError(parsed.error), "invalid-arguments");
-    return run(parsed.data);
+    const result = await run(parsed.data);
+    // A client may hold the result to the schema, which has no other keys and requires those with a default.
+    const fitted = await options.output?.safeParseAsync(result);
+    return fitted?.success ? fitted.data : result;
   };
   registered.set(name, { definition, call });
 }

@@ -1,7 +1,7 @@
 """Sends the requests of `urllib.request` through `wasi:http`, since a tool has no sockets.
 
-The host does TLS, adds the credentials that the policy names, and decompresses. `urllib` follows redirects, so the host
-judges each hop as a new request.
+The host does TLS, adds the credentials that the policy names, and decompresses. Redirects are followed here, so the
+host judges each hop as a new request.
 """
 
 import contextlib
@@ -10,7 +10,9 @@ import io
 import re
 import urllib.request
 from collections.abc import Iterable
+from typing import IO
 from urllib.error import URLError
+from urllib.parse import urlsplit
 from urllib.response import addinfourl
 
 from componentize_py_types import Err, Ok
@@ -21,14 +23,22 @@ WRITE = 4096
 READ = 1 << 20
 #: In seconds: a year, which no call outlives, and whose nanoseconds fit in 64 bits.
 LONGEST_TIMEOUT = 365 * 24 * 3600
+HARMLESS = re.compile(r"accept.*|content-.*|user-agent|range")
 
 
 class Response(addinfourl):
-    """With the two attributes of `http.client.HTTPResponse` that `urllib` and its users read."""
+    """With the parts of `http.client.HTTPResponse` that `urllib` and its users read."""
 
     def __init__(self, body: bytes, headers: http.client.HTTPMessage, url: str, status: int) -> None:
         super().__init__(io.BytesIO(body), headers, url, status)
         self.msg = self.reason = http.client.responses.get(status, "")
+
+    def getheader(self, name: str, default: str | None = None) -> str | None:
+        values = self.headers.get_all(name)
+        return ", ".join(values) if values else default
+
+    def getheaders(self) -> list[tuple[str, str]]:
+        return self.headers.items()
 
 
 class Handler(urllib.request.HTTPHandler):
@@ -42,14 +52,39 @@ class Handler(urllib.request.HTTPHandler):
     https_request = urllib.request.HTTPHandler.http_request
 
 
+class Redirects(urllib.request.HTTPRedirectHandler):
+    """The library's own would send every header on to another origin, and follows no 307 after a `POST`."""
+
+    def redirect_request(
+        self, req: urllib.request.Request, fp: IO[bytes], code: int, msg: str, headers: object, newurl: str
+    ) -> urllib.request.Request | None:
+        method, data = req.get_method(), req.data
+        kept = {name.lower(): value for name, value in req.headers.items()}
+        if (code in (301, 302) and method == "POST") or (code == 303 and method != "HEAD"):
+            method, data = "GET", None
+            kept = {name: value for name, value in kept.items() if not name.startswith("content-")}
+        if _origin(newurl) != _origin(req.full_url):
+            # Any header may hold a credential under a name of its own, so only those known to hold none go along.
+            kept = {name: value for name, value in kept.items() if HARMLESS.fullmatch(name)}
+        return urllib.request.Request(newurl.replace(" ", "%20"), data, kept, req.origin_req_host, True, method)
+
+
 def install() -> None:
-    """`build_opener` looks the class up by name, so an opener that a tool builds works too."""
-    vars(urllib.request)["HTTPHandler"] = Handler
+    """`build_opener` looks the classes up by name, so an opener that a tool builds works too."""
+    vars(urllib.request).update(HTTPHandler=Handler, HTTPRedirectHandler=Redirects)
     urllib.request.install_opener(urllib.request.build_opener(urllib.request.ProxyHandler({})))
+
+
+def _origin(url: str) -> tuple[str, str | None, int | None]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
 
 
 def _exchange(request: urllib.request.Request) -> Response:
     data = _whole(request.data)
+    if request.data is not None and request.data is not data:
+        # A file or an iterator can be read only once, and a redirect may need it again.
+        request.data = data
     outgoing = _head(request, len(data))
     body = outgoing.body() if data else None
     with outgoing_handler.handle(outgoing, _options(request.timeout)) as future:

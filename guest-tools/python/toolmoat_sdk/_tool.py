@@ -6,7 +6,7 @@ import json
 import re
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, overload
 
 from componentize_py_types import Err
 from wit_world import exports
@@ -23,6 +23,9 @@ _definitions: list[wit.Definition] = []
 _calls: dict[str, Callable[[Any], object]] = {}
 
 
+@overload
+def tool(function: Function, /) -> Function: ...
+@overload
 def tool(
     *,
     name: str | None = None,
@@ -30,8 +33,19 @@ def tool(
     read_only: bool = False,
     destructive: bool = False,
     idempotent: bool = False,
-    needs: Iterable[Need] = (),
-) -> Callable[[Function], Function]:
+    needs: Need | Iterable[Need] = (),
+) -> Callable[[Function], Function]: ...
+def tool(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    read_only: bool = False,
+    destructive: bool = False,
+    idempotent: bool = False,
+    needs: Need | Iterable[Need] = (),
+) -> Function | Callable[[Function], Function]:
     """Makes a tool of a function, whose annotations give the schemas and whose docstring gives the descriptions.
 
     Args:
@@ -42,6 +56,7 @@ def tool(
         idempotent: Hints that a repeated call has no further effect.
         needs: The tool is listed only under a grant that has all of these.
     """
+    needed = [needs] if isinstance(needs, str) else list(needs)
 
     def register(function: Function) -> Function:
         called = name or function.__name__
@@ -53,12 +68,12 @@ def tool(
         hints = typing.get_type_hints(function, include_extras=True)
         arguments = _arguments(function, hints, notes)
         schemas = json.dumps(arguments.schema), _output_schema(hints.get("return"))
-        extra = json.dumps({"title": title, "idempotent": idempotent, "needs": list(needs)})
+        extra = json.dumps({"title": title, "idempotent": idempotent, "needs": needed})
         _definitions.append(wit.Definition(called, description, *schemas, read_only, destructive, extra))
         _calls[called] = arguments.load
         return function
 
-    return register
+    return register if function is None else register(function)
 
 
 def export(*, wants: Mapping[str, object] | None = None) -> type[exports.Tools]:

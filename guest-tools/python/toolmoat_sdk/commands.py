@@ -7,11 +7,12 @@ from wit_world.imports import commands as wit
 from wit_world.imports.commands import Output
 
 from ._results import ToolError
+from ._words import Word, payload, word
 
 __all__ = ["Output", "run"]
 
 
-def run(argv: Sequence[str], *, stdin: str | bytes | None = None, cwd: str | None = None) -> Output:
+def run(argv: Sequence[Word], *, stdin: str | bytes | None = None, cwd: Word | None = None) -> Output:
     """Runs a program with no shell, and returns its `exit_code`, `stdout`, `stderr` and `truncated`.
 
     The program sees the same files as the tool, has no network, and does not outlive the call.
@@ -22,11 +23,11 @@ def run(argv: Sequence[str], *, stdin: str | bytes | None = None, cwd: str | Non
     if isinstance(argv, str):
         raise TypeError('there is no shell, so give a list of words, as in ["git", "status"]')
     try:
-        program = wit.prepare(list(argv))
+        program = wit.prepare([word(it) for it in argv])
         if stdin is not None:
-            program.set_stdin(stdin.encode() if isinstance(stdin, str) else stdin)
+            program.set_stdin(payload(stdin))
         if cwd is not None:
-            program.set_cwd(cwd)
+            program.set_cwd(word(cwd))
         return wit.Program.run(program)
     except Err as error:
         cause = error.value.value

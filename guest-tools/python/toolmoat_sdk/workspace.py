@@ -9,6 +9,7 @@ from componentize_py_types import Err
 from wit_world.imports import workspace as wit
 
 from ._results import Kind, ToolError
+from ._words import Word, payload, word
 
 __all__ = ["lines", "read_text", "write"]
 
@@ -21,15 +22,15 @@ KINDS: dict[type, Kind] = {
 }
 
 
-def read_text(path: str) -> str:
+def read_text(path: Word) -> str:
     """A whole text file, in whichever encoding it was saved, with its credentials redacted."""
-    return "".join(_pieces(path))
+    return "".join(_pieces(word(path)))
 
 
-def lines(path: str) -> Iterator[str]:
+def lines(path: Word) -> Iterator[str]:
     """The lines of that text, each with its line feed, without holding the file in memory."""
     unfinished: list[str] = []
-    for piece in _pieces(path):
+    for piece in _pieces(word(path)):
         *whole, rest = piece.split("\n")
         for line in whole:
             yield "".join(unfinished) + line + "\n"
@@ -39,11 +40,11 @@ def lines(path: str) -> Iterator[str]:
         yield last
 
 
-def write(path: str, contents: str | bytes) -> None:
+def write(path: Word, contents: str | bytes) -> None:
     """Creates a file or replaces its contents, all at once or not at all. The directory must exist."""
     try:
         with wit.open() as view:
-            view.replace(path, contents.encode() if isinstance(contents, str) else contents, wit.Expected_Anything())
+            view.replace(word(path), payload(contents), wit.Expected_Anything())
     except Err as error:
         raise _explain(error.value) from None
 

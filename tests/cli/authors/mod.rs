@@ -1,6 +1,6 @@
 //! `toolmoat new`, the three SDKs and the examples.
 //!
-//! A Python or JavaScript component takes half a minute to compile, so each language has one test, whose one component
+//! A Python or JavaScript component takes half a minute to compile, so each SDK has one test, whose one component
 //! holds the new project's tool, the example and the probes.
 
 mod javascript;
@@ -55,9 +55,7 @@ fn counts_words_only_inside_its_grant(project: &Project) {
     }
     assert_eq!(w.records("denied").len(), before + 3);
 
-    let mut inspect = w.command();
-    inspect.env("XDG_CACHE_HOME", w.home.join("cache")).args(["inspect", "my-tool.wasm"]);
-    let report = String::from_utf8(inspect.output().unwrap().stdout).unwrap();
+    let report = String::from_utf8(project.inspect().stdout).unwrap();
     for words in ["Counts the lines and words", "path: The file, relative to the workspace root.", r#"read = ["."]"#] {
         assert!(report.contains(words), "{report}");
     }

@@ -22,6 +22,9 @@ tool({ name: "save", description, input: z.object({ path: text, text }) }, ({ pa
   return workspace.readText(path);
 });
 
+const output = z.object({ id: z.int(), state: text.default("open") });
+tool({ name: "ticket", description, input: z.object({}), output }, () => JSON.parse('{ "id": 7, "internal": true }'));
+
 tool({ name: "picture", description, input: z.object({}) }, () => {
   return new Image("image/png", new Uint8Array([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a]));
 });

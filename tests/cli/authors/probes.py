@@ -8,7 +8,7 @@ import tempfile
 import urllib.request
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from toolmoat_sdk import Image, ToolError, commands, context, tool, workspace
 
@@ -38,6 +38,19 @@ def send(url: str, body: str | None = None) -> str:
     request = urllib.request.Request(url, body.encode() if body else None, {"X-Note": "sent"})
     with urllib.request.urlopen(request, timeout=20) as response:
         return f"{response.status} {response.headers['Content-Type']} {response.read().decode()}"
+
+
+@tool(needs="http")
+def follow(url: str) -> str:
+    headers = {"X-Note": "private", "Accept": "text/plain", "Content-Type": "text/plain"}
+    with urllib.request.urlopen(urllib.request.Request(url, iter([b"a ", b"body"]), headers)) as response:
+        return f"{response.getheader('content-type')} {response.getheader('absent', 'none')}"
+
+
+@tool
+def loosely(count: int | None = None) -> str:
+    words: list[Any] = ["cat", Path("notes.md")] + ([count] if count else [])
+    return workspace.read_text(Path("notes.md")) + commands.run(words, cwd=Path(".")).stdout
 
 
 @tool()

@@ -8,12 +8,38 @@ use super::*;
 fn a_python_project_builds_and_stays_inside_its_grant() {
     let project = Project::new("python");
     project.copy("guest-tools/examples/csv-summary/app.py", "example.py");
-    project.copy("tests/cli/authors/probes.py", "probes.py").append("import example, probes\n").build();
+    project.copy("tests/cli/authors/probes.py", "probes.py").append("import example, probes\n");
+    project.append("Tools = export(wants={'read': ['.'], 'writes': ['.']})\n").build();
     ordinary_work_logs_no_denial(&project);
     counts_words_only_inside_its_grant(&project);
+    assert!(String::from_utf8(project.inspect().stderr).unwrap().contains(r#"its wish for "writes" is ignored"#));
     each_capability_stops_at_its_grant(&project);
+    a_redirect_takes_no_header_of_the_tools_own_to_another_origin(&project);
+    let host = project.host("read = ['.']\ncommands = ['cat']");
+    assert!(host.tools().iter().all(|tool| tool.name() != "follow"), "it needs `http`");
+    host.call_blocking("loosely", json!({})).says("plain notes\nplain notes\n");
+    host.call_blocking("loosely", json!({ "count": 5 })).is(Status::Error).says("5 must be a string").lacks("crashed");
     annotations_give_the_schema(&project.host(""));
     the_example_summarises_a_file_however_it_was_saved(&project);
+}
+
+#[test]
+fn a_python_component_that_never_heard_of_toolmoat_runs_too() {
+    let project = Project::new("python");
+    project.replace(
+        "wit",
+        "wit/world.wit",
+        "package acme:notes; world component { export first: func(path: string) -> result<string, string>; }",
+    );
+    let source = "import wit_world\nfrom componentize_py_types import Err\n\
+        class WitWorld(wit_world.WitWorld):\n def first(self, path):\n  try: return open(path).readline()\n  \
+        except OSError as error: raise Err(str(error))\n";
+    project.replace("toolmoat_sdk", "app.py", source).build();
+    let host = project.host("read = ['notes.md']");
+    assert_eq!(host.tools().iter().map(|tool| tool.name()).collect::<Vec<_>>(), ["first"], "and no build hook");
+    host.call_blocking("first", json!({ "path": "notes.md" })).is(Status::Ok).says("plain notes");
+    project.world.put("other.md", "other");
+    host.call_blocking("first", json!({ "path": "other.md" })).is(Status::Denied);
 }
 
 fn ordinary_work_logs_no_denial(project: &Project) {
@@ -31,6 +57,25 @@ fn ordinary_work_logs_no_denial(project: &Project) {
     assert_eq!(*project.host("read = ['docs']\nwrite = ['out/']").call_blocking("tidy", json!({})).data(), seen);
     assert_eq!(fs::read_to_string(w.ws.join("out/report.md")).unwrap(), "guide and more");
     assert!(w.records("denied").is_empty());
+}
+
+fn a_redirect_takes_no_header_of_the_tools_own_to_another_origin(project: &Project) {
+    let (site, other) = (Site::start(), Site::start());
+    let rule = |site: &Site| format!("{{ url = '{}', methods = ['GET', 'POST'] }}", site.url);
+    let host = project.host(&format!("http = [{}, {}]", rule(&site), rule(&other)));
+    for (status, to, method, body, note) in [
+        (302, &site, "GET", "", Some("private")),
+        (302, &other, "GET", "", None),
+        (307, &site, "POST", "a body", Some("private")),
+        (307, &other, "POST", "a body", None),
+    ] {
+        site.page("/from", Page::new(status, "").header("Location", &format!("{}/to", to.url)));
+        host.call_blocking("follow", json!({ "url": format!("{}/from", site.url) })).says("text/plain none");
+        let hop = to.requests().pop().unwrap();
+        let header = |name: &str| hop.headers.get(name).map(String::as_str);
+        assert_eq!((&*hop.path, &*hop.method, &*hop.body, header("x-note")), ("/to", method, body.as_bytes(), note));
+        assert_eq!((header("accept"), header("content-type").is_some()), (Some("text/plain"), method == "POST"));
+    }
 }
 
 fn annotations_give_the_schema(host: &Host) {
@@ -62,6 +107,12 @@ fn the_example_summarises_a_file_however_it_was_saved(project: &Project) {
     for contents in [clean.into(), excel.encode_utf16().flat_map(u16::to_le_bytes).collect(), excel.into()] {
         assert_eq!(*summarise(contents).data(), expected);
     }
+    for other in [clean.replace('\n', "\r"), format!("sep=|\n{}", clean.replace(',', "|")), clean.replace(',', ", ")] {
+        assert_eq!(*summarise(other.into()).data(), expected);
+    }
+    let quoted = summarise(b"\"Name, first\";\"Sum, net\"\n1; \"x; y\"".into());
+    assert_eq!(quoted.data()["columns"][1]["commonest"], json!(["x; y"]));
+    summarise(b"a,b\n1,\"open\n2,3\n".into()).is(Status::Error).says("is not CSV");
     summarise(Vec::new()).is(Status::Error).says("is empty");
     host.call_blocking("csv_summary", json!({ "path": "notes.md" })).is(Status::Denied);
 }

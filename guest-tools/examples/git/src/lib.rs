@@ -48,8 +48,22 @@ struct Commit {
 }
 
 fn status(_: Status) -> Result<Output> {
-    let output = git(&["status", "--short", "--branch"], None, None)?;
-    Ok(Output::new().text(output.stdout).truncated(output.truncated))
+    // Without `-z`, git spells an accented name in octal, which is no path that a caller could pass back.
+    let output = git(&["status", "--short", "--branch", "-z"], None, None)?;
+    let (mut entries, mut text) = (output.stdout.split_terminator('\0').map(on_one_line), String::new());
+    while let Some(entry) = entries.next() {
+        text += &match entry.split_at_checked(3) {
+            Some((state, new)) if state.contains(['R', 'C']) => {
+                format!("{state}{} -> {new}\n", entries.next().unwrap_or_default())
+            }
+            _ => entry + "\n",
+        };
+    }
+    Ok(Output::new().text(text).truncated(output.truncated))
+}
+
+fn on_one_line(entry: &str) -> String {
+    entry.replace('\n', "\\n").replace('\r', "\\r")
 }
 
 fn diff(args: Diff) -> Result<Output> {

@@ -71,7 +71,7 @@ const PYTHON: Template = Template {
     copies: &[
         copied!("python/" => "": "app.py"),
         copied!("python/sdk/toolmoat_sdk/" => "toolmoat_sdk/": "__init__.py", "_http.py", "_preload.py", "_results.py",
-            "_schema.py", "_tool.py", "commands.py", "context.py", "workspace.py"),
+            "_schema.py", "_tool.py", "_words.py", "commands.py", "context.py", "workspace.py"),
         copied!("python/sdk/wit/" => "wit/": "world.wit", "deps/clocks.wit", "deps/http.wit", "deps/io.wit"),
         wit!("wit/deps/toolmoat/"),
     ],
