@@ -59,9 +59,15 @@ fn a_hostile_schema_cannot_hang_the_host() {
     check(&doubling(25), &[(json!({}), Err("unfolds to over"))]);
     check(&json!({ "type": "object", "allOf": [{ "$ref": "#" }] }), &[(json!({}), Ok(json!({})))]);
     check(&json!({ "$ref": "file:///schema.json" }), &[(json!({}), Err("not a place in the schema"))]);
-    let (text, matching) =
+    let (text, matching): (_, fn(&str) -> Value) =
         (json!({ "a": "a".repeat(80) + "b" }), |it| json!({ "properties": { "a": { "pattern": it } } }));
     check(&matching("^(a+)+$"), &[(json!({ "a": "aa" }), Ok(json!({ "a": "aa" }))), (text.clone(), Err("`a`"))]);
+    check(
+        &matching("(?i)^[a-z]{2}\\p{L}$"),
+        &[(json!({ "a": "AAé" }), Ok(json!({ "a": "AAé" }))), (text.clone(), Err("`a`"))],
+    );
+    let slow_to_compile = format!("(?i){}", r"\p{Any}".repeat(4000));
+    check(&matching(&slow_to_compile), &[(json!({}), Err("200 patterns"))]);
     check(&matching("^(?=a)(a+)+\\1$"), &[(text.clone(), Ok(text))]);
 }
 
@@ -76,6 +82,11 @@ fn a_pattern_that_the_host_cannot_compile_is_left_to_the_tool() {
         check(&with(pattern), &[(odd.clone(), Ok(odd.clone()))]);
         check(&with(pattern), &still_checked);
     }
+    let (a, b) =
+        (json!({ "type": "string", "pattern": r"^a[\w-.]" }), json!({ "type": "string", "pattern": "^(?=b)" }));
+    check(&json!({ "oneOf": [a, b] }), &[(json!("abc"), Ok(json!("abc"))), (json!(true), Err("anyOf"))]);
+    check(&json!({ "not": a, "if": b, "then": false }), &[(json!("c"), Ok(json!("c")))]);
+    check(&json!({ "not": { "pattern": "^c" } }), &[(json!("c"), Err("not allowed"))]);
     check(&json!({ "allOf": vec![json!({ "pattern": "(" }); 300] }), &[(odd, Err("200 patterns"))]);
 }
 

@@ -120,6 +120,14 @@ fn a_call_whose_record_cannot_be_written_neither_acts_nor_answers() {
     host.call_blocking("read_file", json!({ "path": "notes.md" })).is(Status::Error).lacks("plain notes");
 }
 
+#[test]
+fn a_sink_can_use_the_runtime_in_an_asynchronous_call() {
+    let sink = |_: &str| tokio::runtime::Handle::try_current().map(drop).map_err(io::Error::other);
+    let world = World::new();
+    let host = world.builder(FILES).unwrap().audit(sink).build().unwrap();
+    futures::executor::block_on(host.call("read_file", json!({ "path": "notes.md" }))).says("plain notes");
+}
+
 #[tokio::test]
 async fn a_call_leaves_the_executor_free_and_ends_when_its_future_is_dropped() {
     let (world, started) = (World::new(), Arc::default());

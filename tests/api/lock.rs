@@ -3,8 +3,9 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use toolmoat::internal::{Binary, Cache, Component, lock};
+use toolmoat::internal::{Binary, Cache, Component, Manifest, lock};
 use toolmoat::{Error, ErrorKind, Host, Policy, Status};
+use toolmoat_lock::Unread;
 use toolmoat_tests::supply::{GREETS, Publisher, foreign};
 use toolmoat_tests::{Checks, World, cache_dir};
 
@@ -62,6 +63,18 @@ fn a_changed_definition_fails_the_load() {
     refused(with(|tools| _ = tools.as_object_mut().unwrap().remove("spin")), r#"the tool "spin" is new"#);
     refused(with(|tools| *tools = Value::Null), "is new");
     with(Value::sort_all_objects).unwrap();
+}
+
+#[test]
+fn a_pin_as_it_is_written_is_checked_by_its_digest_alone() {
+    let (world, cache) = (World::new(), Cache::open(Some(cache_dir().join("toolmoat"))));
+    let binary = Binary::file(&world.put("../greeter.wasm", foreign(GREETS)), &cache).unwrap();
+    let fresh = Component::describe(&binary, &cache).unwrap();
+    let cached: Manifest = serde_json::from_str(&serde_json::to_string(&fresh).unwrap()).unwrap();
+    let pinned: Unread = serde_json::from_str(&format!("{:#}", json!(lock::tools(&fresh)))).unwrap();
+    for manifest in [fresh, cached] {
+        assert_eq!(lock::digest_of_tools(&manifest), Some(pinned.digest()));
+    }
 }
 
 #[test]

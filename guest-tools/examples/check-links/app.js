@@ -41,7 +41,8 @@ async function statusOf(url, method) {
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const response = await fetch(next.href, { method });
     // A request is under way until its body has been read, and the host allows only so many at once.
-    await response.arrayBuffer();
+    // A page that works is left unread, as it may be large, and there is at most one for each link.
+    if (!response.ok) await response.arrayBuffer();
     const { status, headers } = response;
     const location = status >= 300 && status < 400 && headers.get("location");
     if (!location) return status;

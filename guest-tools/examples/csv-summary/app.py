@@ -90,18 +90,22 @@ def read_lines(path: str) -> Iterator[str]:
 
 
 def read_rows(path: str, delimiter: Delimiter | None) -> Iterator[list[str]]:
-    lines = itertools.dropwhile(str.isspace, read_lines(path))
+    lines: Iterator[str] = itertools.dropwhile(str.isspace, read_lines(path))
     first = next(lines, "")
     # Excel may name the delimiter in a line of its own.
     if (named := first.removeprefix("sep=").rstrip("\r\n")) in DELIMITERS and first.startswith("sep="):
         first, chosen = next(lines, ""), named
     else:
         chosen = max(DELIMITERS, key="".join(first.split('"')[::2]).count)
-    reader = csv.reader(
-        itertools.chain([first], lines), delimiter=delimiter or chosen, skipinitialspace=True, strict=True
-    )
+    # The blank line at the end is an empty row, unless an open quote has swallowed it.
+    lines = itertools.chain([first], lines, ["\n"])
+    reader, row = csv.reader(lines, delimiter=delimiter or chosen, skipinitialspace=True), []
     try:
-        yield from filter(None, reader)
+        for row in reader:
+            if row:
+                yield row
+        if row:
+            raise csv.Error("a quote is never closed")
     except csv.Error as error:
         raise ToolError(f"{path!r} is not CSV near line {reader.line_num}: {error}", "invalid-arguments") from None
 

@@ -36,7 +36,7 @@ const registered = new Map();
  * @template {z.ZodObject} Input
  * @template {z.ZodType} [Result=z.ZodUnknown]
  * @param {Options<Input, Result>} options
- * @param {(input: z.output<Input>) => z.output<Result> | Promise<z.output<Result>>} run
+ * @param {(input: z.output<Input>) => z.input<Result> | Promise<z.input<Result>>} run
  * @returns {void}
  */
 export function tool(options, run) {

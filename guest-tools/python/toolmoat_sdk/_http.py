@@ -10,7 +10,6 @@ import io
 import re
 import urllib.request
 from collections.abc import Iterable
-from typing import IO
 from urllib.error import URLError
 from urllib.parse import urlsplit
 from urllib.response import addinfourl
@@ -52,32 +51,32 @@ class Handler(urllib.request.HTTPHandler):
     https_request = urllib.request.HTTPHandler.http_request
 
 
-class Redirects(urllib.request.HTTPRedirectHandler):
+def redirect_request(
+    self: object, req: urllib.request.Request, fp: object, code: int, msg: str, headers: object, newurl: str
+) -> urllib.request.Request:
     """The library's own would send every header on to another origin, and follows no 307 after a `POST`."""
-
-    def redirect_request(
-        self, req: urllib.request.Request, fp: IO[bytes], code: int, msg: str, headers: object, newurl: str
-    ) -> urllib.request.Request | None:
-        method, data = req.get_method(), req.data
-        kept = {name.lower(): value for name, value in req.headers.items()}
-        if (code in (301, 302) and method == "POST") or (code == 303 and method != "HEAD"):
-            method, data = "GET", None
-            kept = {name: value for name, value in kept.items() if not name.startswith("content-")}
-        if _origin(newurl) != _origin(req.full_url):
-            # Any header may hold a credential under a name of its own, so only those known to hold none go along.
-            kept = {name: value for name, value in kept.items() if HARMLESS.fullmatch(name)}
-        return urllib.request.Request(newurl.replace(" ", "%20"), data, kept, req.origin_req_host, True, method)
+    method, data = req.get_method(), req.data
+    kept = {name.lower(): value for name, value in req.headers.items()}
+    if (code in (301, 302) and method == "POST") or (code == 303 and method != "HEAD"):
+        method, data = "GET", None
+        kept = {name: value for name, value in kept.items() if not name.startswith("content-")}
+    if _origin(newurl) != _origin(req.full_url):
+        # Any header may hold a credential under a name of its own, so only those known to hold none go along.
+        kept = {name: value for name, value in kept.items() if HARMLESS.fullmatch(name)}
+    return urllib.request.Request(newurl.replace(" ", "%20"), data, kept, req.origin_req_host, True, method)
 
 
 def install() -> None:
-    """`build_opener` looks the classes up by name, so an opener that a tool builds works too."""
-    vars(urllib.request).update(HTTPHandler=Handler, HTTPRedirectHandler=Redirects)
+    """`build_opener` looks the class up by name, so an opener that a tool builds works too."""
+    vars(urllib.request)["HTTPHandler"] = Handler
+    # On the library's class itself, which a tool may have imported already to derive its own.
+    urllib.request.HTTPRedirectHandler.redirect_request = redirect_request  # type: ignore[method-assign]
     urllib.request.install_opener(urllib.request.build_opener(urllib.request.ProxyHandler({})))
 
 
-def _origin(url: str) -> tuple[str, str | None, int | None]:
+def _origin(url: str) -> tuple[str, str]:
     parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    return parts.scheme, parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
 
 
 def _exchange(request: urllib.request.Request) -> Response:

@@ -16,7 +16,7 @@ const VERSION: u64 = 1;
 /// Tool definitions by name, each a JSON object.
 pub type Tools = BTreeMap<String, Value>;
 
-/// The contents of a lock file. `T` is [`Tools`], or what a reader keeps in their place.
+/// The contents of a lock file. `T` is [`Tools`], or for a reader in a hurry [`Unread`](crate::Unread) or its digest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock<T = Tools> {

@@ -8,6 +8,7 @@ pub mod invisible;
 mod key;
 mod proof;
 mod text;
+mod unread;
 
 pub use change::{Change, changes};
 pub use digest::Digest;
@@ -15,3 +16,4 @@ pub use file::{FILE_NAME, Lock, LockError, Pin, Pulled, Tools};
 pub use key::{KeyError, PublicKey};
 pub use proof::{Proof, Signature, SignatureError};
 pub use text::text;
+pub use unread::Unread;

@@ -16,7 +16,7 @@ use crate::{Builder, Error, Host, Policy, Tool};
 
 /// The lock file, signatures, and the store of pulled components.
 pub mod lock {
-    pub use crate::lock::{Gate, MAX_LOCK, Signer, Store, path, read, tools};
+    pub use crate::lock::{Gate, MAX_LOCK, Signer, Store, digest_of_tools, path, read, tools};
 }
 
 /// The policy as it was parsed.

@@ -110,9 +110,9 @@ fn the_example_summarises_a_file_however_it_was_saved(project: &Project) {
     for other in [clean.replace('\n', "\r"), format!("sep=|\n{}", clean.replace(',', "|")), clean.replace(',', ", ")] {
         assert_eq!(*summarise(other.into()).data(), expected);
     }
-    let quoted = summarise(b"\"Name, first\";\"Sum, net\"\n1; \"x; y\"".into());
+    let quoted = summarise(b"\"Name, first\";\"Sum, net\"\n1; \"x; y\" ".into());
     assert_eq!(quoted.data()["columns"][1]["commonest"], json!(["x; y"]));
-    summarise(b"a,b\n1,\"open\n2,3\n".into()).is(Status::Error).says("is not CSV");
+    summarise(b"a,b\n1,\"open\n2,3\n".into()).is(Status::Error).says("a quote is never closed");
     summarise(Vec::new()).is(Status::Error).says("is empty");
     host.call_blocking("csv_summary", json!({ "path": "notes.md" })).is(Status::Denied);
 }

@@ -1,7 +1,7 @@
 //! Reading, writing and comparing lock files.
 
 use serde_json::json;
-use toolmoat_lock::{Digest, Lock, Pin, Tools, changes, invisible};
+use toolmoat_lock::{Digest, Lock, Pin, Tools, Unread, changes, invisible};
 
 fn tools(json: serde_json::Value) -> Tools {
     serde_json::from_value(json).unwrap()
@@ -67,4 +67,16 @@ fn only_what_cannot_be_seen_counts_as_invisible() {
         assert_eq!(found.into_values().collect::<Vec<_>>(), [2], "{c:?}");
     }
     assert_eq!(invisible::reveal("a\u{200b}b\n"), "a<U+200B>b\n");
+}
+
+#[test]
+fn the_digest_of_a_pin_forgives_layout_and_nothing_else() {
+    let pinned = json!({ "a": { "description": "ends in \\", "title": "say \" a b" } });
+    let unread = |text: &str| serde_json::from_str::<Unread>(text).unwrap();
+    let indented = format!("{pinned:#}").replace('\n', "\r\n");
+    assert_eq!(unread(&indented).digest(), Digest::of(pinned.to_string().as_bytes()));
+    assert_eq!(unread(&indented).read(), tools(pinned));
+    for (from, to) in [("a b", "ab"), ("a b", "a  b"), ("ends in", "endsin"), ("title", "titles")] {
+        assert_ne!(unread(&indented.replace(from, to)).digest(), unread(&indented).digest(), "{to}");
+    }
 }

@@ -64,12 +64,12 @@ impl Cache {
     }
 
     pub(super) fn manifest(&self, engine: &Engine, binary: &Binary) -> Option<Manifest> {
-        serde_json::from_slice(&self.read(&name(engine, binary, "json"))?).ok()
+        serde_json::from_slice(&self.read(&name(engine, binary, "tools"))?).ok()
     }
 
     pub(super) fn keep_manifest(&self, engine: &Engine, binary: &Binary, manifest: &Manifest) {
         if let Ok(json) = serde_json::to_vec(manifest) {
-            self.write(&name(engine, binary, "json"), json);
+            self.write(&name(engine, binary, "tools"), json);
         }
     }
 

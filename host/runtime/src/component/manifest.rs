@@ -13,6 +13,8 @@ use crate::guest::bindings::exports::toolmoat::tool::tools as wit;
 const MAX_TOOLS: usize = 1000;
 const MAX_NAME: usize = 48;
 const MAX_DESCRIPTION: usize = 16 << 10;
+/// In all input schemas together. Each is compiled when the component is first described.
+const MAX_PATTERNS: usize = 10_000;
 /// For each schema and each `extra`.
 pub(crate) const MAX_JSON: usize = 256 << 10;
 /// For all of them together.
@@ -87,11 +89,15 @@ impl Manifest {
         if tools.len() > MAX_TOOLS {
             return Err(format!("it has {} tools, and the limit is {MAX_TOOLS}; split it", tools.len()));
         }
-        let mut names = HashSet::new();
+        let (mut names, mut patterns) = (HashSet::new(), 0);
         for tool in &tools {
             tool.check().map_err(|cause| format!("its tool {:?} {cause}", shorten(&tool.name)))?;
             if !names.insert(&tool.name) {
                 return Err(format!("it has two tools called {:?}; its author must rename one", tool.name));
+            }
+            patterns += tool.checker()?.patterns();
+            if patterns > MAX_PATTERNS {
+                return Err(format!("its schemas have over {MAX_PATTERNS} patterns in all; split it"));
             }
         }
         Ok(Self { tools: tools.into_iter().map(Arc::new).collect(), wants, imports: Vec::new(), left_out: Vec::new() })
@@ -143,8 +149,14 @@ impl Definition {
         if self.description.len() + self.title.as_ref().map_or(0, String::len) > MAX_DESCRIPTION {
             return Err(format!("has a description longer than {MAX_DESCRIPTION} bytes"));
         }
-        if [Some(&self.input_schema), self.output_schema.as_ref()].iter().flatten().any(|it| it["type"] != "object") {
-            return Err("has a schema whose `type` is not \"object\"".to_owned());
+        for schema in [&self.input_schema].into_iter().chain(&self.output_schema) {
+            if schema["type"] != "object" {
+                return Err("has a schema whose `type` is not \"object\"".to_owned());
+            }
+            // It will be read back from the cache.
+            if schema.to_string().parse::<Value>().is_err() {
+                return Err("has a schema that is nested more than 127 levels deep".to_owned());
+            }
         }
         self.checker().map(drop).map_err(|cause| format!("has an input schema that cannot be used: {cause}"))
     }

@@ -3,6 +3,8 @@
 //! The check runs in the host, where no deadline interrupts it. So the schema is first unfolded into a tree of
 //! bounded size, with no reference left that could loop or multiply.
 
+use std::collections::HashMap;
+
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::{Map, Number, Value, json};
 
@@ -59,14 +61,20 @@ const PLAIN: &[&str] = &[
 pub(crate) struct Checker {
     unfolded: Value,
     nodes: usize,
+    patterns: usize,
     validator: Validator,
 }
 
 impl Checker {
     pub(super) fn new(schema: &Value) -> Result<Self, String> {
-        let mut unfolding = Unfolding { root: schema, open: vec!["#"], nodes: 0, patterns: 0 };
+        let mut unfolding =
+            Unfolding { root: schema, open: vec!["#"], nodes: 0, patterns: 0, compiles: HashMap::new(), left_out: 0 };
         let unfolded = unfolding.schema(schema, 0)?;
-        Ok(Self { validator: compile(&unfolded)?, unfolded, nodes: unfolding.nodes })
+        Ok(Self { validator: compile(&unfolded)?, unfolded, nodes: unfolding.nodes, patterns: unfolding.patterns })
+    }
+
+    pub(super) fn patterns(&self) -> usize {
+        self.patterns
     }
 
     /// Forgives what models commonly send: a number in quotes, `2.0` for `2`, and `null` for an optional field.
@@ -101,14 +109,15 @@ struct Unfolding<'a> {
     open: Vec<&'a str>,
     nodes: usize,
     patterns: usize,
+    compiles: HashMap<&'a str, bool>,
+    /// How many patterns have been left to the tool.
+    left_out: usize,
 }
 
 impl<'a> Unfolding<'a> {
     fn schema(&mut self, schema: &'a Value, depth: usize) -> Result<Value, String> {
         self.nodes += 1;
-        if self.nodes > MAX_NODES || depth > MAX_DEPTH || self.patterns > MAX_PATTERNS {
-            return Err(format!("it unfolds to over {MAX_NODES} nodes, {MAX_DEPTH} levels or {MAX_PATTERNS} patterns"));
-        }
+        self.check_size(depth)?;
         let fields = match schema {
             Value::Object(fields) => fields,
             Value::Array(list) => return list.iter().map(|each| self.schema(each, depth + 1)).collect(),
@@ -124,31 +133,55 @@ impl<'a> Unfolding<'a> {
         Ok(if unfolded == Value::Object(Map::new()) { target } else { json!({ "allOf": [target, unfolded] }) })
     }
 
+    fn check_size(&self, depth: usize) -> Result<(), String> {
+        if self.nodes > MAX_NODES || depth > MAX_DEPTH || self.patterns > MAX_PATTERNS {
+            return Err(format!("it unfolds to over {MAX_NODES} nodes, {MAX_DEPTH} levels or {MAX_PATTERNS} patterns"));
+        }
+        Ok(())
+    }
+
+    /// Languages differ in what they take: JavaScript reads `[\w-.]`, which this engine does not.
+    fn can_match(&mut self, pattern: &'a str) -> Result<bool, String> {
+        if backtracks(pattern) {
+            return Ok(false);
+        }
+        self.patterns += cost(pattern);
+        self.check_size(0)?;
+        Ok(*self.compiles.entry(pattern).or_insert_with(|| compile(&json!({ "pattern": pattern })).is_ok()))
+    }
+
     fn keywords(&mut self, fields: &'a Map<String, Value>, depth: usize) -> Result<Value, String> {
         let mut kept = Map::new();
         for (key, value) in fields {
             self.nodes += 1;
+            let left_out = self.left_out;
             let (key, value) = match (key.as_str(), value) {
                 // Older drafts spell a tuple this way.
                 ("items", Value::Array(_)) => ("prefixItems", self.schema(value, depth + 1)?),
                 (key, _) if NESTED.contains(&key) => (key, self.schema(value, depth + 1)?),
                 (key, Value::Object(named)) if NAMED.contains(&key) => {
-                    self.patterns += if key == "patternProperties" { named.len() } else { 0 };
+                    self.patterns += if key == "patternProperties" { named.keys().map(|it| cost(it)).sum() } else { 0 };
                     self.nodes += named.keys().map(|name| name.len() / 64).sum::<usize>();
                     let each = named.iter().map(|(name, each)| Ok((name.clone(), self.schema(each, depth + 1)?)));
                     (key, Value::Object(each.collect::<Result<_, String>>()?))
                 }
-                ("pattern", Value::String(pattern)) if backtracks(pattern) => continue,
+                ("pattern", Value::String(pattern)) if !self.can_match(pattern)? => {
+                    self.left_out += 1;
+                    continue;
+                }
                 (key, _) if PLAIN.contains(&key) => {
-                    self.patterns += usize::from(key == "pattern");
                     self.nodes += weight(value);
-                    // Languages differ in what they take: JavaScript reads `[\w-.]`, which this engine does not.
-                    if key == "pattern" && value.is_string() && compile(&json!({ key: value })).is_err() {
-                        continue;
-                    }
                     (key, value.clone())
                 }
                 _ => continue,
+            };
+            // Without one of its patterns a schema fits more values, which these keywords would turn into fewer.
+            let key = match key {
+                _ if self.left_out == left_out => key,
+                "oneOf" if !fields.contains_key("anyOf") => "anyOf",
+                "contains" if !fields.contains_key("maxContains") => key,
+                "oneOf" | "contains" | "if" | "not" => continue,
+                _ => key,
             };
             kept.insert(key.to_owned(), value);
         }
@@ -162,6 +195,13 @@ fn compile(schema: &Value) -> Result<Validator, String> {
         .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
         .build(schema)
         .map_err(|error| error.to_string())
+}
+
+/// How many patterns this one counts as. Where case is ignored, each class can take as long to compile as a pattern.
+fn cost(pattern: &str) -> usize {
+    let ignores_case = |group: &str| group.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i');
+    let classes = ["[", "\\p", "\\P", "&&", "--", "~~"].iter().map(|sign| pattern.matches(sign).count());
+    if pattern.split("(?").skip(1).any(ignores_case) { classes.sum::<usize>().max(1) } else { 1 }
 }
 
 /// Look-around and back-references cannot be matched in linear time, so such a pattern is left to the tool.

@@ -4,12 +4,14 @@
 //! but waiting for a processor, and the pool grows to many times the calls that may run.
 
 use std::sync::Mutex;
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
+use tokio::runtime::Handle;
+
+use crate::ambient;
 use crate::call::lock;
-use crate::{Error, ambient};
 
 /// How long a thread waits for another call before it ends.
 const LINGER: Duration = Duration::from_secs(10);
@@ -23,26 +25,37 @@ static IDLE: Mutex<Vec<(ThreadId, Sender<Job>)>> = Mutex::new(Vec::new());
 /// Does `work` on another thread. That thread is on offer again before it calls `deliver`, which must be quick, so a
 /// call that `deliver` lets in finds it.
 pub(super) fn run<T>(
+    runtime: &'static Handle,
     work: impl FnOnce() -> T + Send + 'static,
     deliver: impl FnOnce(T) + Send + 'static,
-) -> Result<(), Error> {
+) {
     let job: Job = Box::new(move |offer| {
+        // An embedder's audit sink may use the runtime.
+        let _context = runtime.enter();
         let result = work();
         offer();
         deliver(result);
     });
     let idle = lock(&IDLE).pop();
-    let unsent = match idle {
-        Some((_, thread)) => thread.send(job).err().map(|unsent| unsent.0),
+    let unsent = match idle.map(|(_, thread)| thread).or_else(hire) {
+        Some(thread) => thread.send(job).err().map(|unsent| unsent.0),
         None => Some(job),
     };
-    unsent.map_or(Ok(()), |job| ambient::spawn_thread("toolmoat-call", move || serve(job)).map(drop))
+    // Where no thread can be started, the job waits for one that the runtime has.
+    if let Some(job) = unsent {
+        runtime.spawn_blocking(move || job(&|| ()));
+    }
 }
 
-fn serve(first: Job) {
-    let (me, (sender, jobs)) = (thread::current().id(), channel::<Job>());
-    let offer = || lock(&IDLE).push((me, sender.clone()));
-    first(&offer);
+fn hire() -> Option<Sender<Job>> {
+    let (sender, jobs) = channel();
+    let own = sender.clone();
+    ambient::spawn_thread("toolmoat-call", move || serve(&own, &jobs)).ok().map(|_| sender)
+}
+
+fn serve(own: &Sender<Job>, jobs: &Receiver<Job>) {
+    let me = thread::current().id();
+    let offer = || lock(&IDLE).push((me, own.clone()));
     loop {
         match jobs.recv_timeout(LINGER) {
             Ok(job) => job(&offer),

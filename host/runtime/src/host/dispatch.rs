@@ -57,23 +57,19 @@ impl Host {
         (Scope::new(&host.identity, grant, call), host.service.admission.enter(&host.identity.key))
     }
 
-    /// Has another thread finish the call. If none can be started, `reply` is dropped.
+    /// Has another thread finish the call.
     fn hand_off(self, scope: Arc<Scope>, pass: Result<Pass, Stop>, call: Call, reply: oneshot::Sender<Outcome>) {
+        let background = self.0.service.background;
         match pass {
             Ok(pass) => {
-                let shared = scope.clone();
                 let deliver = move |outcome| {
                     drop(pass);
                     _ = reply.send(outcome);
                 };
-                let started = crew::run(move || self.finish(&shared, Ok(()), call), deliver);
-                started.unwrap_or_else(|error| scope.hint(error.to_string()));
+                crew::run(background, move || self.finish(&scope, Ok(()), call), deliver);
             }
             // Nothing bounds how many are turned away, so they queue for the runtime's threads.
-            Err(stop) => {
-                let background = self.0.service.background;
-                background.spawn_blocking(move || drop(reply.send(self.finish(&scope, Err(stop), call))));
-            }
+            Err(stop) => _ = background.spawn_blocking(move || drop(reply.send(self.finish(&scope, Err(stop), call)))),
         }
     }
 

@@ -62,7 +62,7 @@ pub fn tools(manifest: &Manifest) -> Tools {
 }
 
 /// Of [`tools`] as compact JSON, with no schema parsed. Tools whose keys stand in another order have another digest.
-fn digest_of_tools(manifest: &Manifest) -> Option<Digest> {
+pub fn digest_of_tools(manifest: &Manifest) -> Option<Digest> {
     let borrowed: BTreeMap<_, _> = manifest.tools.iter().map(|tool| (&tool.name, Pinned::new(tool))).collect();
     serde_json::to_vec(&borrowed).ok().map(|json| Digest::of(&json))
 }

@@ -7,10 +7,8 @@ use std::cell::OnceCell;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use toolmoat_lock::{Digest, FILE_NAME, Lock, Pin, Tools};
+use toolmoat_lock::{Digest, FILE_NAME, Lock, Pin, Tools, Unread};
 
 use super::refusal;
 use crate::component::Cache;
@@ -32,7 +30,7 @@ pub fn read(policy: &Policy) -> Result<Option<Lock>, Error> {
 pub(super) struct Pins {
     file: File,
     short: Lock<Digest>,
-    whole: OnceCell<Lock<Value>>,
+    whole: OnceCell<Lock<Unread>>,
 }
 
 impl Pins {
@@ -42,8 +40,8 @@ impl Pins {
         if let Some(short) = cache.pins(&key) {
             return Ok(Some(Self { file, short, whole: OnceCell::new() }));
         }
-        let whole: Lock<Value> = file.parse()?;
-        let short = whole.map(|tools| Digest::of(tools.to_string().as_bytes()));
+        let whole = file.parse()?;
+        let short = whole.map(Unread::digest);
         cache.keep_pins(&key, &short);
         Ok(Some(Self { file, short, whole: whole.into() }))
     }
@@ -57,13 +55,13 @@ impl Pins {
         self.short.components.get(name)
     }
 
-    /// The tools of that pin. JSON of any other shape pins none.
+    /// The tools of that pin.
     pub(super) fn tools(&self, name: &str) -> Result<Tools, Error> {
         let whole = match self.whole.get() {
             Some(whole) => whole,
             None => self.file.parse().map(|whole| self.whole.get_or_init(|| whole))?,
         };
-        Ok(whole.components.get(name).and_then(|pin| Tools::deserialize(&pin.tools).ok()).unwrap_or_default())
+        Ok(whole.components.get(name).map(|pin| pin.tools.read()).unwrap_or_default())
     }
 }
 
