@@ -136,6 +136,16 @@ fn it_is_held_to_its_grant_and_its_bytes_hide_no_credential() {
 }
 
 #[test]
+fn the_operator_hears_why_a_tool_with_no_grant_finds_no_file() {
+    let world = World::new();
+    let hints =
+        |grant, tool, arguments| host(&world, grant).call_blocking(tool, arguments).is(Status::Error).hints.concat();
+    assert!(hints("", "read_bytes", json!({ "path": "notes.md" })).contains("add `read` to [tools.foreign]"));
+    assert_eq!(hints("read = ['.']", "read_bytes", json!({ "path": "absent.md" })), "");
+    assert_eq!(hints("", "crash", json!({})), "");
+}
+
+#[test]
 fn a_socket_is_denied_and_logged() {
     let world = World::new();
     host(&world, "").call_blocking("open_port", json!({})).is(Status::Denied);

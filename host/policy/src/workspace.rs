@@ -6,6 +6,7 @@ pub(crate) mod rules;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
@@ -153,7 +154,10 @@ pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Resu
     if let Some(place) = grant.place_for(request) {
         return Ok(Permit { request, place });
     }
-    let granted = some_of(grant.places(access).map(|place| format!("{:?}", place.to_string())));
+    let mut named = HashSet::new();
+    let granted = some_of(
+        grant.places(access).filter(|place| named.insert(&place.path)).map(|place| format!("{:?}", place.to_string())),
+    );
     let granted = if granted.is_empty() { "nothing" } else { &granted };
     let verb = access.as_str();
     let denial = deny(&format!("is not granted to this tool, which may {verb} {granted}"));

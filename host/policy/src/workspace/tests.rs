@@ -157,7 +157,7 @@ fn a_rule_leads_through_the_directories_that_it_names() {
 
 #[test]
 fn a_denial_offers_a_fix_only_for_what_is_not_granted() {
-    let (grant, rules) = (grant(&["docs"], &[]), rules(&[], &[]));
+    let (grant, rules) = (grant(&["docs"], &["docs"]), rules(&[], &[]));
     let deny = |path| decide(&grant, &rules, Request { path: Path::new(path), is_dir: false, access: Access::Read });
     assert_eq!(deny("docs/.env").unwrap_err().fix, None);
     let denial = restate(deny("hr/pay").unwrap_err(), "docs/link", true);

@@ -48,6 +48,8 @@ pub(super) struct Notes {
     /// The first budget that ran out.
     pub(super) spent: Option<String>,
     pub(super) hints: Vec<String>,
+    /// The guest asked for directories, and its table grants none.
+    pub(super) lacks_files: bool,
     /// Set when the call must end, in case the guest gets to hear of it as a mere error.
     pub(super) stop: Option<Stop>,
     effects: usize,
@@ -231,6 +233,11 @@ impl Scope {
         if hints.len() < MAX_HINTS && !hints.contains(&hint) {
             hints.push(hint);
         }
+    }
+
+    /// With no directory to resolve it against, a guest's library calls every path absent, and the host hears nothing.
+    pub(crate) fn note_lack_of_files(&self) {
+        lock(&self.notes).lacks_files = true;
     }
 
     pub(crate) fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {

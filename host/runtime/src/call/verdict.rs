@@ -114,7 +114,12 @@ impl Scope {
     }
 
     fn explain(&self, failure: Failure) -> (Status, Reply) {
+        let may_lack_files = matches!(failure, Failure::Guest(_)) && lock(&self.notes).lacks_files;
         let (status, text) = failure.judge(&lock(&self.notes));
+        if may_lack_files && status == Status::Error {
+            let table = &self.entry().name;
+            self.hint(format!("every file is absent to this tool; if it needs some, add `read` to [tools.{table}]"));
+        }
         (status, reply::of_text(self, text))
     }
 }

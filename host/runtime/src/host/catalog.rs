@@ -74,7 +74,7 @@ impl Catalog {
         if let Some(other) = self.routes.get(name) {
             let message = format!(
                 "[tools.{}] and [tools.{grant}] both have a tool called {name}; give one of them a `prefix`, or leave \
-                 the tool out with `only`",
+                 the tool out with `only` (`toolmoat add` takes --prefix and --only)",
                 other.tool.grant
             );
             return Err(Error::new(ErrorKind::Component, message));

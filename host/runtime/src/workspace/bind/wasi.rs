@@ -69,6 +69,7 @@ impl State {
 impl preopens::Host for State {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
         if self.scope.entry().paths.is_empty() {
+            self.scope.note_lack_of_files();
             return Ok(Vec::new());
         }
         let view = self.view()?;
