@@ -15,6 +15,9 @@ const COMPONENTS: usize = 50;
 const SETTLING: Duration = Duration::from_secs(4);
 const FILES: &str = "[tools.files]\ncomponent = 'builtin:files'\nread = ['.']\n";
 
+/// One way to start, timed.
+type Start = fn(&World) -> Duration;
+
 pub fn run() {
     let (bare, full, component) = (World::new(), World::new(), foreign(GREETS));
     let install = |number: usize| {
@@ -26,7 +29,7 @@ pub fn run() {
     assert!(full.cli(&["lock"]).status.success());
     std::thread::sleep(SETTLING);
 
-    let starts: [(_, fn(&World) -> Duration); 3] = [
+    let starts: [(_, Start); 3] = [
         ("`call`, to its exit", call),
         ("`serve`, to its first reply", greet),
         ("`serve`, to its list of tools", list),
