@@ -41,7 +41,7 @@ class Column:
 
 @dataclass
 class Summary:
-    rows: Annotated[int, "Not counting the header and blank lines."]
+    rows: Annotated[int, "Not counting the header and blank rows."]
     columns: list[Column]
 
 
@@ -102,7 +102,7 @@ def read_rows(path: str, delimiter: Delimiter | None) -> Iterator[list[str]]:
     reader, row = csv.reader(lines, delimiter=delimiter or chosen, skipinitialspace=True), []
     try:
         for row in reader:
-            if row:
+            if any(map(str.strip, row)):
                 yield row
         if row:
             raise csv.Error("a quote is never closed")
@@ -116,7 +116,7 @@ def csv_summary(
     delimiter: Delimiter | None = None,
     top: Annotated[int, {"minimum": 0, "maximum": 50}] = 3,
 ) -> Summary:
-    """Summarises each column of a CSV file whose first row names the columns. Cells past the last name are ignored.
+    """Summarises each column of a CSV file whose first row names the columns.
 
     Args:
         path: The file, relative to the workspace root.
@@ -130,6 +130,9 @@ def csv_summary(
     tallies, count = [Tally() for _ in names], 0
     for row in rows:
         count += 1
+        if any(map(str.strip, row[len(names) :])):
+            cause = f"row {count + 1} of {path!r} has {len(row)} cells, and the first has {len(names)}"
+            raise ToolError(f"{cause}; remove any title above the names, or give `delimiter`", "invalid-arguments")
         for tally, cell in zip(tallies, map(str.strip, row), strict=False):
             if cell:
                 tally.add(cell)

@@ -110,6 +110,8 @@ fn the_example_summarises_a_file_however_it_was_saved(project: &Project) {
     for other in [clean.replace('\n', "\r"), format!("sep=|\n{}", clean.replace(',', "|")), clean.replace(',', ", ")] {
         assert_eq!(*summarise(other.into()).data(), expected);
     }
+    assert_eq!(*summarise(format!("{clean}\n  \n,,\n").into()).data(), expected);
+    summarise(format!("A title\n{clean}").into()).is(Status::Error).says("remove any title");
     let quoted = summarise(b"\"Name, first\";\"Sum, net\"\n1; \"x; y\" ".into());
     assert_eq!(quoted.data()["columns"][1]["commonest"], json!(["x; y"]));
     summarise(b"a,b\n1,\"open\n2,3\n".into()).is(Status::Error).says("a quote is never closed");
