@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
+use toolmoat_lock::Digest;
 use toolmoat_policy::Builtin;
 
 use super::{Cache, Manifest, unusable};
@@ -100,7 +100,7 @@ impl Binary {
 }
 
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+    Digest::of(bytes.as_ref()).to_string()
 }
 
 fn unreadable(error: &io::Error) -> String {
