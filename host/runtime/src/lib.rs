@@ -17,26 +17,31 @@
 //! # Ok(()) }
 //! ```
 
-mod ambient;
+mod admission;
+mod arguments;
+mod builder;
 mod call;
-mod command;
-mod component;
-mod error;
-mod foreign;
-mod guest;
+mod catalog;
+mod dispatch;
 mod host;
-mod http;
-#[doc(hidden)]
-pub mod internal;
-mod lock;
-mod outcome;
+mod instance;
 mod policy;
+mod provider;
+mod request;
+mod service;
+mod tenant;
 mod tool;
-mod workspace;
+mod worker_pool;
 
-pub use call::{Call, Cancel, Progress};
-pub use error::{Error, ErrorKind};
-pub use host::{AuditSink, Builder, Host, SecretSource, Tenant};
-pub use outcome::{Content, Denial, Outcome, Status};
+pub use builder::Builder;
+pub use host::Host;
 pub use policy::Policy;
+pub use request::Call;
+pub use tenant::Tenant;
 pub use tool::Tool;
+pub use toolmoat_core::audit::AuditSink;
+pub use toolmoat_core::context::{Cancel, Progress};
+pub use toolmoat_core::error::{Error, ErrorKind};
+pub use toolmoat_core::outcome::{Content, Denial, FailureKind, LimitKind, Outcome, Status};
+pub use toolmoat_core::secrets::SecretSource;
+pub use toolmoat_policy::DenialKind;

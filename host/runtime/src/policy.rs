@@ -1,151 +1,42 @@
-//! A policy that has been read from somewhere and held to its ceilings.
+//! [`Policy`]: a policy that has been read and held to its ceilings.
 
-use std::fmt::Write;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use toolmoat_policy::{Origin, Policy as Rules};
-
-use crate::component::digest;
-use crate::{Error, ErrorKind, ambient};
-
-/// Far above the size that the parser accepts, so that its message is the one shown.
-const MAX_FILE: u64 = 64 << 20;
-/// How many ceilings may stand above one policy.
-const MAX_CEILINGS: usize = 16;
-/// How many widenings an error lists.
-const SHOWN: usize = 10;
+use toolmoat_core::error::Error;
+use toolmoat_core::policy::LoadedPolicy;
 
 /// What tools there are and what each may touch: the contents of a `toolmoat.toml`.
 ///
 /// Making one checks it against the `ceiling` that it names and the one in `TOOLMOAT_CEILING`.
 #[derive(Clone)]
-pub struct Policy {
-    pub(crate) rules: Arc<Rules>,
-    pub(crate) file: Option<PathBuf>,
-    pub(crate) digest: String,
-    pub(crate) ceilings: Arc<[(PathBuf, Rules)]>,
-    pub(crate) script: Option<crate::command::Script>,
-}
+pub struct Policy(pub(crate) LoadedPolicy);
 
 impl Policy {
     /// Reads a policy file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (rules, text) = parse_file(path.as_ref())?;
-        Self::new(rules, &text, Some(absolute(path.as_ref())?))
+        LoadedPolicy::from_file(path).map(Self)
     }
 
     /// Reads the text of a policy as if it were a file in `dir`.
     pub fn from_toml(text: &str, dir: impl AsRef<Path>) -> Result<Self, Error> {
-        let dir = absolute(dir.as_ref())?;
-        let text = text.trim_start_matches('\u{feff}');
-        Self::new(parse(text, "the policy", &dir)?, text, None)
+        LoadedPolicy::from_toml(text, dir).map(Self)
     }
 
     /// The default policy: the file tools, read-only, on `dir`. The home directory and those above it are refused.
     pub fn read_only(dir: impl AsRef<Path>) -> Result<Self, Error> {
-        let real = ambient::real_path(&absolute(dir.as_ref())?);
-        if real.parent().is_none() || ambient::home().is_some_and(|home| ambient::real_path(&home).starts_with(&real)) {
-            let message = format!(
-                "{real:?} holds too much to be a workspace by default; start in a project's directory, or name a \
-                 policy whose `[workspace] root` says so"
-            );
-            return Err(Error::new(ErrorKind::Workspace, message));
-        }
-        Self::from_toml(toolmoat_policy::DEFAULT, dir)
+        LoadedPolicy::read_only(dir).map(Self)
     }
+}
 
-    fn new(rules: Rules, text: &str, file: Option<PathBuf>) -> Result<Self, Error> {
-        let mut ceilings = Vec::new();
-        let imposed = ambient::variable("TOOLMOAT_CEILING").map(PathBuf::from);
-        for first in [rules.ceiling.clone(), imposed] {
-            let mut next = first;
-            while let Some(path) = next {
-                if ceilings.len() == MAX_CEILINGS {
-                    let message = format!("more than {MAX_CEILINGS} ceilings lead to {path:?}; do they form a circle?");
-                    return Err(Error::new(ErrorKind::Ceiling, message));
-                }
-                let (ceiling, _) = parse_file(&path)
-                    .map_err(|error| Error::new(ErrorKind::Ceiling, format!("the ceiling does not load: {error}")))?;
-                next = ceiling.ceiling.clone();
-                ceilings.push((absolute(&path)?, ceiling));
-            }
-        }
-        let policy =
-            Self { rules: Arc::new(rules), file, digest: digest(text), ceilings: ceilings.into(), script: None };
-        policy.check_ceilings(policy.root())?;
-        Ok(policy)
-    }
-
-    /// The workspace as the policy spells it.
-    pub(crate) fn root(&self) -> &Path {
-        self.rules.root()
-    }
-
-    pub(crate) fn audit_path(&self) -> Result<PathBuf, Error> {
-        self.rules.audit.path.clone().map_or_else(Self::default_audit_path, Ok)
-    }
-
-    pub(crate) fn default_audit_path() -> Result<PathBuf, Error> {
-        ambient::state_dir().map(|dir| dir.join("audit.jsonl")).ok_or_else(|| {
-            let message = "there is no home directory for the audit log; set XDG_STATE_HOME, or `[audit] path`";
-            Error::new(ErrorKind::Audit, message)
-        })
-    }
-
-    /// Checks that this policy, with its workspace at `root`, grants nothing beyond any of its ceilings.
-    pub(crate) fn check_ceilings(&self, root: &Path) -> Result<(), Error> {
-        self.ceilings
-            .iter()
-            .try_for_each(|(path, ceiling)| check_within(ceiling, &format!("its ceiling {path:?}"), &self.rules, root))
+/// For programs that use `toolmoat-core`, which makes no compatibility promise.
+impl From<LoadedPolicy> for Policy {
+    fn from(loaded: LoadedPolicy) -> Self {
+        Self(loaded)
     }
 }
 
 impl std::fmt::Debug for Policy {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Policy").field("file", &self.file).field("digest", &self.digest).finish_non_exhaustive()
+        self.0.fmt(f)
     }
-}
-
-/// Roots are compared after links, so that a link cannot carry a workspace out from under its ceiling.
-pub(crate) fn check_within(ceiling: &Rules, name: &str, rules: &Rules, root: &Path) -> Result<(), Error> {
-    let mut rules = rules.clone();
-    rules.workspace.root = Some(root.to_owned());
-    let real = |rules: &Rules| rules.with_real_paths(ambient::real_path);
-    let wider = toolmoat_policy::exceeds(&real(ceiling), &real(&rules));
-    if wider.is_empty() {
-        return Ok(());
-    }
-    let mut message = format!("the policy grants more than {name}:");
-    for change in wider.iter().take(SHOWN) {
-        _ = write!(message, "\n  {change}");
-    }
-    if wider.len() > SHOWN {
-        _ = write!(message, "\n  and {} more", wider.len() - SHOWN);
-    }
-    Err(Error::new(ErrorKind::Ceiling, message + "\nnarrow the policy, or ask the owner of the wider one to allow it"))
-}
-
-pub(crate) fn parse_file(path: &Path) -> Result<(Rules, String), Error> {
-    let bytes = ambient::read(path, MAX_FILE).map_err(|error| {
-        let message = format!("cannot read the policy {path:?}: {error}; check the path, or run `toolmoat init`");
-        Error::new(ErrorKind::Policy, message)
-    })?;
-    let name = path.display().to_string();
-    let text = toolmoat_policy::decode(&bytes, &name).map_err(|error| Error::new(ErrorKind::Policy, error))?;
-    let file = absolute(path)?;
-    Ok((parse(&text, &name, file.parent().unwrap_or(&file))?, text))
-}
-
-pub(crate) fn parse(text: &str, name: &str, dir: &Path) -> Result<Rules, Error> {
-    let origin = Origin { name: name.to_owned(), dir: dir.to_owned(), home: ambient::home() };
-    Rules::parse(text, &origin).map_err(|error| {
-        // The message quotes the line, which may hold a credential that was pasted there by mistake.
-        Error::new(ErrorKind::Policy, toolmoat_redact::Redactor::builtin().redact(error.to_string()).as_str())
-    })
-}
-
-pub(crate) fn absolute(path: &Path) -> Result<PathBuf, Error> {
-    ambient::absolute(path)
-        .map_err(|error| Error::new(ErrorKind::Policy, format!("cannot resolve {path:?}: {error}; give a full path")))
 }

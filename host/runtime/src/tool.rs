@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-
-use crate::component::Definition;
+use toolmoat_component::Definition;
 
 /// One tool that a policy exposes.
 #[derive(Clone)]
 pub struct Tool {
     pub(crate) name: String,
     pub(crate) description: String,
-    pub(crate) grant: String,
     pub(crate) open_world: bool,
     pub(crate) definition: Arc<Definition>,
 }
@@ -60,6 +58,11 @@ impl Tool {
     /// The policy lets it reach the network.
     pub fn open_world(&self) -> bool {
         self.open_world
+    }
+
+    /// Checks a structured result against the [output schema](Self::output_schema), if there is one.
+    pub fn validate_output(&self, structured: Option<&Value>) -> Result<(), String> {
+        self.definition.check_output(structured)
     }
 
     /// An element of `tools` in an OpenAI Chat Completions request.

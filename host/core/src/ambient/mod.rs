@@ -1,0 +1,18 @@
+//! The one address of ambient authority: paths, the environment, the wall clock, name look-ups and threads.
+//!
+//! Everything here acts on a name that the operator chose, or that a rule has permitted.
+#![expect(clippy::disallowed_methods, reason = "this module is where ambient authority lives")]
+
+mod net;
+mod paths;
+mod private_dir;
+pub mod programs;
+mod threads;
+
+pub use net::{look_up, system_roots};
+pub use paths::{
+    absolute, cache_dir, home, is_entry, now, open, open_dir, read, read_all, real_path, state_dir, symlink_aliases,
+    variable,
+};
+pub use private_dir::PrivateDir;
+pub use threads::{background, spawn_thread};

@@ -1,0 +1,128 @@
+//! Gets a command ready for the kernel, and words the kernel's refusals.
+
+use std::path::PathBuf;
+
+use toolmoat_confine::{Error, Observer, Plan, Prepared, Report};
+use toolmoat_policy::DenialKind;
+use toolmoat_policy::command::Reach;
+
+use super::error::CommandError;
+use super::invocation::Invocation;
+use super::plan::plan;
+use super::programs::Missing;
+use crate::ambient;
+use crate::context::Abort;
+use crate::outcome::LimitKind;
+use crate::workspace::{FsError, Name, View};
+
+/// A command whose confinement has been worked out. Nothing has started.
+pub(super) struct Ready<'a> {
+    invocation: Invocation<'a>,
+    how: How,
+}
+
+enum How {
+    Confined(Box<Prepared>),
+    Unconfined(Box<Plan>),
+}
+
+impl<'a> Ready<'a> {
+    pub(super) fn new(invocation: Invocation<'a>) -> Result<Self, CommandError> {
+        let Invocation { table, request, .. } = invocation;
+        let (rule, context) = (invocation.rule(), invocation.context());
+        let program = table.programs.of(rule).map_err(|missing| match missing {
+            Missing::NotInstalled => CommandError::failed(context, missing.explain(&rule.words[0])),
+            Missing::InWorkspace => invocation.deny(DenialKind::NotGranted, missing.explain(&rule.words[0])),
+        })?;
+        let plan = Plan {
+            argv: request.permit.argv().iter().map(Into::into).collect(),
+            cwd: working_dir(invocation)?,
+            stdin: request.stdin.clone(),
+            ..plan(table, rule, program)
+        };
+        if rule.unconfined {
+            return Ok(Self { invocation, how: How::Unconfined(plan.into()) });
+        }
+        let machine = ambient::programs::machine().map_err(|reason| unenforceable(invocation, reason))?;
+        let prepared = table.index().and_then(|index| machine.prepare(index, &plan, &|| context.check().is_ok()));
+        Ok(Self { invocation, how: How::Confined(prepared.map_err(|error| explain(invocation, error))?.into()) })
+    }
+
+    pub(super) fn layers(&self) -> Vec<&'static str> {
+        match &self.how {
+            How::Confined(prepared) => prepared.layers(),
+            How::Unconfined(_) => vec!["unconfined"],
+        }
+    }
+
+    pub(super) fn run(self, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+        let child = match self.how {
+            How::Confined(prepared) => prepared.spawn(),
+            How::Unconfined(plan) => {
+                toolmoat_confine::spawn_unconfined(self.invocation.table.workspace.real_path(), &plan)
+            }
+        };
+        child.and_then(|child| child.wait(observer)).map_err(|error| explain(self.invocation, error))
+    }
+}
+
+/// Makes the command's view, which creates its granted directories, and finds its working directory there.
+fn working_dir(invocation: Invocation<'_>) -> Result<PathBuf, CommandError> {
+    let Invocation { gate, table, request } = invocation;
+    let paths = Reach::new(&table.config.paths, invocation.rule()).paths();
+    let view = View::with_grant(gate.clone(), table.workspace.clone(), Some(paths));
+    let found = view.and_then(|view| match &request.cwd {
+        Some(typed) => view.locate_dir(Name::typed(typed)),
+        None => Ok(String::new()),
+    });
+    found.map(PathBuf::from).map_err(|error| match error {
+        FsError::Denied(text) => CommandError::Denied(text),
+        FsError::Aborted(abort) => abort.into(),
+        error => {
+            let typed = request.cwd.as_deref().unwrap_or(".");
+            CommandError::failed(invocation.context(), format!("cannot run in {typed:?}: {error}"))
+        }
+    })
+}
+
+fn unenforceable(invocation: Invocation<'_>, reason: String) -> CommandError {
+    invocation.context().hint(format!(
+        "`{}` cannot be confined here; `toolmoat doctor` says how to change that, and only `unconfined = true` \
+         in its rule runs it without confinement",
+        invocation.rule()
+    ));
+    invocation.deny(DenialKind::Unenforceable, reason)
+}
+
+/// The model hears the cause, and the operator alone hears of paths on the host and of hidden names.
+fn explain(invocation: Invocation<'_>, error: Error) -> CommandError {
+    let (rule, context) = (invocation.rule(), invocation.context());
+    let tell_operator = || context.hint(format!("`{rule}`: {error}"));
+    match &error {
+        Error::Unsupported { .. } => unenforceable(invocation, error.to_string()),
+        Error::NeedsNamespaces { entry, .. } => {
+            context.hint(format!(
+                "`{rule}` needs namespaces because of {entry:?}; narrow `write` to directories that hold no hidden or \
+                 protected entry, or see `toolmoat doctor`"
+            ));
+            invocation.deny(DenialKind::Unenforceable, error.to_string())
+        }
+        Error::Unfit { .. } => {
+            tell_operator();
+            invocation.deny(DenialKind::Unenforceable, "its rule names a path that cannot be given to a command".into())
+        }
+        Error::CwdOutside { .. } => invocation.deny(DenialKind::NotGranted, error.to_string()),
+        Error::TooLarge { .. } => CommandError::limit(context, LimitKind::Resources, error.to_string()),
+        Error::Interrupted => match context.check() {
+            Err(Abort::Limit(_)) | Ok(()) => Abort::limit(LimitKind::Timeout, error.to_string()).into(),
+            Err(abort) => abort.into(),
+        },
+        Error::Os { source, .. } if source.kind() == std::io::ErrorKind::ArgumentListTooLong => {
+            CommandError::failed(context, "an argument is too long for the system; pass it as `stdin` or in a file")
+        }
+        Error::Os { source, .. } => {
+            tell_operator();
+            CommandError::failed(context, format!("the program could not be started: {source}"))
+        }
+    }
+}

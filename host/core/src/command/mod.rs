@@ -1,0 +1,26 @@
+//! The command capability: a tool may run the programs that its rules name, confined by the kernel to its own view.
+//!
+//! - A command starts only with a permit, and only after it has passed the gate (`runner`).
+//! - Its program was found when the policy loaded, and never in the workspace (`programs`).
+//! - A rule that this machine cannot enforce is denied. Only `unconfined = true` accepts less (`kernel`).
+//! - What it prints becomes text, and is redacted, before any of it is left out (`capture`).
+
+mod capture;
+mod check;
+mod ending;
+mod error;
+mod indexes;
+mod invocation;
+mod kernel;
+mod plan;
+mod programs;
+mod request;
+mod runner;
+mod spawner;
+mod table;
+
+pub use check::RuleCheck;
+pub use error::CommandError;
+pub use request::{Output, Request};
+pub use runner::{Commands, Runner};
+pub use spawner::{KernelSpawner, Launch, Process, Spawner};

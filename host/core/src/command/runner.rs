@@ -1,0 +1,102 @@
+//! [`Runner`]: spends a permit. It gets the command ready, takes it through the gate, and only then runs it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use toolmoat_confine::{Observer, Stream};
+use toolmoat_policy::{HostPaths, ToolConfig};
+
+use super::capture::Capture;
+use super::check::{self, RuleCheck};
+use super::ending;
+use super::error::CommandError;
+use super::indexes::Indexes;
+use super::invocation::Invocation;
+use super::request::{Output, Request};
+use super::spawner::{KernelSpawner, Launch, Spawner};
+use super::table::Table;
+use crate::gate::{Action, Gate};
+use crate::workspace::Workspace;
+
+/// How often a running command reports progress.
+const PROGRESS: Duration = Duration::from_millis(500);
+
+/// What all the commands of one service share. It outlives a reload.
+pub struct Commands {
+    spawner: Arc<dyn Spawner>,
+    indexes: Arc<Indexes>,
+}
+
+impl Commands {
+    /// `spawner` is asked about every permitted command.
+    pub fn new(spawner: Arc<dyn Spawner>) -> Self {
+        Self { spawner, indexes: Arc::default() }
+    }
+
+    /// Finds the programs that the table `config` names. No command will read the hidden ones of `host_paths`.
+    pub fn runner(&self, workspace: &Arc<Workspace>, config: &Arc<ToolConfig>, host_paths: &Arc<HostPaths>) -> Runner {
+        let table = Table::new(self.indexes.clone(), workspace.clone(), config.clone(), host_paths.clone());
+        Runner { spawner: self.spawner.clone(), table }
+    }
+}
+
+impl Default for Commands {
+    fn default() -> Self {
+        Self::new(Arc::new(KernelSpawner))
+    }
+}
+
+/// Runs the commands of one `[tools.NAME]` table in one workspace.
+pub struct Runner {
+    spawner: Arc<dyn Spawner>,
+    table: Table,
+}
+
+impl Runner {
+    /// Runs one command to its end, on this thread.
+    pub fn run(&self, gate: &Arc<Gate>, request: Request) -> Result<Output, CommandError> {
+        let invocation = Invocation { gate, table: &self.table, request: &request };
+        let context = invocation.context();
+        if let Some(timeout) = invocation.rule().timeout {
+            context.clock().extend(timeout);
+        }
+        let process = self.spawner.prepare(Launch(invocation)).0?;
+        gate.pass(Action::Command { permit: &request.permit, layers: &process.layers() })?;
+
+        let capture = || Capture::new(context.redactor(), context.limits().output as usize);
+        let mut watch = Watch { invocation, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
+        let report = process.run(&mut watch)?;
+        ending::conclude(invocation, report, watch.captures)
+    }
+
+    /// What would become of each of the table's rules on this machine. Nothing is run.
+    pub fn check(&self) -> Vec<RuleCheck> {
+        check::all(&self.table)
+    }
+}
+
+/// Keeps what a command prints, tells the caller that it is alive, and ends it when its time is up.
+struct Watch<'a> {
+    invocation: Invocation<'a>,
+    captures: [Capture; 2],
+    started: Instant,
+    reports: u128,
+}
+
+impl Observer for Watch<'_> {
+    fn output(&mut self, stream: Stream, bytes: &[u8]) {
+        self.captures[usize::from(stream == Stream::Stderr)].push(bytes);
+    }
+
+    fn keep_going(&mut self) -> bool {
+        let (rule, context, elapsed) = (self.invocation.rule(), self.invocation.context(), self.started.elapsed());
+        let due = elapsed.as_millis() / PROGRESS.as_millis();
+        if std::mem::replace(&mut self.reports, due) < due {
+            let printed: u64 = self.captures.iter().map(Capture::printed).sum();
+            let message = format!("`{rule}` has run for {:.1} s and printed {printed} bytes", elapsed.as_secs_f64());
+            // The call's own clock grows from one command to the next, as progress must.
+            context.progress(context.clock().elapsed().as_secs_f64(), None, Some(message));
+        }
+        rule.timeout.is_none_or(|timeout| elapsed < timeout) && context.check().is_ok()
+    }
+}

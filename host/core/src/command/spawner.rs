@@ -1,0 +1,100 @@
+//! [`Spawner`]: what turns a permitted command into a process.
+
+use std::fmt;
+
+use toolmoat_confine::{Ending, Observer, Report, Stream};
+
+use super::error::CommandError;
+use super::invocation::Invocation;
+use super::kernel::Ready;
+
+/// Decides how each permitted command is started. A test implements this to script commands or to watch them.
+///
+/// The policy has allowed the command by the time that it gets here. Whatever the spawner returns, the command is
+/// logged before it runs, and its output is redacted and cut.
+pub trait Spawner: Send + Sync {
+    /// Gets one command ready. Nothing runs yet.
+    fn prepare<'a>(&self, launch: Launch<'a>) -> Process<'a>;
+}
+
+/// The default [`Spawner`]: every command really runs, confined as its rule says.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct KernelSpawner;
+
+impl Spawner for KernelSpawner {
+    fn prepare<'a>(&self, launch: Launch<'a>) -> Process<'a> {
+        launch.on_kernel()
+    }
+}
+
+/// A permitted command, as a [`Spawner`] sees it.
+pub struct Launch<'a>(pub(super) Invocation<'a>);
+
+impl<'a> Launch<'a> {
+    /// The command line, program first.
+    pub fn argv(&self) -> &'a [String] {
+        self.0.request.permit.argv()
+    }
+
+    /// Has the command really run, confined as its rule says.
+    pub fn on_kernel(self) -> Process<'a> {
+        Process(Ready::new(self.0).map(|ready| Box::new(ready) as _))
+    }
+
+    /// Starts no process, and answers with this in its place. The audit log gives its layer as `scripted`.
+    pub fn scripted(self, exit_code: i32, stdout: impl Into<Vec<u8>>, stderr: impl Into<Vec<u8>>) -> Process<'a> {
+        Process(Ok(Box::new(Scripted { exit_code, stdout: stdout.into(), stderr: stderr.into() })))
+    }
+}
+
+/// A command that is ready to run, or the reason why it cannot. Only a [`Launch`] makes one.
+#[must_use]
+pub struct Process<'a>(pub(super) Result<Box<dyn Runnable + 'a>, CommandError>);
+
+pub(super) trait Runnable {
+    /// What confines the command, for the audit log.
+    fn layers(&self) -> Vec<&'static str>;
+
+    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError>;
+}
+
+impl Runnable for Ready<'_> {
+    fn layers(&self) -> Vec<&'static str> {
+        Ready::layers(self)
+    }
+
+    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+        Ready::run(*self, observer)
+    }
+}
+
+struct Scripted {
+    exit_code: i32,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Runnable for Scripted {
+    fn layers(&self) -> Vec<&'static str> {
+        vec!["scripted"]
+    }
+
+    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+        observer.output(Stream::Stdout, &self.stdout);
+        observer.output(Stream::Stderr, &self.stderr);
+        Ok(Report { ending: Ending::Exited(self.exit_code), quarantined: Vec::new() })
+    }
+}
+
+impl fmt::Debug for Launch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launch").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Process<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Process").finish_non_exhaustive()
+    }
+}

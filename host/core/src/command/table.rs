@@ -1,0 +1,41 @@
+//! [`Table`]: what all the commands of one `[tools.NAME]` table share.
+
+use std::sync::{Arc, OnceLock};
+
+use toolmoat_confine::{Error, Index};
+use toolmoat_policy::{HostPaths, ToolConfig};
+
+use super::indexes::Indexes;
+use super::programs::Programs;
+use crate::workspace::Workspace;
+
+pub(super) struct Table {
+    pub(super) config: Arc<ToolConfig>,
+    pub(super) workspace: Arc<Workspace>,
+    pub(super) host_paths: Arc<HostPaths>,
+    pub(super) programs: Programs,
+    indexes: Arc<Indexes>,
+    /// Fetched for the first command.
+    index: OnceLock<Arc<Index>>,
+}
+
+impl Table {
+    pub(super) fn new(
+        indexes: Arc<Indexes>,
+        workspace: Arc<Workspace>,
+        config: Arc<ToolConfig>,
+        host_paths: Arc<HostPaths>,
+    ) -> Self {
+        let programs = Programs::find(&config.commands, workspace.real_path());
+        Self { config, workspace, host_paths, programs, indexes, index: OnceLock::new() }
+    }
+
+    pub(super) fn index(&self) -> Result<&Index, Error> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        let index = self.indexes.of(&self.workspace);
+        let index = index.map_err(|source| Error::Os { action: "open the workspace".into(), source })?;
+        Ok(self.index.get_or_init(|| index))
+    }
+}

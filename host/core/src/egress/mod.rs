@@ -1,0 +1,37 @@
+//! The egress capability: a tool gains the requests that its `http` rules cover, and the responses to them.
+//!
+//! It takes and returns the types of the `http` crate. `wasi:http` is one front end to it.
+//!
+//! - A URL is parsed once. That value is judged, logged and requested.
+//! - Nothing is looked up or connected to until the whole request has been judged and searched for credentials.
+//! - A name is resolved once for each request, and only the addresses that were judged are connected to.
+//! - The host follows no redirect, so each hop is a request of its own.
+//! - A rule's headers are added after the tool has let go of the request, and declared secrets are taken out of the
+//!   decoded response before the tool reads it.
+
+mod admit;
+mod budget;
+mod connect;
+mod decode;
+mod error;
+mod headers;
+mod network;
+mod pool;
+mod response;
+mod scan;
+mod send;
+mod stream;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tls;
+
+pub use admit::{HttpClient, MAX_URL};
+pub use budget::LookUps;
+pub use connect::{Connector, Origin, SystemConnector};
+pub use error::HttpError;
+pub use network::{Network, Resolver, SystemResolver};
+pub use response::Body;
+pub use send::Timeouts;
+pub use stream::Stream;
+pub use table::Egress;

@@ -1,0 +1,200 @@
+//! One admitted request, in order: gather its body, search it, resolve its host, judge the addresses, pass the gate,
+//! send.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::{Bytes, BytesMut};
+use http::header::{CONTENT_ENCODING, PROXY_AUTHORIZATION};
+use http::{HeaderMap, Method, Request, Response};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper_util::client::legacy::connect::capture_connection;
+use toolmoat_policy::http::{Hosts, Permit, Route, is_localhost};
+use toolmoat_policy::{Denial, format_size};
+use url::Position;
+
+use super::budget::Share;
+use super::error::HttpError;
+use super::pool::{self, Client};
+use super::response::{self, Body, Reading};
+use super::table::Egress;
+use super::{headers, scan};
+use crate::gate::{Action, Gate, Refused};
+use crate::outcome::LimitKind;
+
+/// A body of this size is slow to search.
+const LARGE: usize = 64 << 10;
+
+/// How long the sender of a request will wait. The host's limits hold besides.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timeouts {
+    /// For a connection.
+    pub connect: Option<Duration>,
+    /// For the head of the response.
+    pub first_byte: Option<Duration>,
+    /// Between two pieces of its body.
+    pub between_bytes: Option<Duration>,
+}
+
+pub(super) struct Exchange {
+    pub(super) gate: Arc<Gate>,
+    pub(super) egress: Arc<Egress>,
+    pub(super) headers: HeaderMap,
+    pub(super) timeouts: Timeouts,
+    /// Counts it among the requests under way.
+    pub(super) slot: Share,
+    /// Counts the bytes of its body.
+    pub(super) buffered: Share,
+}
+
+impl Exchange {
+    pub(super) async fn run(mut self, permit: Permit, body: Body) -> Result<Response<Body>, HttpError> {
+        let body = self.gather(body).await?;
+        let permit = self.judge_body(permit, &body)?;
+        self.count(&permit)?;
+        let route = self.route(permit).await?;
+
+        let (context, target) = (self.gate.context().clone(), route.permit().target());
+        let knows_secret = self.gate.config().http.sends_secrets_to(route.permit().url());
+        let response = self.send(&route, body, knows_secret).await.map_err(|error| error.reported(&context, &target))?;
+        let reading = Reading { target, knows_secret, read_timeout: self.timeouts.between_bytes };
+        response::open(context, response, reading, self.slot)
+    }
+
+    /// The whole body. Its trailers are dropped.
+    async fn gather(&mut self, mut body: Body) -> Result<Bytes, HttpError> {
+        let (context, mut bytes) = (self.gate.context(), BytesMut::new());
+        let most = context.limits().request;
+        while let Some(frame) = body.frame().await {
+            let Ok(piece) = frame?.into_data() else { break };
+            if self.buffered.grow(piece.len() as u64) > most {
+                let message = format!(
+                    "the bodies of the requests under way may hold {}; send less, or raise `[limits] request`",
+                    format_size(most)
+                );
+                return Err(HttpError::limit(context, LimitKind::Request, message));
+            }
+            bytes.extend_from_slice(&piece);
+        }
+        Ok(bytes.freeze())
+    }
+
+    fn judge_body(&self, permit: Permit, body: &Bytes) -> Result<Permit, HttpError> {
+        if body.is_empty() {
+            return Ok(permit);
+        }
+        let permit = permit.with_body().map_err(|denial| self.deny(denial))?;
+        if !permit.rule().allow_credentials {
+            let context = self.gate.context();
+            let search = || scan::body(context.redactor(), &self.headers, body, context.limits().request);
+            let slow = body.len() > LARGE || self.headers.contains_key(CONTENT_ENCODING);
+            block_in_place_if(slow, search).map_err(|finding| self.deny(scan::carries(&permit, &finding)))?;
+        }
+        Ok(permit)
+    }
+
+    fn count(&self, permit: &Permit) -> Result<(), HttpError> {
+        let Some(rate) = permit.rule().rate else { return Ok(()) };
+        self.egress.rates.take(permit.rule().to_string(), rate, Instant::now()).map_err(|wait| {
+            let (url, seconds) = (permit.rule().url(), wait.as_secs() + 1);
+            let message = format!("requests to {url} are held to a rate of {rate}; try again in {seconds} s");
+            HttpError::limit(self.gate.context(), LimitKind::Rate, message)
+        })
+    }
+
+    /// Resolves the host, judges its addresses, and takes the request through the gate.
+    async fn route(&self, permit: Permit) -> Result<Route, HttpError> {
+        let (context, network) = (self.gate.context(), &self.egress.network);
+        let route = if network.settings().proxy_resolves(permit.url()) {
+            permit.route_by_name()
+        } else {
+            // A name that the tool chose carries data out as it is looked up, even if the request is then dropped.
+            if matches!(permit.rule().hosts, Hosts::Any | Hosts::Subdomains(_))
+                && permit.url().domain().is_some_and(|name| !is_localhost(name))
+            {
+                self.pass(Action::LookUp(&permit))?;
+            }
+            match network.resolve(permit.url(), &self.egress.look_ups, context.limits().connect).await {
+                Ok(addresses) => permit.route(addresses),
+                Err(error) => {
+                    // The name has left this machine, though nothing else will.
+                    self.pass(Action::Request(&permit))?;
+                    return Err(error.reported(context, &permit.target()));
+                }
+            }
+        };
+        let route = route.map_err(|denial| self.deny(denial))?;
+        self.pass(Action::Request(route.permit()))?;
+        Ok(route)
+    }
+
+    fn pass(&self, action: Action<'_>) -> Result<(), HttpError> {
+        block_in_place_if(self.gate.may_block(), || self.gate.pass(action)).map_err(|refused| match refused {
+            Refused::Aborted(abort) => HttpError::aborted(self.gate.context(), abort),
+            denied => denied.into(),
+        })
+    }
+
+    fn deny(&self, denial: Denial) -> HttpError {
+        block_in_place_if(self.gate.may_block(), || self.gate.deny(denial)).into()
+    }
+
+    async fn send(&mut self, route: &Route, body: Bytes, knows_secret: bool) -> Result<Response<Incoming>, HttpError> {
+        let request = self.request(route, body, knows_secret)?;
+        let Egress { network, secrets, pool, .. } = &*self.egress;
+        let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect);
+        let client = pool.client(&route.permit().url()[..Position::AfterPort], route.addresses(), dialer)?;
+        within(self.timeouts, &client, request).await
+    }
+
+    fn request(&mut self, route: &Route, body: Bytes, knows_secret: bool) -> Result<Request<Full<Bytes>>, HttpError> {
+        let (permit, Egress { network, secrets, .. }) = (route.permit(), &*self.egress);
+        let method = Method::from_bytes(permit.method().as_bytes()).map_err(|error| HttpError::of(&error))?;
+        let mut headers = std::mem::take(&mut self.headers);
+        headers::prepare(&mut headers, &method, body.len(), knows_secret);
+        for header in &permit.rule().headers {
+            headers::inject(&mut headers, header, secrets)?;
+        }
+        let forwarded = route.addresses().is_empty() && !permit.rule().tls;
+        if let Some(header) = network.settings().proxy_authorization.as_ref().filter(|_| forwarded) {
+            headers.insert(PROXY_AUTHORIZATION, headers::fill(header, secrets)?);
+        }
+        let request = Request::builder().method(method).uri(permit.url().as_str()).body(Full::new(body));
+        let mut request = request.map_err(|_| HttpError::Url)?;
+        *request.headers_mut() = headers;
+        Ok(request)
+    }
+}
+
+/// An exchange runs on a thread that drives every call's sockets, so it hands those on before any `slow` work.
+fn block_in_place_if<T>(slow: bool, work: impl FnOnce() -> T) -> T {
+    if slow { tokio::task::block_in_place(work) } else { work() }
+}
+
+/// Waits for the head of the response, for no longer than the sender asked.
+async fn within(
+    timeouts: Timeouts,
+    client: &Client,
+    mut request: Request<Full<Bytes>>,
+) -> Result<Response<Incoming>, HttpError> {
+    let after = async |time: Option<Duration>| match time {
+        Some(time) => tokio::time::sleep(time).await,
+        None => std::future::pending().await,
+    };
+    let mut connection = capture_connection(&mut request);
+    let timed_out = async {
+        tokio::select! {
+            biased;
+            () = async { drop(connection.wait_for_connection_metadata().await) } => {}
+            () = after(timeouts.connect) => return HttpError::ConnectTimeout,
+        }
+        after(timeouts.first_byte).await;
+        HttpError::ResponseTimeout
+    };
+    tokio::select! {
+        biased;
+        response = pool::request(client, request) => response.map_err(|error| HttpError::of(&error)),
+        error = timed_out => Err(error),
+    }
+}

@@ -1,0 +1,25 @@
+//! [`Egress`]: what the requests of one tenant under one `[tools.NAME]` table have in common.
+
+use std::sync::Arc;
+
+use super::budget::LookUps;
+use super::network::Network;
+use super::pool::Pool;
+use crate::rates::TableRates;
+use crate::secrets::Secrets;
+
+/// One table's way out to the network. It is the only holder of the values of secrets.
+pub struct Egress {
+    pub(super) network: Network,
+    pub(super) secrets: Arc<Secrets>,
+    pub(super) rates: TableRates,
+    pub(super) look_ups: Arc<LookUps>,
+    pub(super) pool: Pool,
+}
+
+impl Egress {
+    /// `rates` and `look_ups` belong to the service, so that they outlast this.
+    pub fn new(network: Network, secrets: Arc<Secrets>, rates: TableRates, look_ups: Arc<LookUps>) -> Self {
+        Self { network, secrets, rates, look_ups, pool: Pool::default() }
+    }
+}

@@ -1,0 +1,46 @@
+//! Why a policy, a host or a tenant could not be made. A call never fails this way: it ends in an `Outcome`.
+
+use std::fmt::Display;
+
+/// Something that did not load. The message names the cause and the next step.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What it was that did not load.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The policy cannot be read, or is not valid.
+    Policy,
+    /// The policy grants more than its ceiling, or a tenant's more than its host's.
+    Ceiling,
+    /// A component cannot be read, compiled or described, or its tools clash with another's.
+    Component,
+    /// A component does not match the lock file, or lacks the signature that the policy asks for.
+    Lock,
+    /// The workspace cannot be opened.
+    Workspace,
+    /// A secret has no usable value.
+    Secret,
+    /// The audit log cannot be opened.
+    Audit,
+    /// The operating system refused something that the host needs.
+    System,
+}
+
+impl Error {
+    /// An error with this message, made harmless to print.
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: toolmoat_text::printable(&message.to_string()).into_owned() }
+    }
+
+    /// What it was that did not load.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}

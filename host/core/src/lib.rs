@@ -1,0 +1,24 @@
+//! The trusted core of toolmoat: one gate, and the three capabilities that act on what it lets through.
+//!
+//! A call has a [`context`] and a [`gate`]. Its tool is handed the [`workspace`], [`command`] and [`egress`] of its
+//! table, and each of those takes every read, change, command and request to the gate first.
+//!
+//! This crate is a part of `toolmoat` and makes no compatibility promise of its own.
+
+pub mod ambient;
+pub mod audit;
+pub mod command;
+pub mod context;
+pub mod egress;
+pub mod error;
+pub mod gate;
+pub mod handles;
+pub mod outcome;
+pub mod policy;
+pub mod rates;
+pub mod reply;
+pub mod secrets;
+pub mod shared_by_key;
+#[cfg(test)]
+mod testing;
+pub mod workspace;

@@ -1,0 +1,49 @@
+//! Extends a rule from a link to what the link stands for.
+//!
+//! Where `.git/hooks` is a link to `scripts/hooks`, git runs what is in `scripts/hooks`, and where `.env` is a link to
+//! `config/dev`, the secrets are in `config/dev`. The view judges real paths, so it has to know those too.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::FileType;
+use toolmoat_policy::HostPaths;
+use toolmoat_policy::workspace::{Rules, Settings};
+
+use super::beneath::{self, LIST, type_of_entry};
+use crate::ambient;
+
+/// Where such links are looked for when a workspace is opened. A search of the whole tree would delay every start.
+const PLACES: [&str; 3] = ["", ".git", ".git/hooks"];
+/// Entries looked at in each of those directories.
+const MAX_ENTRIES: usize = 10_000;
+
+/// The rules of the workspace at `settings.root`, which is the real path of `root`.
+pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) -> Rules {
+    let rules = Rules::new(settings, host_paths);
+    let Some(real_root) = &settings.root else { return rules };
+    let mut wider = host_paths.clone();
+    // Under a root of `/`, the host's own environment and memory would be regular files.
+    wider.hidden.push("/proc".into());
+    for link in PLACES.iter().flat_map(|place| links_in(root, place)) {
+        let list = match (rules.is_hidden(&link, true), rules.is_protected(&link, true)) {
+            (true, _) => &mut wider.hidden,
+            (_, true) => &mut wider.protected,
+            _ => continue,
+        };
+        list.extend(ambient::symlink_aliases(&real_root.join(link)).into_iter().filter(|target| target != real_root));
+    }
+    Rules::new(settings, &wider)
+}
+
+fn links_in(root: &File, place: &str) -> Vec<PathBuf> {
+    let Ok(mut dir) = beneath::open(root, place, LIST).and_then(rustix::fs::Dir::new) else { return Vec::new() };
+    let mut links = Vec::new();
+    for _ in 0..MAX_ENTRIES {
+        let Some(Ok(entry)) = dir.read() else { break };
+        if matches!(type_of_entry(&dir, &entry), Ok(Some(FileType::Symlink))) {
+            links.extend(entry.file_name().to_str().map(|name| Path::new(place).join(name)));
+        }
+    }
+    links
+}

@@ -1,0 +1,75 @@
+//! [`Workspace`]: the root directory, opened once, and the rules that hold for every tool in it.
+
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+use toolmoat_policy::HostPaths;
+use toolmoat_policy::workspace::{Rules, Settings};
+
+use super::{aliases, beneath, path};
+use crate::ambient;
+use crate::error::{Error, ErrorKind};
+
+/// One tenant's workspace.
+pub struct Workspace {
+    root: File,
+    real_path: PathBuf,
+    root_paths: Vec<String>,
+    pub(super) rules: Arc<Rules>,
+}
+
+impl Workspace {
+    /// Opens the directory `configured`. No grant will reach `host_paths`, should they lie inside it.
+    pub fn open(configured: &Path, settings: &Settings, host_paths: &HostPaths) -> Result<Self, Error> {
+        let unusable = |cause: &dyn std::fmt::Display| {
+            let message = format!("{configured:?} cannot be the workspace: {cause}; set `root` under [workspace]");
+            Error::new(ErrorKind::Workspace, message)
+        };
+        let real_path = ambient::real_path(configured);
+        let root = ambient::open_dir(&real_path).map_err(|cause| unusable(&cause))?;
+        if let Some(own) = host_paths.hidden.iter().find(|own| real_path.starts_with(own)) {
+            return Err(unusable(&format!("{own:?} holds the host's own files")));
+        }
+        let mut root_paths: Vec<_> =
+            [&real_path, configured].into_iter().filter_map(|root| root.to_str().map(path::tidy_root)).collect();
+        root_paths.dedup();
+        let settings = Settings { root: Some(real_path.clone()), ..settings.clone() };
+        let rules = Arc::new(aliases::rules(&root, &settings, host_paths));
+        Ok(Self { root, real_path, root_paths, rules })
+    }
+
+    pub(crate) fn root(&self) -> &File {
+        &self.root
+    }
+
+    /// The root's absolute path, after links.
+    pub fn real_path(&self) -> &Path {
+        &self.real_path
+    }
+
+    /// How an absolute path into the workspace may start: the real root, and the configured one if that differs.
+    pub fn root_paths(&self) -> &[String] {
+        &self.root_paths
+    }
+
+    /// What is hidden and what is protected here.
+    pub fn rules(&self) -> &Arc<Rules> {
+        &self.rules
+    }
+
+    pub(super) fn open_entry(&self, path: &str, flags: OFlags) -> Result<OwnedFd, Errno> {
+        beneath::open(&self.root, path, flags)
+    }
+
+    pub(super) fn open_dir(&self, path: &str) -> Result<OwnedFd, Errno> {
+        self.open_entry(path, beneath::LIST)
+    }
+
+    pub(super) fn entry<'a>(&'a self, path: &'a str) -> Result<beneath::Entry<'a>, Errno> {
+        beneath::Entry::new(&self.root, path)
+    }
+}

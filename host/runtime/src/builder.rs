@@ -1,0 +1,123 @@
+//! Makes a host from a policy and the settings that do not belong in one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toolmoat_component::Cache;
+use toolmoat_core::ambient;
+use toolmoat_core::audit::AuditSink;
+use toolmoat_core::error::{Error, ErrorKind};
+use toolmoat_core::handles::{Capabilities, System};
+use toolmoat_core::policy::absolute;
+use toolmoat_core::secrets::SecretSource;
+use toolmoat_policy::HostPaths;
+
+use crate::admission::Admission;
+use crate::host::Host;
+use crate::instance::Instance;
+use crate::policy::Policy;
+use crate::service::Service;
+
+const RUNNING: usize = 64;
+const WAITING: usize = 1024;
+/// Below the engine's pool of instances, which all hosts of a process share.
+const MAX_RUNNING: usize = 500;
+
+/// The settings of a host that do not belong in a policy.
+#[must_use]
+pub struct Builder {
+    policy: Policy,
+    sink: Option<Arc<dyn AuditSink>>,
+    secrets: Option<Box<dyn SecretSource>>,
+    running: usize,
+    waiting: usize,
+    cache_dir: Option<PathBuf>,
+    hidden: Vec<PathBuf>,
+    system: System,
+}
+
+impl Host {
+    /// A host for `policy`, with the default settings.
+    pub fn new(policy: Policy) -> Result<Self, Error> {
+        Self::builder(policy).build()
+    }
+
+    /// A host for the policy file at `path`, with the default settings.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::new(Policy::from_file(path)?)
+    }
+
+    /// Starts a host with settings of your own.
+    pub fn builder(policy: Policy) -> Builder {
+        Builder {
+            policy,
+            sink: None,
+            secrets: None,
+            running: RUNNING,
+            waiting: WAITING,
+            cache_dir: None,
+            hidden: Vec::new(),
+            system: System::default(),
+        }
+    }
+}
+
+impl Builder {
+    /// Sends audit records to `sink` instead of the policy's log file.
+    pub fn audit(mut self, sink: impl AuditSink) -> Self {
+        self.sink = Some(Arc::new(sink));
+        self
+    }
+
+    /// Asks `source` for the policy's secrets before the variables and files that it names.
+    pub fn secrets(mut self, source: impl SecretSource) -> Self {
+        self.secrets = Some(Box::new(source));
+        self
+    }
+
+    /// How many calls may run at once (1 to 500; 64 by default), and how many more may wait (1,024 by default), over
+    /// all tenants. Past that a call ends at once with [`Status::Limit`](crate::Status::Limit).
+    pub fn concurrency(mut self, running: usize, waiting: usize) -> Self {
+        (self.running, self.waiting) = (running, waiting);
+        self
+    }
+
+    /// Keeps compiled and pulled components in `dir` instead of the user's cache directory.
+    pub fn cache_dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.cache_dir = Some(dir.into());
+        self
+    }
+
+    /// Keeps a file or directory of your own, such as a token, out of every tool's reach, under every policy.
+    pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
+        self.hidden.push(path.into());
+        self
+    }
+
+    /// Has `system` look up names, connect and start commands, after the same decisions as ever. Its traits belong to
+    /// `toolmoat-core`, which makes no compatibility promise. To test a tool, use `toolmoat-testkit`.
+    pub fn system(mut self, system: System) -> Self {
+        self.system = system;
+        self
+    }
+
+    /// Loads the components, reads the secrets, and opens the workspace and the audit log.
+    pub fn build(self) -> Result<Host, Error> {
+        if !(1..=MAX_RUNNING).contains(&self.running) {
+            let message = format!("{} calls cannot run at once; choose from 1 to {MAX_RUNNING}", self.running);
+            return Err(Error::new(ErrorKind::System, message));
+        }
+        let cache = Cache::open(self.cache_dir);
+        let hidden = self.hidden.iter().map(PathBuf::as_path).chain(cache.root()).map(absolute);
+        let service = Service {
+            admission: Admission::new(self.running, self.waiting),
+            background: ambient::background()?,
+            capabilities: Capabilities::new(self.system),
+            host_paths: HostPaths { hidden: hidden.collect::<Result<_, _>>()?, protected: Vec::new() },
+            cache,
+            secrets: self.secrets,
+            sink: self.sink,
+        };
+        Instance::new(Arc::new(service), self.policy.0).map(Arc::new).map(Host)
+    }
+}

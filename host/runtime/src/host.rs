@@ -1,0 +1,86 @@
+//! The host: a policy with its components loaded and its handles open.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolmoat_core::command::RuleCheck;
+use toolmoat_core::error::{Error, ErrorKind};
+use toolmoat_core::outcome::Outcome;
+
+use crate::dispatch;
+use crate::instance::Instance;
+use crate::policy::Policy;
+use crate::request::Call;
+use crate::tenant::Tenant;
+use crate::tool::Tool;
+
+/// Runs tools under one policy. It is cheap to clone, and can be shared among threads and tasks.
+///
+/// Making one reads files and may compile components, which takes a second or so the first time on a machine. Do it
+/// at start-up, or on a thread that may block.
+#[derive(Clone)]
+pub struct Host(pub(crate) Arc<Instance>);
+
+impl Host {
+    /// The tools that the policy exposes.
+    pub fn tools(&self) -> &[Tool] {
+        &self.0.catalog.listed
+    }
+
+    /// Calls a tool. `arguments` is a JSON object.
+    ///
+    /// The work happens on the host's own threads, so this suits any executor and never stalls it. Dropping the
+    /// future cancels the call.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
+        self.run(Call::new(tool, arguments)).await
+    }
+
+    /// Calls a tool on this thread, and waits for it.
+    pub fn call_blocking(&self, tool: &str, arguments: Value) -> Outcome {
+        self.run_blocking(Call::new(tool, arguments))
+    }
+
+    /// Like [`call`](Self::call), with progress and cancellation.
+    pub async fn run(&self, call: Call) -> Outcome {
+        dispatch::run(self.0.clone(), call).await
+    }
+
+    /// Like [`call_blocking`](Self::call_blocking), with progress and cancellation.
+    pub fn run_blocking(&self, call: Call) -> Outcome {
+        dispatch::run_blocking(&self.0, call)
+    }
+
+    /// A host for one tenant. It shares this one's compiled code, audit log and bound on running calls. Hosts for the
+    /// same id share their rates.
+    pub fn tenant(&self, tenant: Tenant) -> Result<Self, Error> {
+        tenant.instance(&self.0).map(Arc::new).map(Self)
+    }
+
+    /// A new host for `policy`, with this one's settings, and sharing its rates and its bound on running calls.
+    ///
+    /// This host, its tenants and its running calls keep the old policy. Make the tenants again from the new host.
+    pub fn reload(&self, policy: Policy) -> Result<Self, Error> {
+        if self.0.tenant.is_some() {
+            let message = "a tenant cannot be given a new policy; reload its host, and make the tenant again";
+            return Err(Error::new(ErrorKind::Ceiling, message));
+        }
+        Instance::new(self.0.service.clone(), policy.0).map(Arc::new).map(Self)
+    }
+
+    /// Loads or compiles the built-in components now, which their first calls would otherwise wait for.
+    pub fn warm(&self) {
+        self.0.catalog.warm();
+    }
+
+    /// What would become of each command rule on this machine. Nothing is run. The type of the result belongs to
+    /// `toolmoat-core`, which makes no compatibility promise.
+    pub fn diagnose(&self) -> Vec<RuleCheck> {
+        self.0.handles.iter().flat_map(|handles| handles.commands.check()).collect()
+    }
+}
+
+impl std::fmt::Debug for Host {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Host").field("policy", &self.0.policy).field("tools", &self.tools()).finish_non_exhaustive()
+    }
+}

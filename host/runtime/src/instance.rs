@@ -1,0 +1,69 @@
+//! [`Instance`]: one policy in force for one tenant, with its components loaded and its handles open.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use toolmoat_core::audit::AuditTarget;
+use toolmoat_core::context::Caller;
+use toolmoat_core::egress::Network;
+use toolmoat_core::error::Error;
+use toolmoat_core::gate::{Gate, Principal};
+use toolmoat_core::handles::{Owner, ToolHandles};
+use toolmoat_core::policy::LoadedPolicy;
+use toolmoat_core::secrets::Secrets;
+use toolmoat_policy::{HostPaths, ToolConfig};
+
+use crate::catalog::Catalog;
+use crate::service::Service;
+
+pub(crate) struct Instance {
+    pub(crate) service: Arc<Service>,
+    pub(crate) policy: LoadedPolicy,
+    pub(crate) catalog: Arc<Catalog>,
+    /// `None` is the host itself.
+    pub(crate) tenant: Option<Arc<str>>,
+    pub(crate) principal: Arc<Principal>,
+    pub(crate) root: PathBuf,
+    pub(crate) host_paths: Arc<HostPaths>,
+    pub(crate) network: Network,
+    pub(crate) secrets: Arc<Secrets>,
+    /// One for each `[tools.NAME]` table, in the policy's order.
+    pub(crate) handles: Vec<Arc<ToolHandles>>,
+}
+
+impl Instance {
+    /// Puts `policy` in force for the host itself.
+    pub(crate) fn new(service: Arc<Service>, policy: LoadedPolicy) -> Result<Self, Error> {
+        let secrets = Secrets::of_host(&policy.rules, service.secrets.as_deref())?;
+        let redactor = secrets.redactor(&policy.rules)?;
+        let catalog = Arc::new(Catalog::load(&policy, &service.cache, &redactor)?);
+        let audit = service.sink.clone().map_or_else(|| AuditTarget::open(&policy), |sink| Ok(AuditTarget::Sink(sink)))?;
+        Self {
+            catalog,
+            tenant: None,
+            principal: Arc::new(Principal { tenant: None, redactor, policy_digest: policy.digest().to_owned(), audit }),
+            root: policy.root().to_owned(),
+            host_paths: Arc::new(policy.host_paths(&service.host_paths)),
+            network: service.capabilities.network(&policy.rules)?,
+            secrets: Arc::new(secrets),
+            handles: Vec::new(),
+            service,
+            policy,
+        }
+        .with_handles()
+    }
+
+    /// Opens the handles that the other fields describe.
+    pub(crate) fn with_handles(self) -> Result<Self, Error> {
+        let Self { tenant, root, host_paths, network, secrets, .. } = &self;
+        let owner = Owner { tenant: tenant.as_ref(), root, host_paths, network, secrets };
+        let handles = self.service.capabilities.open(&self.policy.rules, &owner)?;
+        Ok(Self { handles: handles.into_iter().map(Arc::new).collect(), ..self })
+    }
+
+    /// Begins a call of `tool`. A call of a tool that does not exist is granted nothing.
+    pub(crate) fn gate(&self, tool: &str, caller: Caller) -> Arc<Gate> {
+        let config = self.catalog.route(tool).map(|route| self.handles[route.table].config.clone());
+        Gate::new(&self.principal, &config.unwrap_or_else(|| ToolConfig::ungranted().into()), tool, caller)
+    }
+}

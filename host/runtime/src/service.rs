@@ -1,0 +1,22 @@
+//! [`Service`]: what a host shares with its tenants, and with the hosts that a reload makes from it.
+
+use std::sync::Arc;
+
+use toolmoat_component::Cache;
+use toolmoat_core::audit::AuditSink;
+use toolmoat_core::handles::Capabilities;
+use toolmoat_core::secrets::SecretSource;
+use toolmoat_policy::HostPaths;
+
+use crate::admission::Admission;
+
+pub(crate) struct Service {
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) background: &'static tokio::runtime::Handle,
+    pub(crate) cache: Cache,
+    pub(crate) capabilities: Capabilities,
+    /// The host's own files that no policy names.
+    pub(crate) host_paths: HostPaths,
+    pub(crate) secrets: Option<Box<dyn SecretSource>>,
+    pub(crate) sink: Option<Arc<dyn AuditSink>>,
+}
