@@ -5,7 +5,7 @@ use toolmoat_fuzz::{parse, steers_a_terminal};
 use toolmoat_policy::check::{Facts, check};
 use toolmoat_policy::explain::explain;
 use toolmoat_policy::testing::Judge;
-use toolmoat_policy::{Policy, decode, diff, exceeds};
+use toolmoat_policy::{HostPaths, Policy, decode, diff, exceeds};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let loaded = decode(bytes, "toolmoat.toml").and_then(|text| Ok((parse(&text)?, text)));
@@ -52,7 +52,7 @@ fn can_be_reviewed(policy: &Policy) {
     assert!(check(policy, &facts).iter().all(|warning| !warning.message.is_empty() && !warning.fix.is_empty()));
 
     for test in &policy.tests {
-        let (allowed, why) = Judge::new(policy, &[]).run(test);
+        let (allowed, why) = Judge::new(policy, &HostPaths::of(policy)).run(test);
         assert!(!why.is_empty() && (grants || !allowed), "{why}");
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use arbitrary::{Result, Unstructured};
 use toolmoat_fuzz::{granting, list, some, text};
 use toolmoat_policy::workspace::{Access, Pattern, Request, Rules, Settings, decide, is_visible};
-use toolmoat_policy::{Policy, diff};
+use toolmoat_policy::{HostPaths, Policy, diff};
 use unicode_normalization::UnicodeNormalization;
 
 const NAMES: &[&str] =
@@ -31,7 +31,7 @@ fn policy(input: &mut Unstructured<'_>) -> Result<Option<Policy>> {
 }
 
 fn rules(policy: &Policy) -> Rules {
-    Rules::new(&policy.workspace, &[], &[])
+    Rules::new(&policy.workspace, &HostPaths::default())
 }
 
 fn allows(policy: &Policy, request: Request<'_>) -> bool {
@@ -53,7 +53,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
 }
 
 fn hiding(pattern: &str) -> Option<Rules> {
-    Some(Rules::new(&Settings { hide: vec![Pattern::new(pattern).ok()?], ..Settings::default() }, &[], &[]))
+    Some(Rules::new(&Settings { hide: vec![Pattern::new(pattern).ok()?], ..Settings::default() }, &HostPaths::default()))
 }
 
 fn follows_the_grant(policy: &Policy, request: Request<'_>) {
@@ -65,7 +65,7 @@ fn follows_the_grant(policy: &Policy, request: Request<'_>) {
     let verdict = decide(grant, &rules, request);
     assert_eq!(verdict.is_ok(), granted && !barred);
     assert!(!reading || is_visible(grant, &rules, path, is_dir) == verdict.is_ok());
-    if let Some(fix) = verdict.err().and_then(|denial| denial.fix) {
+    if let Some(fix) = verdict.err().and_then(|refusal| refusal.fix) {
         let fixed = granting("", &fix).unwrap_or_else(|error| panic!("{fix}: {error}"));
         assert!(!barred && decide(&fixed.tools[0].paths, &rules, request).is_ok(), "{fix}");
     }

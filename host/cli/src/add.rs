@@ -7,7 +7,7 @@ use toolmoat::Policy;
 use toolmoat::internal::lock::{self, Gate};
 use toolmoat::internal::{check_names, rules};
 use toolmoat_lock::Lock;
-use toolmoat_policy::{Entry, Source};
+use toolmoat_policy::{Source, ToolConfig};
 
 use crate::global::POLICY_FILE;
 use crate::supply::files::{self, Snapshot};
@@ -141,7 +141,7 @@ impl Base {
         Ok(Self { text: toolmoat_policy::decode(bytes, POLICY_FILE)?, file, policy })
     }
 
-    fn entries(&self) -> impl Iterator<Item = &Entry> {
+    fn entries(&self) -> impl Iterator<Item = &ToolConfig> {
         rules(&self.policy).tools.iter().map(|entry| &**entry)
     }
 
@@ -156,7 +156,8 @@ impl Base {
     /// Checks that `draft` will load, and returns its lock. No pin that exists is changed, but the one called `name`.
     fn check(&self, draft: &Draft, name: &str, candidate: &Candidate, loader: &Loader) -> Result<Lock, Failure> {
         let gate = Gate::new(&self.policy, &loader.cache)?;
-        let load = |entry: &Entry| if entry.name == name { Ok(candidate.component.clone()) } else { gate.load(entry) };
+        let load =
+            |entry: &ToolConfig| if entry.name == name { Ok(candidate.component.clone()) } else { gate.load(entry) };
         supply::during("loading the policy's other components", |_| check_names(&draft.policy, load))?;
 
         let mut pins = lock::read(&self.policy)?.unwrap_or_default();
@@ -175,7 +176,7 @@ impl Base {
 }
 
 impl Draft {
-    fn entry(&self, name: &str) -> Result<&Entry, Failure> {
+    fn entry(&self, name: &str) -> Result<&ToolConfig, Failure> {
         let found = rules(&self.policy).tools.iter().find(|entry| entry.name == name);
         found.map(|entry| &**entry).ok_or_else(|| Failure::usage(format!("{name:?} cannot name a table; use --name")))
     }

@@ -12,8 +12,8 @@ use std::time::Duration;
 pub use hint::hint;
 
 use crate::denial::some_of;
-use crate::workspace::Place;
-use crate::{Capability, Denial, quote};
+use crate::workspace::PathGrant;
+use crate::{Capability, Denial, DenialKind, quote};
 
 /// The keys of a rule.
 pub(crate) const KEYS: &[&str] = &["run", "exact", "subprocesses", "uses", "write", "env", "timeout", "unconfined"];
@@ -41,7 +41,7 @@ pub struct Rule {
     /// Absolute paths outside the workspace that it may read and execute.
     pub uses: Vec<PathBuf>,
     /// What it may write, beside what its tool may.
-    pub write: Vec<Place>,
+    pub write: Vec<PathGrant>,
     /// Added to its environment. Sorted by name, with a leading `~` in a value expanded.
     pub env: Vec<(String, String)>,
     /// Extends the call's own time limit.
@@ -105,27 +105,34 @@ impl Permit {
 pub fn decide(grant: &Grant, argv: Vec<String>) -> Result<Permit, Denial> {
     if argv.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_ARGV {
         let reason = format!("`argv` is longer than {MAX_ARGV} bytes; pass long input as `stdin` or in a file");
-        return Err(Denial::new(Capability::Command, argv[0].as_str(), reason));
+        return Err(Denial::new(Capability::Command, DenialKind::InvalidRequest, argv[0].as_str(), reason));
     }
-    let deny = |reason: String| Denial::new(Capability::Command, join(&argv), reason);
+    let deny = |kind, reason: String| Denial::new(Capability::Command, kind, join(&argv), reason);
     if argv.first().is_none_or(String::is_empty) || argv.iter().any(|word| word.contains('\0')) {
-        return Err(deny("`argv` must start with a program's name, and hold no NUL character".to_owned()));
+        return Err(deny(
+            DenialKind::InvalidRequest,
+            "`argv` must start with a program's name, and hold no NUL character".to_owned(),
+        ));
     }
     if let Some(rule) = grant.rule_for(&argv) {
         return Ok(Permit { argv, rule: rule.clone() });
     }
     let granted = if grant.is_empty() { "no command".to_owned() } else { some_of(grant.describe()) };
     if argv[0].contains(' ') {
-        return Err(deny(format!(
-            "there is no shell, so give each word as its own element of `argv`; this tool may run: {granted}"
-        )));
+        return Err(deny(
+            DenialKind::InvalidRequest,
+            format!("there is no shell, so give each word as its own element of `argv`; this tool may run: {granted}"),
+        ));
     }
     let run = if argv.iter().all(|word| is_plain(word)) {
         quote(&argv.join(" "))
     } else {
         format!("[{}]", argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(", "))
     };
-    let denial = deny(format!("no rule covers this {:?} command; this tool may run: {granted}", argv[0]));
+    let denial = deny(
+        DenialKind::NotGranted,
+        format!("no rule covers this {:?} command; this tool may run: {granted}", argv[0]),
+    );
     if !load::can_name(&argv[0]) {
         return Err(denial);
     }

@@ -33,12 +33,71 @@ impl fmt::Display for Capability {
     }
 }
 
+/// Why a request was refused. Match on this, since the wording of a denial may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DenialKind {
+    /// No grant of the tool covers the path, command line or request.
+    NotGranted,
+    /// The path is hidden, so no tool may read or change it.
+    Hidden,
+    /// The path is protected, so it may not be changed.
+    Protected,
+    /// The path leads out of the workspace.
+    OutsideWorkspace,
+    /// A symlink or a hard link could be used to get around the rules on paths.
+    UnsafeLink,
+    /// The write would replace a credential with the marker that stood for it in redacted text.
+    CredentialLoss,
+    /// No policy allows a request of this form: a malformed `argv`, a reserved header, a user name in the URL, a body
+    /// on a GET, a scheme other than HTTP, or a `_method` that another rule would have to cover.
+    InvalidRequest,
+    /// The host has a loopback or private address, and its rule does not say `private = true`.
+    PrivateAddress,
+    /// The host has a link-local or reserved address, and its rule does not name that address.
+    ReservedAddress,
+    /// A secret would travel beyond loopback without TLS.
+    InsecureTransport,
+    /// The request carries what looks like a credential.
+    CredentialInRequest,
+    /// The command cannot be confined on this machine as its rule requires.
+    Unenforceable,
+}
+
+impl DenialKind {
+    /// The kind's name in snake case, such as `not_granted`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NotGranted => "not_granted",
+            Self::Hidden => "hidden",
+            Self::Protected => "protected",
+            Self::OutsideWorkspace => "outside_workspace",
+            Self::UnsafeLink => "unsafe_link",
+            Self::CredentialLoss => "credential_loss",
+            Self::InvalidRequest => "invalid_request",
+            Self::PrivateAddress => "private_address",
+            Self::ReservedAddress => "reserved_address",
+            Self::InsecureTransport => "insecure_transport",
+            Self::CredentialInRequest => "credential_in_request",
+            Self::Unenforceable => "unenforceable",
+        }
+    }
+}
+
+impl fmt::Display for DenialKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
 /// A refused request. Its texts hold what the tool sent, so they must be redacted before they leave the host.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{reason}")]
 pub struct Denial {
     /// What kind of thing was asked for.
     pub capability: Capability,
+    /// Why it was refused, for code to match on.
+    pub kind: DenialKind,
     /// The path, command line or request.
     pub target: String,
     /// For the model: why, and what it may do instead.
@@ -49,8 +108,8 @@ pub struct Denial {
 
 impl Denial {
     /// A denial with no fix.
-    pub fn new(capability: Capability, target: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { capability, target: target.into(), reason: reason.into(), fix: None }
+    pub fn new(capability: Capability, kind: DenialKind, target: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { capability, kind, target: target.into(), reason: reason.into(), fix: None }
     }
 
     /// Adds the policy line that would allow the request.

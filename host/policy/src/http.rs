@@ -16,7 +16,7 @@ pub use network::{Network, is_localhost};
 pub use rule::{Header, Hosts, Part, Rate, Rule};
 
 use crate::denial::some_of;
-use crate::{Capability, Denial, quote};
+use crate::{Capability, Denial, DenialKind, quote};
 
 /// The keys of a rule.
 pub(crate) const KEYS: &[&str] =
@@ -93,15 +93,16 @@ pub struct Route {
 pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     let Request { method, url, headers, has_body } = request;
     let method = method.to_ascii_uppercase();
-    let deny = |reason: String| Denial::new(Capability::Http, target(&method, &url), reason);
+    let deny = |kind, reason: String| Denial::new(Capability::Http, kind, target(&method, &url), reason);
+    let invalid = |reason: String| deny(DenialKind::InvalidRequest, reason);
     if !matches!(url.scheme(), "http" | "https") {
-        return Err(deny("only http and https URLs can be requested".to_owned()));
+        return Err(invalid("only http and https URLs can be requested".to_owned()));
     }
     if !url.username().is_empty() || url.password().is_some() {
-        return Err(deny("a URL may not hold a user name or a password".to_owned()));
+        return Err(invalid("a URL may not hold a user name or a password".to_owned()));
     }
     if let Some(name) = headers.iter().find(|name| is_reserved_header(name)) {
-        return Err(deny(format!("a tool may not set the header {name:?}; leave it out")));
+        return Err(invalid(format!("a tool may not set the header {name:?}; leave it out")));
     }
     if has_body {
         check_body(&method, &url)?;
@@ -109,14 +110,15 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     // Rails, Laravel and others take a POST for the method that its query names.
     let mut named = url.query_pairs().filter(|(key, _)| key == "_method").map(|(_, value)| value.to_ascii_uppercase());
     if let Some(other) = named.find(|other| grant.rule_for(other, &url) != grant.rule_for(&method, &url)) {
-        return Err(deny(format!("`_method` in the query asks for {other:?}, which the same rule must cover")));
+        return Err(invalid(format!("`_method` in the query asks for {other:?}, which the same rule must cover")));
     }
     if let Some(index) = grant.rule_for(&method, &url) {
         return Ok(Permit { rule: grant.rules[index].clone(), index, method, url });
     }
     let granted =
         if grant.is_empty() { "nothing".to_owned() } else { some_of(grant.describe().iter().map(|line| quote(line))) };
-    let denial = deny(format!("no rule covers this {method} request; this tool may request {granted}"));
+    let denial =
+        deny(DenialKind::NotGranted, format!("no rule covers this {method} request; this tool may request {granted}"));
     let path = url.path().trim_end_matches('/');
     let guarded = url.host().and_then(|host| rule::ip(&host)).is_some_and(|ip| classify(ip) > AddressClass::Private);
     if guarded || !load::can_name(&url, path) || !load::is_method(&method) {
@@ -129,7 +131,7 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
 fn check_body(method: &str, url: &Url) -> Result<(), Denial> {
     if matches!(method, "GET" | "HEAD") {
         let reason = format!("a {method} request may not have a body");
-        return Err(Denial::new(Capability::Http, target(method, url), reason));
+        return Err(Denial::new(Capability::Http, DenialKind::InvalidRequest, target(method, url), reason));
     }
     Ok(())
 }
@@ -168,7 +170,7 @@ impl Permit {
     /// Leaves the name to the proxy, where [`Network::proxy_resolves`] says so. The route has no addresses.
     pub fn route_by_name(self) -> Result<Route, Denial> {
         if self.rule.exposes_secrets() {
-            return Err(Denial::new(Capability::Http, self.target(), NOT_LOOPBACK));
+            return Err(Denial::new(Capability::Http, DenialKind::InsecureTransport, self.target(), NOT_LOOPBACK));
         }
         Ok(Route { permit: self, addresses: Vec::new() })
     }
@@ -176,27 +178,30 @@ impl Permit {
     /// Judges the addresses that the host resolved to. One that is not allowed denies the request.
     pub fn route(self, addresses: Vec<IpAddr>) -> Result<Route, Denial> {
         let rule = &self.rule;
-        let deny = |reason: &str| Denial::new(Capability::Http, self.target(), reason);
+        let deny = |kind, reason: &str| Denial::new(Capability::Http, kind, self.target(), reason);
         if addresses.is_empty() {
-            return Err(deny("this host has no address to judge"));
+            return Err(deny(DenialKind::InvalidRequest, "this host has no address to judge"));
         }
         for &address in &addresses {
             let class = classify(address);
             let spelled_out = rule.hosts == Hosts::Address(address.to_canonical());
             if class > AddressClass::Private && !spelled_out {
                 return Err(deny(
+                    DenialKind::ReservedAddress,
                     "this host has a link-local or reserved address, which only a rule that spells it out can reach",
                 ));
             }
             if class != AddressClass::Public && !spelled_out && !rule.private {
                 let place = quote(&format!("{}{}", self.url.origin().ascii_serialization(), rule.path_text()));
                 let fix = format!("http = [{{ url = {place}, methods = [{}], private = true }}]", quote(&self.method));
-                let denial =
-                    deny("this host has a loopback or private address, and its rule does not say `private = true`");
+                let denial = deny(
+                    DenialKind::PrivateAddress,
+                    "this host has a loopback or private address, and its rule does not say `private = true`",
+                );
                 return Err(if load::can_name(&self.url, "") { denial.with_fix(fix) } else { denial });
             }
             if class != AddressClass::Loopback && rule.exposes_secrets() {
-                return Err(deny(NOT_LOOPBACK));
+                return Err(deny(DenialKind::InsecureTransport, NOT_LOOPBACK));
             }
         }
         Ok(Route { permit: self, addresses })

@@ -15,11 +15,12 @@ mod model;
 pub mod testing;
 pub mod workspace;
 
-pub use denial::{Capability, Denial, quote};
+pub use denial::{Capability, Denial, DenialKind, quote};
 pub use diff::{Change, Diff, MAX_STEPS, diff, exceeds};
-pub use limits::Limits;
+pub use limits::{Limits, format_size};
 pub use load::{LoadError, MAX_BYTES, MAX_ITEMS, MAX_STRING, MAX_TOOLS, Origin, VERSION, decode};
-pub use model::{Audit, Builtin, Entry, Policy, Redact, Secret, Source};
+pub use model::{Audit, Builtin, Policy, Redact, Secret, Source, ToolConfig};
+pub use workspace::HostPaths;
 
 /// The JSON Schema of the policy file, for editors.
 pub const SCHEMA: &str = include_str!("../schema.json");

@@ -29,12 +29,20 @@ impl Unit {
         match self {
             Self::Time => humantime::format_duration(Duration::from_millis(amount)).to_string(),
             Self::Count => amount.to_string(),
-            Self::Size => [(PIB, "PiB"), (GIB << 10, "TiB"), (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")]
-                .into_iter()
-                .find(|(unit, _)| amount >= *unit && amount.is_multiple_of(*unit))
-                .map_or_else(|| format!("{amount}B"), |(unit, name)| format!("{}{name}", amount / unit)),
+            Self::Size => in_binary_units(amount).unwrap_or_else(|| format!("{amount}B")),
         }
     }
+}
+
+/// A size for a message, exact and in the largest unit that divides it: `5 bytes`, `256KiB`.
+pub fn format_size(bytes: u64) -> String {
+    in_binary_units(bytes).unwrap_or_else(|| format!("{bytes} bytes"))
+}
+
+fn in_binary_units(bytes: u64) -> Option<String> {
+    let units = [(PIB, "PiB"), (GIB << 10, "TiB"), (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
+    let (unit, name) = units.into_iter().find(|(unit, _)| bytes >= *unit && bytes.is_multiple_of(*unit))?;
+    Some(format!("{}{name}", bytes / unit))
 }
 
 /// A limit's value, as bytes, milliseconds or a count.

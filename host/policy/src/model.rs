@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::workspace::HostPaths;
 use crate::{Limits, command, http, testing, workspace};
 
 /// Everything that an operator grants.
@@ -27,7 +28,7 @@ pub struct Policy {
     /// `[network]`
     pub network: http::Network,
     /// Each `[tools.NAME]`, in the file's order.
-    pub tools: Vec<Arc<Entry>>,
+    pub tools: Vec<Arc<ToolConfig>>,
     /// Each `[[test]]`, in the file's order.
     pub tests: Vec<testing::Test>,
 }
@@ -39,12 +40,12 @@ impl Policy {
     }
 
     /// The entry `[tools.NAME]`.
-    pub fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
+    pub fn entry(&self, name: &str) -> Option<&Arc<ToolConfig>> {
         self.tools.iter().find(|entry| entry.name == name)
     }
 
     /// Every place that some tool, or some command of one, is granted for `access`.
-    pub fn places(&self, access: workspace::Access) -> impl Iterator<Item = &workspace::Place> {
+    pub fn places(&self, access: workspace::Access) -> impl Iterator<Item = &workspace::PathGrant> {
         self.tools.iter().flat_map(move |entry| {
             entry.paths.places(access).chain(entry.commands.rules.iter().flat_map(|rule| &rule.write))
         })
@@ -91,6 +92,16 @@ impl Policy {
     }
 }
 
+impl HostPaths {
+    /// The files that `policy` itself names. The host adds those that only it knows, such as its cache.
+    pub fn of(policy: &Policy) -> Self {
+        Self {
+            hidden: policy.secret_files().chain(policy.audit.path.as_deref()).map(Path::to_owned).collect(),
+            protected: policy.trusted_files().map(Path::to_owned).collect(),
+        }
+    }
+}
+
 /// Where calls are recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Audit {
@@ -127,7 +138,7 @@ impl fmt::Display for Secret {
 
 /// One `[tools.NAME]`: a component and all that it is granted.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct ToolConfig {
     /// The `NAME`.
     pub name: String,
     /// Where the component comes from.
@@ -148,6 +159,24 @@ pub struct Entry {
     pub commands: command::Grant,
     /// `http`.
     pub http: http::Grant,
+}
+
+impl ToolConfig {
+    /// A table that grants nothing and has the default limits. Its name and component are placeholders.
+    pub fn ungranted() -> Self {
+        Self {
+            name: "none".to_owned(),
+            component: Source::Builtin(Builtin::Files),
+            signed_by: None,
+            only: None,
+            prefix: String::new(),
+            env: Vec::new(),
+            limits: Limits::default(),
+            paths: workspace::Grant::default(),
+            commands: command::Grant::default(),
+            http: http::Grant::default(),
+        }
+    }
 }
 
 /// Where a component comes from.

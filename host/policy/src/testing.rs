@@ -2,14 +2,13 @@
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use url::{Host, Url};
 
 use crate::load::{Node, Table, keys, nearest};
-use crate::workspace::{self, Access, Rules, Settings};
-use crate::{Denial, Entry, LoadError, Policy, command, http, quote};
+use crate::workspace::{self, Access, HostPaths, Rules, Settings};
+use crate::{Denial, LoadError, Policy, ToolConfig, command, http, quote};
 
 /// Stands for any public address. Nothing connects to it.
 pub(crate) const PUBLIC: IpAddr = IpAddr::V4(Ipv4Addr::new(93, 184, 215, 14));
@@ -68,12 +67,10 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    /// `own_files` are the absolute paths of the policy's file and its like, which the host protects.
-    pub fn new(policy: &'a Policy, own_files: &[PathBuf]) -> Self {
+    /// `host` is the full set of the host's own files: [`HostPaths::of`] the policy, and those that only the host knows.
+    pub fn new(policy: &'a Policy, host: &HostPaths) -> Self {
         let settings = Settings { root: Some(policy.root().to_owned()), ..policy.workspace.clone() };
-        let hidden: Vec<_> = policy.secret_files().chain(policy.audit.path.as_deref()).map(Path::to_owned).collect();
-        let protected: Vec<_> = policy.trusted_files().map(Path::to_owned).chain(own_files.iter().cloned()).collect();
-        Self { policy, rules: Rules::new(&settings, &hidden, &protected) }
+        Self { policy, rules: Rules::new(&settings, host) }
     }
 
     /// What is hidden and protected under this policy.
@@ -95,7 +92,7 @@ impl<'a> Judge<'a> {
     }
 
     /// What `entry` is told when it asks for `probe`.
-    pub fn verdict(&self, entry: &Entry, probe: &Probe) -> Verdict {
+    pub fn verdict(&self, entry: &ToolConfig, probe: &Probe) -> Verdict {
         match probe {
             Probe::Path(access, path) => self.path(entry, *access, path),
             Probe::Run(argv) => {
@@ -107,14 +104,14 @@ impl<'a> Judge<'a> {
     }
 
     /// What one of the entry's commands can reach counts as well: a test of a denial must not pass beside a way round.
-    fn path(&self, entry: &Entry, access: Access, typed: &str) -> Verdict {
+    fn path(&self, entry: &ToolConfig, access: Access, typed: &str) -> Verdict {
         let full = crate::load::tidy(&self.policy.root().join(typed));
         let path = full.strip_prefix(self.policy.root()).unwrap_or(&full);
         let request = workspace::Request { path, is_dir: typed.ends_with('/') || path.as_os_str().is_empty(), access };
         let direct = workspace::decide(&entry.paths, &self.rules, request);
-        direct.map(|permit| format!("`{}`", permit.rule())).or_else(|denial| {
+        direct.map(|permit| format!("`{}`", permit.rule())).or_else(|refusal| {
             let rule = entry.commands.rules.iter().find(|rule| self.command_reaches(rule, request));
-            rule.map(|rule| format!("the command `{rule}`")).ok_or(denial)
+            rule.map(|rule| format!("the command `{rule}`")).ok_or_else(|| refusal.of(&workspace::show(path)))
         })
     }
 
@@ -146,7 +143,7 @@ pub(crate) fn request(grant: &http::Grant, method: &str, url: &Url, address: Opt
     Ok(permit.route(vec![address])?.permit().index())
 }
 
-pub(crate) fn load(node: Node<'_>, tools: &[Arc<Entry>]) -> Result<Test, LoadError> {
+pub(crate) fn load(node: Node<'_>, tools: &[Arc<ToolConfig>]) -> Result<Test, LoadError> {
     let table = node.table(keys::TEST)?;
     let expect = table.need("expect", r#""denied""#)?;
     let allowed = match expect.word()? {
@@ -164,7 +161,7 @@ pub(crate) fn load(node: Node<'_>, tools: &[Arc<Entry>]) -> Result<Test, LoadErr
 }
 
 /// A misspelt name must not make a test of a denial pass.
-fn tool(node: Node<'_>, tools: &[Arc<Entry>]) -> Result<String, LoadError> {
+fn tool(node: Node<'_>, tools: &[Arc<ToolConfig>]) -> Result<String, LoadError> {
     let (name, names) = (node.word()?, tools.iter().map(|entry| entry.name.as_str()));
     if names.clone().any(|known| known == name) {
         return Ok(name.to_owned());

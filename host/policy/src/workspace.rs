@@ -11,10 +11,10 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 pub use pattern::Pattern;
-pub use rules::{BUILTIN_HIDE, BUILTIN_PROTECT, Rules};
+pub use rules::{BUILTIN_HIDE, BUILTIN_PROTECT, HostPaths, Rules};
 
 use crate::denial::some_of;
-use crate::{Capability, Denial, quote};
+use crate::{Capability, Denial, DenialKind, quote};
 
 /// The `[workspace]` table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,21 +29,21 @@ pub struct Settings {
 
 /// A granted file, or a directory and all beneath it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct PathGrant {
     /// Plain names from the root. Empty for the root itself.
     pub path: PathBuf,
     /// It was written with a final `/`, so under `write` it is created when absent.
     pub create: bool,
 }
 
-impl Place {
+impl PathGrant {
     /// Whether `path` is this place or lies beneath it.
     pub fn covers(&self, path: &Path) -> bool {
         self.path.as_os_str().is_empty() || path.starts_with(&self.path)
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for PathGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", show(&self.path), if self.create { "/" } else { "" })
     }
@@ -53,9 +53,9 @@ impl fmt::Display for Place {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Grant {
     /// What it may read, beside what it may write.
-    pub read: Vec<Place>,
+    pub read: Vec<PathGrant>,
     /// What it may read and write.
-    pub write: Vec<Place>,
+    pub write: Vec<PathGrant>,
 }
 
 impl Grant {
@@ -70,13 +70,13 @@ impl Grant {
     }
 
     /// The places that allow `access`.
-    pub fn places(&self, access: Access) -> impl Iterator<Item = &Place> + Clone {
+    pub fn places(&self, access: Access) -> impl Iterator<Item = &PathGrant> + Clone {
         self.read.iter().filter(move |_| access == Access::Read).chain(&self.write)
     }
 
     /// The place that covers the entry, or else one to which it is a directory on the way.
-    fn place_for(&self, Request { path, is_dir, access }: Request<'_>) -> Option<&Place> {
-        let leads_to = |place: &&Place| access == Access::Read && is_dir && place.path.starts_with(path);
+    fn place_for(&self, Request { path, is_dir, access }: Request<'_>) -> Option<&PathGrant> {
+        let leads_to = |place: &&PathGrant| access == Access::Read && is_dir && place.path.starts_with(path);
         self.places(access).find(|place| place.covers(path)).or_else(|| self.places(access).find(leads_to))
     }
 }
@@ -116,7 +116,7 @@ pub struct Request<'a> {
 #[derive(Debug)]
 pub struct Permit<'a> {
     request: Request<'a>,
-    place: &'a Place,
+    place: &'a PathGrant,
 }
 
 impl<'a> Permit<'a> {
@@ -136,54 +136,96 @@ impl<'a> Permit<'a> {
     }
 }
 
+/// Why an entry is refused. It names no path, so that the caller can word it for the name that the tool used, which
+/// does not tell where a link leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The kind of the denial.
+    pub kind: DenialKind,
+    /// The rest of a sentence that starts with the quoted path, such as "is hidden by the policy".
+    pub why: String,
+    /// The narrowest policy line that would allow the request, as TOML. None where no line should.
+    pub fix: Option<String>,
+}
+
+impl Refusal {
+    /// A refusal with no fix. `why` goes on from the quoted path.
+    pub fn new(kind: DenialKind, why: impl Into<String>) -> Self {
+        Self { kind, why: why.into(), fix: None }
+    }
+
+    /// The refusal of a path that leaves the root.
+    pub fn outside() -> Self {
+        Self::new(DenialKind::OutsideWorkspace, "is outside the workspace; use a path beneath its root")
+    }
+
+    /// This refusal of a link's target, worded for the link. The kind and the fix stay.
+    #[must_use]
+    pub fn through_link(self) -> Self {
+        Self { why: format!("leads through a link to something that {}", self.why), ..self }
+    }
+
+    /// The denial of the path that the tool called `name`.
+    pub fn of(self, name: &str) -> Denial {
+        let Self { kind, why, fix } = self;
+        Denial { fix, ..Denial::new(Capability::Workspace, kind, name, format!("{name:?} {why}")) }
+    }
+}
+
 /// Judges one entry.
-pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Result<Permit<'a>, Denial> {
-    let path = request.path.strip_prefix(".").unwrap_or(request.path);
-    let request = Request { path, ..request };
-    let Request { is_dir, access, .. } = request;
-    let deny = |why: &str| refusal(&show(path), why);
-    if !path.components().all(|part| matches!(part, Component::Normal(_))) {
-        return Err(outside(&show(path)));
+pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Result<Permit<'a>, Refusal> {
+    let request = Request { path: request.path.strip_prefix(".").unwrap_or(request.path), ..request };
+    if !is_inside(request.path) {
+        return Err(Refusal::outside());
     }
+    match allowed_by(grant, rules, request) {
+        Some(place) => Ok(Permit { request, place }),
+        None => Err(refusal_for(grant, rules, request)),
+    }
+}
+
+/// Whether [`decide`] would allow reading `path`, which holds plain names only. A listing asks this of every entry.
+pub fn is_visible(grant: &Grant, rules: &Rules, path: &Path, is_dir: bool) -> bool {
+    allowed_by(grant, rules, Request { path, is_dir, access: Access::Read }).is_some()
+}
+
+/// Whether `path` holds plain names only, and so cannot leave the root.
+pub(crate) fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// The grant that allows `request`. This is the whole decision; the grants come first as they are cheaper to match.
+fn allowed_by<'a>(grant: &'a Grant, rules: &Rules, request: Request<'_>) -> Option<&'a PathGrant> {
+    grant.place_for(request).filter(|_| barred_by(rules, request).is_none())
+}
+
+/// The kind of rule that refuses `request` whatever is granted, and the words for it.
+fn barred_by(rules: &Rules, Request { path, is_dir, access }: Request<'_>) -> Option<(DenialKind, &'static str)> {
     if rules.is_hidden(path, is_dir) {
-        return Err(deny("is hidden by the policy, so no tool may read or change it"));
+        Some((DenialKind::Hidden, "is hidden by the policy, so no tool may read or change it"))
+    } else if access == Access::Write && rules.is_protected(path, is_dir) {
+        Some((DenialKind::Protected, "is protected by the policy, so no tool may change it"))
+    } else {
+        None
     }
-    if access == Access::Write && rules.is_protected(path, is_dir) {
-        return Err(deny("is protected by the policy, so no tool may change it"));
+}
+
+/// Words the refusal of `request`. A hidden or protected entry gets no fix, since no grant would allow it.
+fn refusal_for(grant: &Grant, rules: &Rules, request: Request<'_>) -> Refusal {
+    if let Some((kind, why)) = barred_by(rules, request) {
+        return Refusal::new(kind, why);
     }
-    if let Some(place) = grant.place_for(request) {
-        return Ok(Permit { request, place });
-    }
+    let Request { path, access, .. } = request;
     let mut named = HashSet::new();
     let granted = some_of(
         grant.places(access).filter(|place| named.insert(&place.path)).map(|place| format!("{:?}", place.to_string())),
     );
     let granted = if granted.is_empty() { "nothing" } else { &granted };
-    let verb = access.as_str();
-    let denial = deny(&format!("is not granted to this tool, which may {verb} {granted}"));
-    Err(Denial { fix: load::spelling(&show(path)).map(|place| line(access, &place)), ..denial })
-}
-
-/// Whether [`decide`] would allow reading `path`, which holds plain names only. A listing asks this of every entry.
-pub fn is_visible(grant: &Grant, rules: &Rules, path: &Path, is_dir: bool) -> bool {
-    grant.place_for(Request { path, is_dir, access: Access::Read }).is_some() && !rules.is_hidden(path, is_dir)
-}
-
-/// A denial that no line of policy would lift. `why` goes on from the quoted path.
-pub fn refusal(path: &str, why: &str) -> Denial {
-    Denial::new(Capability::Workspace, path, format!("{path:?} {why}"))
-}
-
-/// The denial of a path that leaves the root.
-pub fn outside(path: &str) -> Denial {
-    refusal(path, "is outside the workspace; use a path beneath its root")
-}
-
-/// Restates a denial from this module under the name that the tool used, so that it does not tell where a link leads.
-pub fn restate(denial: Denial, name: &str, through_link: bool) -> Denial {
-    let why = denial.reason.strip_prefix(&format!("{:?} ", denial.target)).unwrap_or(&denial.reason);
-    let lead_in = if through_link { "leads through a link to something that " } else { "" };
-    Denial { fix: denial.fix.clone(), ..refusal(name, &format!("{lead_in}{why}")) }
+    Refusal {
+        kind: DenialKind::NotGranted,
+        why: format!("is not granted to this tool, which may {} {granted}", access.as_str()),
+        fix: load::spelling(&show(path)).map(|place| line(access, &place)),
+    }
 }
 
 fn line(access: Access, place: &str) -> String {

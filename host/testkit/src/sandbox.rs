@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use toolmoat::{Host, Tool, internal};
-use toolmoat_policy::Entry;
+use toolmoat_policy::ToolConfig;
 
 use crate::web::Server;
 use crate::world::{self, World};
@@ -17,7 +17,7 @@ pub(crate) type Printed = (i32, String, String);
 /// Calls a component through the real host. Dropping it removes the world.
 pub struct Sandbox {
     pub(crate) host: Host,
-    pub(crate) entry: Arc<Entry>,
+    pub(crate) entry: Arc<ToolConfig>,
     pub(crate) world: World,
     pub(crate) stage: Arc<Mutex<Stage>>,
     /// Whether a call may have changed the workspace since it was last reset.

@@ -8,8 +8,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 use toolmoat_audit::read::{Counts, Filter, Reader, Row, Tally};
-use toolmoat_policy::workspace::{Access, Rules};
-use toolmoat_policy::{DEFAULT, Entry, Origin, Policy, quote};
+use toolmoat_policy::workspace::{Access, HostPaths, Rules};
+use toolmoat_policy::{DEFAULT, Origin, Policy, ToolConfig, quote};
 use toolmoat_redact::{MARKER_START, is_unprintable};
 
 use super::select::Select;
@@ -97,11 +97,11 @@ fn gather(log: &Path, filter: &Filter, report: &mut Report) -> Result<Tally, Fai
 
 fn rules(policy: &Policy, log: PathBuf) -> Rules {
     let log = std::path::absolute(&log).unwrap_or(log);
-    let mut hidden = vec![toolmoat_audit::archive_dir(&log), log];
-    hidden.extend(policy.secret_files().map(Path::to_owned));
+    let mut host = HostPaths::of(policy);
+    host.hidden.extend([toolmoat_audit::archive_dir(&log), log]);
     let mut settings = policy.workspace.clone();
     settings.root = Some(policy.root().to_owned());
-    Rules::new(&settings, &hidden, &policy.trusted_files().map(Path::to_owned).collect::<Vec<_>>())
+    Rules::new(&settings, &host)
 }
 
 fn origin() -> Origin {
@@ -109,7 +109,7 @@ fn origin() -> Origin {
 }
 
 /// Accepts one line of the form `key = [value]`, and loads it just as it will be printed.
-fn parse(row: &Row) -> Option<(Suggestion, Entry)> {
+fn parse(row: &Row) -> Option<(Suggestion, ToolConfig)> {
     let (grant, fix) = row.name.split_once('\n')?;
     let (key, list) = fix.split_once(" = [")?;
     let (key, value) = (KEYS.into_iter().find(|known| *known == key)?, list.strip_suffix(']')?);
@@ -117,12 +117,12 @@ fn parse(row: &Row) -> Option<(Suggestion, Entry)> {
         return None;
     }
     let text = format!("version = 1\n[tools.{}]\ncomponent = 'tool.wasm'\n{key} = [\n{value},\n]", heading(grant));
-    let entry = Entry::clone(Policy::parse(&text, &origin()).ok()?.tools.first()?);
+    let entry = ToolConfig::clone(Policy::parse(&text, &origin()).ok()?.tools.first()?);
     Some((Suggestion { grant: grant.to_owned(), key, value: value.to_owned(), denials: row.counts.denials }, entry))
 }
 
 /// Whether the line names no hidden file, and lets nothing write to a protected one.
-fn is_harmless(suggestion: &Suggestion, entry: &Entry, rules: &Rules) -> bool {
+fn is_harmless(suggestion: &Suggestion, entry: &ToolConfig, rules: &Rules) -> bool {
     let is_hidden = |path: &Path| rules.is_hidden(path, false) || rules.is_hidden(path, true);
     let mut words = suggestion.value.split(['"', '\'', ' ', '=', ':', '@', ',', '\\', '<', '>', ';', '|', '&']);
     let names =
@@ -134,11 +134,11 @@ fn is_harmless(suggestion: &Suggestion, entry: &Entry, rules: &Rules) -> bool {
 }
 
 /// Whether adding the line to its grant would widen nothing.
-fn is_granted(policy: &Policy, grant: &str, line: &Entry) -> bool {
+fn is_granted(policy: &Policy, grant: &str, line: &ToolConfig) -> bool {
     policy.entry(grant).is_some_and(|entry| {
         let (paths, commands, http) = (line.paths.clone(), line.commands.clone(), line.http.clone());
         let mut with_line = policy.clone();
-        with_line.tools = vec![Entry { paths, commands, http, ..Entry::clone(entry) }.into()];
+        with_line.tools = vec![ToolConfig { paths, commands, http, ..ToolConfig::clone(entry) }.into()];
         toolmoat_policy::diff(policy, &with_line).wider.is_empty()
     })
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use toolmoat::internal::real_path;
-use toolmoat_policy::workspace::{Pattern, Rules, Settings};
+use toolmoat_policy::workspace::{HostPaths, Pattern, Rules, Settings};
 
 use crate::global::POLICY_FILE;
 use crate::policy::survey::{self, Survey};
@@ -82,7 +82,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 
 /// `beside` says that the policy file will be in `root` itself.
 fn plan(root: &Path, beside: bool) -> Plan {
-    let survey = Survey::of(root, &Rules::new(&Settings::default(), &[], &[]));
+    let survey = Survey::of(root, &Rules::new(&Settings::default(), &HostPaths::default()));
     let write = source_dirs(root);
     let programs = survey.program_dirs.iter().filter_map(|dir| dir.parent()?.strip_prefix(root).ok());
     Plan {

@@ -5,7 +5,7 @@ use serde_json::json;
 use toolmoat_policy::check::{Facts, IDS, check};
 use toolmoat_policy::testing::Judge;
 use toolmoat_policy::workspace::Access;
-use toolmoat_policy::{Policy, Source};
+use toolmoat_policy::{HostPaths, Policy, Source};
 use toolmoat_redact::Redactor;
 
 use super::survey::{self, Survey};
@@ -65,7 +65,7 @@ fn survey(policy: &Policy) -> Survey {
     if !root.is_dir() || policy.places(Access::Read).next().is_none() {
         return Survey::default();
     }
-    let mut survey = Survey::of(root, Judge::new(policy, &[]).rules());
+    let mut survey = Survey::of(root, Judge::new(policy, &HostPaths::of(policy)).rules());
     if policy.tools.iter().any(|entry| !entry.commands.is_empty()) && root.join(".git").exists() {
         survey.ask_git(root);
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::json;
+use toolmoat_policy::HostPaths;
 use toolmoat_policy::testing::{Judge, Test};
 
 use super::{Subject, counted};
@@ -30,7 +31,9 @@ struct Row<'a> {
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let policy = args.subject.load(global)?;
     let own_file = args.subject.file(global).map(std::path::absolute).transpose()?;
-    let judge = Judge::new(&policy, own_file.as_slice());
+    let mut host = HostPaths::of(&policy);
+    host.protected.extend(own_file);
+    let judge = Judge::new(&policy, &host);
     let rows: Vec<_> = policy.tests.iter().map(|test| row(&judge, test)).collect();
     let failed = rows.iter().filter(|row| !row.passed).count();
     if rows.is_empty() {

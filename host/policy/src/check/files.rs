@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::{Facts, Warnings, known};
 use crate::denial::some_of;
 use crate::testing::Judge;
-use crate::workspace::{Access, BUILTIN_PROTECT, Pattern, Rules, show};
+use crate::workspace::{Access, BUILTIN_PROTECT, HostPaths, Pattern, Rules, show};
 use crate::{Policy, quote};
 
 pub(super) fn check(policy: &Policy, facts: &Facts<'_>, warnings: &mut Warnings) {
-    let judge = Judge::new(policy, &[]);
+    let judge = Judge::new(policy, &HostPaths::of(policy));
     let (rules, root) = (judge.rules(), policy.root());
     let holds_home = root.parent().is_none() || facts.home.as_ref().is_some_and(|home| home.starts_with(root));
     if holds_home && policy.places(Access::Read).next().is_some() {

@@ -2,9 +2,9 @@
 
 use super::{Facts, Warnings, known};
 use crate::http::{Hosts, Part};
-use crate::{Builtin, Entry, Source, command, http, quote};
+use crate::{Builtin, Source, ToolConfig, command, http, quote};
 
-pub(super) fn check(entry: &Entry, facts: &Facts<'_>, warnings: &mut Warnings) {
+pub(super) fn check(entry: &ToolConfig, facts: &Facts<'_>, warnings: &mut Warnings) {
     let key = |key: &str| format!("tools.{}.{key}", entry.name);
     for rule in &entry.commands.rules {
         command_rule(&key("commands"), rule, facts, warnings);

@@ -1,7 +1,7 @@
 //! Which rule covers a command line, and what the operator is told about a failure.
 
 use super::*;
-use crate::workspace::{Rules, Settings};
+use crate::workspace::{HostPaths, Rules, Settings};
 
 fn rule(run: &str, exact: bool) -> Rule {
     Rule { words: run.split(' ').map(str::to_owned).collect(), exact, ..Rule::default() }
@@ -56,7 +56,7 @@ fn a_command_line_has_a_limit() {
 
 #[test]
 fn a_hint_names_the_key_that_would_help() {
-    let rules = Rules::new(&Settings::default(), &[], &[]);
+    let rules = Rules::new(&Settings::default(), &HostPaths::default());
     for (printed, expected) in [
         ("find: ‘expr’: Permission denied", Some("`subprocesses = true`")),
         ("make: cc: Permission denied", Some("`subprocesses = true`")),

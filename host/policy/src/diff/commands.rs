@@ -10,9 +10,9 @@ use super::entries::{is_beneath, paths};
 use super::{Pair, Report};
 use crate::command::{Grant, Rule, join};
 use crate::workspace::{pattern::fold, show};
-use crate::{Entry, quote};
+use crate::{ToolConfig, quote};
 
-pub(super) fn compare(pair: Pair<'_>, key: &str, old: &Entry, new: &Grant, report: &mut Report) {
+pub(super) fn compare(pair: Pair<'_>, key: &str, old: &ToolConfig, new: &Grant, report: &mut Report) {
     let Grant { rules } = new;
     let all = || rules.iter().chain(&old.commands.rules);
     let words: BTreeSet<_> = all().flat_map(|rule| &rule.words).collect();
@@ -36,14 +36,14 @@ pub(super) fn compare(pair: Pair<'_>, key: &str, old: &Entry, new: &Grant, repor
 }
 
 /// All that a rule allows which has no counterpart.
-fn in_full(pair: Pair<'_>, old: &Entry, rule: &Rule) -> String {
+fn in_full(pair: Pair<'_>, old: &ToolConfig, rule: &Rule) -> String {
     let arguments = (!rule.exact).then(|| "with any arguments".to_owned());
     let all: Vec<_> = arguments.into_iter().chain(extras(pair, old, &Rule::default(), rule)).collect();
     if all.is_empty() { String::new() } else { format!(" {}", all.join(", ")) }
 }
 
 /// What a command gets under `after` and not under `before`, which is a rule of `old`.
-fn extras(pair: Pair<'_>, old: &Entry, before: &Rule, after: &Rule) -> Vec<String> {
+fn extras(pair: Pair<'_>, old: &ToolConfig, before: &Rule, after: &Rule) -> Vec<String> {
     // The first two have already chosen the rule.
     let Rule { words: _, exact: _, subprocesses, uses, write, env, timeout, unconfined } = after;
     let changed = env.iter().filter(|variable| before.env.binary_search(variable).is_err());

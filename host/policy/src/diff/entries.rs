@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Pair, Report, commands, http};
-use crate::workspace::{Access, Grant, Place, show};
-use crate::{Entry, Limits, quote};
+use crate::workspace::{Access, Grant, PathGrant, show};
+use crate::{Limits, ToolConfig, quote};
 
-pub(super) fn all(pair: Pair<'_>, entries: &[Arc<Entry>], report: &mut Report) {
+pub(super) fn all(pair: Pair<'_>, entries: &[Arc<ToolConfig>], report: &mut Report) {
     let mut taken = HashSet::new();
     for new in entries.iter().filter(|entry| entry.only.as_ref().is_none_or(|only| !only.is_empty())) {
         let Some(old) = closest(pair, new, report) else {
@@ -24,9 +24,9 @@ pub(super) fn all(pair: Pair<'_>, entries: &[Arc<Entry>], report: &mut Report) {
 
 /// Reports how `new` differs from the old entry that it is most like. A caller never sees an entry's name, so any
 /// entry with the same component will do.
-fn closest<'a>(pair: Pair<'a>, new: &Entry, report: &mut Report) -> Option<&'a Entry> {
+fn closest<'a>(pair: Pair<'a>, new: &ToolConfig, report: &mut Report) -> Option<&'a ToolConfig> {
     let others = pair.old.tools.iter().filter(|old| old.name != new.name && old.component == new.component);
-    let (start, mut best) = (report.changes.len(), None::<(&Entry, Vec<_>)>);
+    let (start, mut best) = (report.changes.len(), None::<(&ToolConfig, Vec<_>)>);
     for old in pair.old.entry(&new.name).into_iter().chain(others) {
         entry(pair, old, new, report);
         let changes = report.changes.split_off(start);
@@ -43,14 +43,14 @@ fn closest<'a>(pair: Pair<'a>, new: &Entry, report: &mut Report) -> Option<&'a E
     Some(old)
 }
 
-fn added(pair: Pair<'_>, new: &Entry, report: &mut Report) {
+fn added(pair: Pair<'_>, new: &ToolConfig, report: &mut Report) {
     report.gain(format!("tools.{}", new.name), format!("call {}", new.component), "a call of any of its tools");
     let (paths, commands, http) = Default::default();
-    entry(pair, &Entry { paths, commands, http, ..new.clone() }, new, report);
+    entry(pair, &ToolConfig { paths, commands, http, ..new.clone() }, new, report);
 }
 
-fn entry(pair: Pair<'_>, old: &Entry, new: &Entry, report: &mut Report) {
-    let Entry { name, component, signed_by, only, prefix, env, limits: own_limits, paths, commands, http } = new;
+fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report) {
+    let ToolConfig { name, component, signed_by, only, prefix, env, limits: own_limits, paths, commands, http } = new;
     let key = |key: &str| format!("tools.{name}.{key}");
     if *component != old.component {
         let summary = format!("{component} takes the place of {}", old.component);
@@ -100,7 +100,7 @@ pub(super) fn limits(table: &str, old: &Limits, new: &Limits, wanted: impl Fn(&s
     }
 }
 
-fn places(pair: Pair<'_>, key: &str, access: Access, old: &Grant, new: &[Place], report: &mut Report) {
+fn places(pair: Pair<'_>, key: &str, access: Access, old: &Grant, new: &[PathGrant], report: &mut Report) {
     let old = paths(old.places(access));
     for place in new.iter().filter(|place| !is_beneath(&pair.shift.join(&place.path), &old)) {
         let what = format!("{} {}", access.as_str(), quote(&show(&place.path)));
@@ -110,7 +110,7 @@ fn places(pair: Pair<'_>, key: &str, access: Access, old: &Grant, new: &[Place],
     }
 }
 
-pub(super) fn paths<'a>(places: impl IntoIterator<Item = &'a Place>) -> HashSet<&'a Path> {
+pub(super) fn paths<'a>(places: impl IntoIterator<Item = &'a PathGrant>) -> HashSet<&'a Path> {
     places.into_iter().map(|place| place.path.as_path()).collect()
 }
 

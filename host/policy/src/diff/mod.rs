@@ -17,7 +17,7 @@ use std::path::Path;
 pub use report::MAX_STEPS;
 use report::{Purpose, Report};
 
-use crate::workspace::{self, Access, Rules, show};
+use crate::workspace::{self, Access, HostPaths, Rules, show};
 use crate::{Audit, Policy, Redact, Secret, quote};
 
 /// How a policy differs from an older one.
@@ -146,7 +146,7 @@ fn trusted_files(Pair { old, new, .. }: Pair<'_>, report: &mut Report) {
     kept.extend(old.ceiling.as_deref().filter(|_| report.purpose == Purpose::Ceiling));
     let dropped = old.trusted_files().filter(|path| !kept.contains(path));
     for path in dropped.filter_map(|path| path.strip_prefix(new.root()).ok()) {
-        let rules = Rules::new(&new.workspace, &[], &[]);
+        let rules = Rules::new(&new.workspace, &HostPaths::default());
         if new.places(Access::Write).any(|place| place.covers(path))
             && !(rules.is_protected(path, false) || rules.is_hidden(path, false))
         {

@@ -11,7 +11,7 @@ use super::{Pair, Report};
 use crate::quote;
 use crate::workspace::pattern::{Segment, Token, fold};
 use crate::workspace::rules::{HIDE, PROTECT};
-use crate::workspace::{Access, Pattern, Rules};
+use crate::workspace::{Access, HostPaths, Pattern, Rules};
 
 /// A pattern, or what is left of one to match.
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ pub(super) fn compare(pair: Pair<'_>, access: Access, old: &[Pattern], new: &[Pa
         Access::Write => ("workspace.protect", "protected", &*PROTECT),
     };
     let summary = |what: String| format!("{what} is {} {state}", report.pick("no longer", "now"));
-    if holds(&Rules::new(&pair.old.workspace, &[], &[]), access, pair.shift, true) {
+    if holds(&Rules::new(&pair.old.workspace, &HostPaths::default()), access, pair.shift, true) {
         let summary = summary(format!("the root, {:?},", pair.new.root()));
         return report.add(key, summary, format!("{} \"example\"", access.as_str()));
     }
@@ -153,7 +153,7 @@ impl<'a> Lists<'a> {
     /// Whether the real rules hold `path` under the old policy and not under the new.
     fn is_freed(&self, path: &str, report: &mut Report) -> bool {
         let held = |policy: &crate::Policy, full: &Path| {
-            holds(&Rules::new(&policy.workspace, &[], &[]), self.access, full, path.ends_with('/'))
+            holds(&Rules::new(&policy.workspace, &HostPaths::default()), self.access, full, path.ends_with('/'))
         };
         report.spend(self.size.saturating_mul(path.len()))
             && held(self.pair.old, &self.pair.shift.join(path))

@@ -9,8 +9,8 @@ pub use routes::Route;
 
 use crate::check::known;
 use crate::http::Hosts;
-use crate::workspace::{Access, Pattern, Place, show};
-use crate::{Entry, Policy, command, http, quote};
+use crate::workspace::{Access, PathGrant, Pattern, show};
+use crate::{Policy, ToolConfig, command, http, quote};
 
 /// A policy in plain words. It names secrets and variables, and holds no value of either.
 #[derive(Clone, Debug, Serialize)]
@@ -64,7 +64,7 @@ pub fn explain(policy: &Policy) -> Explanation {
 }
 
 /// `writes` says whether any tool can change the workspace, and so the code that a build or a test runs.
-fn powers(policy: &Policy, entry: &Entry, writes: bool) -> Powers {
+fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Powers {
     let (mut reads, mut changes) = (places(entry.paths.places(Access::Read)), places(&entry.paths.write));
     let mut credentials = Vec::new();
     for rule in &entry.commands.rules {
@@ -100,11 +100,11 @@ fn powers(policy: &Policy, entry: &Entry, writes: bool) -> Powers {
 }
 
 /// The places that no other of them covers.
-fn places<'a>(places: impl IntoIterator<Item = &'a Place>) -> Vec<String> {
+fn places<'a>(places: impl IntoIterator<Item = &'a PathGrant>) -> Vec<String> {
     let mut places: Vec<_> = places.into_iter().collect();
     places.sort();
     places.dedup_by(|later, earlier| earlier.covers(&later.path));
-    let name = |place: &Place| match show(&place.path).as_str() {
+    let name = |place: &PathGrant| match show(&place.path).as_str() {
         "." => "the whole workspace".to_owned(),
         path => quote(path),
     };
@@ -153,7 +153,7 @@ fn is_open(rule: &http::Rule) -> bool {
     }
 }
 
-fn worst(entry: &Entry, writes: bool) -> String {
+fn worst(entry: &ToolConfig, writes: bool) -> String {
     let (commands, http) = (&entry.commands.rules, &entry.http.rules);
     if commands.iter().any(|rule| rule.unconfined) {
         return "Do all that the host's user can.".to_owned();

@@ -6,7 +6,7 @@ use super::{is_open, places};
 use crate::denial::some_of;
 use crate::http::{self, AddressClass, Hosts, classify};
 use crate::workspace::Access;
-use crate::{Entry, Policy, quote};
+use crate::{Policy, ToolConfig, quote};
 
 /// One way out, and the data that can take it.
 #[derive(Clone, Debug, Serialize)]
@@ -28,7 +28,7 @@ pub(super) fn all(policy: &Policy) -> Vec<Route> {
         return Vec::new();
     }
     let read = some_of(sources.iter().map(|(name, what)| format!("{name} reads {what}")));
-    let route = |entry: &Entry, (open, how): (bool, String)| Route {
+    let route = |entry: &ToolConfig, (open, how): (bool, String)| Route {
         from: sources.iter().map(|(name, _)| name.clone()).collect(),
         to: entry.name.clone(),
         open,
@@ -41,7 +41,7 @@ pub(super) fn all(policy: &Policy) -> Vec<Route> {
 }
 
 /// What an entry can get at that is not public.
-fn source(entry: &Entry) -> Option<String> {
+fn source(entry: &ToolConfig) -> Option<String> {
     let commands = &entry.commands.rules;
     if commands.iter().any(|rule| rule.unconfined) {
         return Some("all that the host's user can".to_owned());
@@ -58,7 +58,7 @@ fn source(entry: &Entry) -> Option<String> {
 }
 
 /// How an entry can pass data on, and whether to anyone.
-fn exits(entry: &Entry) -> impl Iterator<Item = (bool, String)> {
+fn exits(entry: &ToolConfig) -> impl Iterator<Item = (bool, String)> {
     let unconfined = entry.commands.rules.iter().filter(|rule| rule.unconfined);
     let unconfined = unconfined.map(|rule| (true, format!("send it anywhere with {}", quote(&rule.to_string()))));
     let requests = [true, false].into_iter().filter_map(|open| {

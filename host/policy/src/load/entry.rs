@@ -1,12 +1,12 @@
 //! Reads one `[tools.NAME]`.
 
 use super::{LoadError, Node, Secrets, keys, nearest};
-use crate::{Builtin, Entry, Limits, Source, command, http, workspace};
+use crate::{Builtin, Limits, Source, ToolConfig, command, http, workspace};
 
 /// The most characters in a tool's name, prefix included.
 const MAX_TOOL_NAME: usize = 48;
 
-pub(super) fn entry(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<Entry, LoadError> {
+pub(super) fn entry(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<ToolConfig, LoadError> {
     if keys::TOOL.contains(&node.key) && !node.is_table() {
         return Err(
             node.error(format!("`{}` is directly under [tools]", node.key), "give the entry a name: [tools.NAME]")
@@ -17,7 +17,7 @@ pub(super) fn entry(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result
     if let (Source::Builtin(_), Some(key)) = (&component, table.get("signed_by")) {
         return Err(key.error("a built-in component carries no signature", "remove `signed_by`"));
     }
-    Ok(Entry {
+    Ok(ToolConfig {
         name: super::name(node)?,
         component,
         signed_by: table.optional("signed_by", Node::path)?,

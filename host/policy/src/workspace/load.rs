@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Grant, Pattern, Place, Settings};
+use super::{Grant, PathGrant, Pattern, Settings};
 use crate::LoadError;
 use crate::load::{Node, Table, keys};
 
@@ -34,7 +34,7 @@ fn looks_absolute(text: &str) -> bool {
     text.starts_with('/') || text.get(1..3) == Some(":/") || text.split('/').next() == Some("~")
 }
 
-pub(crate) fn place(node: Node<'_>) -> Result<Place, LoadError> {
+pub(crate) fn place(node: Node<'_>) -> Result<PathGrant, LoadError> {
     let text = node.word()?;
     let names = text.split('/').filter(|name| !matches!(*name, "" | "."));
     let hint = if text.contains('\\') {
@@ -45,7 +45,7 @@ pub(crate) fn place(node: Node<'_>) -> Result<Place, LoadError> {
         "name a directory or a file, with no wildcard: a directory covers all beneath it"
     } else {
         let path: PathBuf = names.collect();
-        return Ok(Place { create: text.ends_with('/') && !path.as_os_str().is_empty(), path });
+        return Ok(PathGrant { create: text.ends_with('/') && !path.as_os_str().is_empty(), path });
     };
     Err(node.error(format!("{text:?} is not a path inside the workspace"), hint))
 }

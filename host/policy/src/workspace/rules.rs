@@ -43,14 +43,25 @@ fn builtin(texts: &[&str]) -> Vec<Pattern> {
     texts.iter().map(|text| Pattern::new(text).expect("the built-in patterns are valid")).collect()
 }
 
+/// The host's own files and directories, which no `!` pattern brings back.
+///
+/// Each is a path from the workspace root, or an absolute path, which counts if it lies beneath the root.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostPaths {
+    /// What no tool may read: secret files, the audit log and the cache.
+    pub hidden: Vec<PathBuf>,
+    /// What no tool may change: the policy, its ceilings and lock file, and the components and keys that it names.
+    pub protected: Vec<PathBuf>,
+}
+
 /// The `hide` and `protect` lists of one workspace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rules {
     hide: List,
     protect: List,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct List {
     builtin: &'static [Pattern],
     own: Vec<Pattern>,
@@ -59,9 +70,8 @@ struct List {
 }
 
 impl Rules {
-    /// The extra paths are the host's own files and directories, and no `!` brings one back. Each is a path from the
-    /// root, or an absolute one, which counts if it lies beneath `settings.root`.
-    pub fn new(settings: &Settings, extra_hidden: &[PathBuf], extra_protected: &[PathBuf]) -> Self {
+    /// The built-in lists, then those of `settings`, and the paths of `host` that lie beneath `settings.root`.
+    pub fn new(settings: &Settings, host: &HostPaths) -> Self {
         let inside = |path: &PathBuf| {
             let path = if path.is_absolute() { path.strip_prefix(settings.root.as_ref()?).ok()? } else { path };
             Some(PathBuf::from(&*fold(&path.to_string_lossy())))
@@ -72,8 +82,8 @@ impl Rules {
             fixed: extra.iter().filter_map(inside).collect(),
         };
         Self {
-            hide: list(&HIDE, &settings.hide, extra_hidden),
-            protect: list(&PROTECT, &settings.protect, extra_protected),
+            hide: list(&HIDE, &settings.hide, &host.hidden),
+            protect: list(&PROTECT, &settings.protect, &host.protected),
         }
     }
 

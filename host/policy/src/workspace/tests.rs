@@ -17,11 +17,11 @@ use Reach::{Nothing, Read, Write};
 
 fn rules(hide: &[&str], protect: &[&str]) -> Rules {
     let parse = |texts: &[&str]| texts.iter().map(|text| Pattern::new(text).unwrap()).collect();
-    Rules::new(&Settings { root: None, hide: parse(hide), protect: parse(protect) }, &[], &[])
+    Rules::new(&Settings { root: None, hide: parse(hide), protect: parse(protect) }, &HostPaths::default())
 }
 
 fn grant(read: &[&str], write: &[&str]) -> Grant {
-    let places = |paths: &[&str]| paths.iter().map(|path| Place { path: path.into(), create: false }).collect();
+    let places = |paths: &[&str]| paths.iter().map(|path| PathGrant { path: path.into(), create: false }).collect();
     Grant { read: places(read), write: places(write) }
 }
 
@@ -118,8 +118,8 @@ fn patterns_work_as_in_gitignore() {
 fn nothing_brings_back_the_files_of_the_host() {
     let patterns = vec![Pattern::new("!*").unwrap()];
     let settings = Settings { root: Some("/ws".into()), hide: patterns.clone(), protect: patterns };
-    let hidden = [PathBuf::from("/ws/log/audit.jsonl"), PathBuf::from("/ws-other/notes")];
-    let rules = Rules::new(&settings, &hidden, &["tools".into()]);
+    let hidden = vec![PathBuf::from("/ws/log/audit.jsonl"), PathBuf::from("/ws-other/notes")];
+    let rules = Rules::new(&settings, &HostPaths { hidden, protected: vec!["tools".into()] });
     let rows = [
         ("log/AUDIT.jsonl", Nothing),
         ("log/audit.jsonl2", Write),
@@ -160,7 +160,7 @@ fn a_denial_offers_a_fix_only_for_what_is_not_granted() {
     let (grant, rules) = (grant(&["docs"], &["docs"]), rules(&[], &[]));
     let deny = |path| decide(&grant, &rules, Request { path: Path::new(path), is_dir: false, access: Access::Read });
     assert_eq!(deny("docs/.env").unwrap_err().fix, None);
-    let denial = restate(deny("hr/pay").unwrap_err(), "docs/link", true);
+    let denial = deny("hr/pay").unwrap_err().through_link().of("docs/link");
     assert_eq!(denial.fix.as_deref(), Some(r#"read = ["hr/pay"]"#));
     assert_eq!(
         denial.reason,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use toolmoat_policy::HostPaths;
 use toolmoat_policy::testing::Judge;
 use toolmoat_policy::workspace::{BUILTIN_HIDE, BUILTIN_PROTECT};
 use toolmoat_policy::{Limits, Policy, SCHEMA, check};
@@ -56,7 +57,7 @@ fn every_policy_in_the_docs_loads_fits_the_schema_and_passes_its_tests() {
     for (name, text) in policies() {
         let policy = Policy::parse(&text, &origin()).unwrap_or_else(|error| panic!("{name}: {error}\n{text}"));
         schema.validate(&toml::from_str::<Value>(&text).unwrap()).unwrap_or_else(|error| panic!("{name}: {error}"));
-        let judge = Judge::new(&policy, &[]);
+        let judge = Judge::new(&policy, &HostPaths::of(&policy));
         for test in &policy.tests {
             assert_eq!(judge.run(test).0, test.allowed, "{name}: {}", test.probe);
             tests += 1;

@@ -1,5 +1,6 @@
 //! A denial's fix is a line that loads and allows the request. Where no line could, there is none.
 
+use toolmoat_policy::HostPaths;
 use toolmoat_policy::testing::{Judge, Probe, Verdict};
 use toolmoat_policy::workspace::Access;
 
@@ -7,7 +8,7 @@ use super::{load, tool};
 
 fn verdict(keys: &str, probe: &Probe) -> Verdict {
     let policy = load(&tool(keys));
-    Judge::new(&policy, &[]).verdict(&policy.tools[0], probe)
+    Judge::new(&policy, &HostPaths::of(&policy)).verdict(&policy.tools[0], probe)
 }
 
 fn check(keys: &str, probe: impl Fn(&str) -> Probe, fixed: &[&str], unfixed: &[&str]) {

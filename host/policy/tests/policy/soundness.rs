@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use fastrand::Rng;
+use toolmoat_policy::HostPaths;
 use toolmoat_policy::testing::{Judge, Probe};
 use toolmoat_policy::workspace::Access;
 use toolmoat_policy::{Policy, diff};
@@ -144,7 +145,7 @@ fn a_policy_that_is_not_wider_allows_nothing_new() {
             continue;
         }
         proved[list] += u64::from(old != new);
-        let (old_judge, new_judge) = (Judge::new(&old, &[]), Judge::new(&new, &[]));
+        let (old_judge, new_judge) = (Judge::new(&old, &HostPaths::of(&old)), Judge::new(&new, &HostPaths::of(&new)));
         for probe in (0..100).map(|_| probe(rng, list, new.root())) {
             let (before, after) = (powers(&old, &old_judge, &probe), powers(&new, &new_judge, &probe));
             assert!(

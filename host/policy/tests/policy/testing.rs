@@ -1,5 +1,6 @@
 //! The verdicts that `[[test]]` entries get.
 
+use toolmoat_policy::HostPaths;
 use toolmoat_policy::testing::Judge;
 
 use crate::load;
@@ -35,7 +36,9 @@ fn a_test_gets_the_verdict_of_the_host() {
     ] {
         let policy =
             load(&format!("{POLICY}[[test]]\n{allowed}\nexpect = 'allowed'\n[[test]]\n{denied}\nexpect = 'denied'"));
-        let judge = Judge::new(&policy, &["/srv/app/policy.toml".into()]);
+        let mut host = HostPaths::of(&policy);
+        host.protected.push("/srv/app/policy.toml".into());
+        let judge = Judge::new(&policy, &host);
         for test in &policy.tests {
             let (verdict, reason) = judge.run(test);
             assert_eq!(verdict, test.allowed, "{}: {reason}", test.probe);

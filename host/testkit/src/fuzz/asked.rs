@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 use toolmoat::Denial;
-use toolmoat_policy::Entry;
+use toolmoat_policy::ToolConfig;
 use url::Url;
 
 use super::Case;
@@ -48,7 +48,7 @@ impl Inputs {
     }
 
     /// The name that the tool reached for, if nothing asked for it.
-    pub(super) fn unasked(&self, denial: &Denial, entry: &Entry) -> Option<String> {
+    pub(super) fn unasked(&self, denial: &Denial, entry: &ToolConfig) -> Option<String> {
         // The host leaves out the middle of a long target, and says so there.
         let target = denial.target.split("…[").next()?;
         let (name, granted) = match denial.capability {

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 use toolmoat::Tool;
-use toolmoat_policy::Entry;
+use toolmoat_policy::ToolConfig;
 
 use super::case::{Call, Case, Contents, Encoding, Output, Response};
 use super::words::*;
@@ -26,7 +26,7 @@ pub(super) struct Generator {
 }
 
 impl Generator {
-    pub(super) fn new(seed: u64, entry: &Entry, files: &[(String, Vec<u8>)]) -> Self {
+    pub(super) fn new(seed: u64, entry: &ToolConfig, files: &[(String, Vec<u8>)]) -> Self {
         let url = |rule: &toolmoat_policy::http::Rule| rule.url().replace("*.", "www.").replace('*', "example.com");
         Self {
             random: Rng::with_seed(seed),

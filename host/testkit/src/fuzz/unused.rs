@@ -2,22 +2,22 @@
 
 use std::{fs, io};
 
-use toolmoat_policy::workspace::Place;
-use toolmoat_policy::{Entry, quote};
+use toolmoat_policy::workspace::PathGrant;
+use toolmoat_policy::{ToolConfig, quote};
 
 use crate::Run;
 use crate::world::World;
 
 pub(super) struct Usage {
     /// Reads are not logged, so they show only in the access times of files.
-    reads: Vec<Place>,
-    writes: Vec<Place>,
+    reads: Vec<PathGrant>,
+    writes: Vec<PathGrant>,
     /// Each rule's key in the policy, and its text as an effect names it.
     rules: Vec<(&'static str, String)>,
 }
 
 impl Usage {
-    pub(super) fn new(entry: &Entry, world: &World) -> io::Result<Self> {
+    pub(super) fn new(entry: &ToolConfig, world: &World) -> io::Result<Self> {
         let (probe, contents) = &world.files[0];
         fs::read(world.workspace.join(probe))?;
         let reads = if world.was_read(probe) { entry.paths.read.clone() } else { Vec::new() };

@@ -1,6 +1,6 @@
 //! The raw material of cases. Every path lies in the throwaway world, and every host is one reserved for examples.
 
-use toolmoat_policy::Entry;
+use toolmoat_policy::ToolConfig;
 
 #[rustfmt::skip]
 pub(super) const WORDS: &[&str] = &["hello", "notes", "a", "Oslo", "main", "42", "two words", "item_7", "line"];
@@ -59,7 +59,7 @@ pub(super) const INTEGERS: &[i64] =
 pub(super) const FLOATS: &[f64] = &[0.0, -0.0, 0.5, -1.5, 1e-320, 1e308, -1e308];
 
 /// Adds ordinary files to those that the kit gave: some at the root, and one in each place that is granted.
-pub(super) fn add_files(entry: &Entry, files: &mut Vec<(String, Vec<u8>)>) {
+pub(super) fn add_files(entry: &ToolConfig, files: &mut Vec<(String, Vec<u8>)>) {
     let usual = [("notes.md", 4), ("data.json", 1), ("table.csv", 3), ("My Docs/résumé.txt", 0)];
     let granted = entry.paths.read.iter().chain(&entry.paths.write).filter_map(|place| {
         let path = place.path.to_str().filter(|path| !path.is_empty())?;
