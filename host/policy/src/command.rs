@@ -2,6 +2,8 @@
 
 mod hint;
 pub(crate) mod load;
+mod mark;
+mod reach;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +12,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use hint::hint;
+pub use mark::{EntryKind, Mark, Protection, mark};
+pub use reach::{Level, Reach};
 
 use crate::denial::some_of;
 use crate::workspace::PathGrant;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use url::{Host, Url};
 
+use crate::command::{EntryKind, Reach};
 use crate::load::{Node, Table, keys, nearest};
 use crate::workspace::{self, Access, HostPaths, Rules, Settings};
 use crate::{Denial, LoadError, Policy, ToolConfig, command, http, quote};
@@ -110,23 +111,12 @@ impl<'a> Judge<'a> {
         let request = workspace::Request { path, is_dir: typed.ends_with('/') || path.as_os_str().is_empty(), access };
         let direct = workspace::decide(&entry.paths, &self.rules, request);
         direct.map(|permit| format!("`{}`", permit.rule())).or_else(|refusal| {
-            let rule = entry.commands.rules.iter().find(|rule| self.command_reaches(rule, request));
+            let kind = if request.is_dir { EntryKind::Dir } else { EntryKind::File };
+            let reaches =
+                |rule: &&command::Rule| Reach::new(&entry.paths, rule).allows(&self.rules, path, kind, access);
+            let rule = entry.commands.rules.iter().find(reaches);
             rule.map(|rule| format!("the command `{rule}`")).ok_or_else(|| refusal.of(&workspace::show(path)))
         })
-    }
-
-    /// The path of `request` is absolute if it is outside the workspace.
-    fn command_reaches(&self, rule: &command::Rule, request: workspace::Request<'_>) -> bool {
-        let workspace::Request { path, is_dir, access } = request;
-        let own = workspace::Grant { read: Vec::new(), write: rule.write.clone() };
-        let is_git_data =
-            path.strip_prefix(".git").is_ok_and(|it| !it.starts_with("hooks") && !it.starts_with("config"));
-        let commits =
-            is_git_data && rule.write.iter().any(|place| place.path.starts_with(".git") && place.covers(path));
-        rule.unconfined
-            || (access == Access::Read && rule.uses.iter().any(|used| path.starts_with(used)))
-            || (commits && !self.rules.is_hidden(path, is_dir))
-            || workspace::decide(&own, &self.rules, request).is_ok()
     }
 }
 

@@ -4,12 +4,12 @@
 //! more follows. So each rule's words, alone and with one more argument, stand for all command lines.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::entries::{is_beneath, paths};
+use super::entries::is_beneath;
 use super::{Pair, Report};
-use crate::command::{Grant, Rule, join};
-use crate::workspace::{pattern::fold, show};
+use crate::command::{Grant, Level, Reach, Rule, join};
+use crate::workspace::show;
 use crate::{ToolConfig, quote};
 
 pub(super) fn compare(pair: Pair<'_>, key: &str, old: &ToolConfig, new: &Grant, report: &mut Report) {
@@ -44,8 +44,8 @@ fn in_full(pair: Pair<'_>, old: &ToolConfig, rule: &Rule) -> String {
 
 /// What a command gets under `after` and not under `before`, which is a rule of `old`.
 fn extras(pair: Pair<'_>, old: &ToolConfig, before: &Rule, after: &Rule) -> Vec<String> {
-    // The first two have already chosen the rule.
-    let Rule { words: _, exact: _, subprocesses, uses, write, env, timeout, unconfined } = after;
+    // The first two have already chosen the rule, and `Reach` reads `write`.
+    let Rule { words: _, exact: _, subprocesses, uses, write: _, env, timeout, unconfined } = after;
     let changed = env.iter().filter(|variable| before.env.binary_search(variable).is_err());
     let mut extras: Vec<_> = changed.map(|(name, _)| format!("with another value in {name}")).collect();
     if let Some(timeout) = timeout.filter(|_| *timeout > before.timeout) {
@@ -62,17 +62,13 @@ fn extras(pair: Pair<'_>, old: &ToolConfig, before: &Rule, after: &Rule) -> Vec<
     }
     let used = before.uses.iter().map(PathBuf::as_path).collect();
     extras.extend(uses.iter().filter(|path| !is_beneath(path, &used)).map(|path| format!("reading {path:?}")));
-    let writable = paths(before.write.iter().chain(&old.paths.write));
-    // Only a rule that names `.git` opens it: a grant of the directory above does not.
-    let named = paths(before.write.iter().filter(|place| is_git(&place.path)));
-    for place in write {
-        if !is_beneath(&pair.shift.join(&place.path), if is_git(&place.path) { &named } else { &writable }) {
-            extras.push(format!("writing {}", quote(&show(&place.path))));
+    let granted =
+        |level| Reach::new(&old.paths, before).grants().filter(move |it| it.1 >= level).map(|it| it.0).collect();
+    let (writable, unlocked) = (granted(Level::Write), granted(Level::Unlock));
+    for (path, level) in Reach::new(&old.paths, after).rule_grants() {
+        if !is_beneath(&pair.shift.join(path), if level == Level::Unlock { &unlocked } else { &writable }) {
+            extras.push(format!("writing {}", quote(&show(path))));
         }
     }
     extras
-}
-
-fn is_git(path: &Path) -> bool {
-    path.iter().any(|name| fold(&name.to_string_lossy()) == ".git")
 }

@@ -99,6 +99,16 @@ impl Rules {
         names(&path).any(|name| POLICY_FILES.contains(&name)) || self.protect.holds(&path, is_dir)
     }
 
+    /// The depth of the one directory or file on `path` that a `protect` pattern matches, if nothing else protects it.
+    pub(crate) fn only_protected_at(&self, path: &Path, is_dir: bool) -> Option<usize> {
+        let path = path.to_string_lossy();
+        let path = fold(&path);
+        let names: Vec<_> = names(&path).collect();
+        let is_fixed = names.iter().any(|name| POLICY_FILES.contains(name)) || self.protect.is_fixed(&path);
+        let mut depths = self.protect.held_depths(&names, is_dir);
+        depths.next().filter(|_| !is_fixed && depths.next().is_none())
+    }
+
     /// Whether a rule names something by way of `path`, as `/.github/workflows` does by way of `.github`.
     pub fn leads_to_guarded(&self, path: &Path) -> bool {
         let path = path.to_string_lossy();
@@ -117,12 +127,20 @@ impl List {
     /// As in git, the last pattern that matches an entry decides, and nothing comes back from a directory that is held.
     fn holds(&self, folded: &str, is_dir: bool) -> bool {
         let names: Vec<_> = names(folded).collect();
-        let held = |depth: usize| {
+        self.is_fixed(folded) || self.held_depths(&names, is_dir).next().is_some()
+    }
+
+    fn is_fixed(&self, folded: &str) -> bool {
+        self.fixed.iter().any(|fixed| Path::new(folded).starts_with(fixed))
+    }
+
+    /// The lengths of the beginnings of `names` that a pattern holds.
+    fn held_depths(&self, names: &[&str], is_dir: bool) -> impl Iterator<Item = usize> {
+        (1..=names.len()).filter(move |&depth| {
             let mut patterns = self.builtin.iter().chain(&self.own).rev();
             let last = patterns.find(|pattern| pattern.matches(&names[..depth], is_dir || depth < names.len()));
             last.is_some_and(|pattern| !pattern.negated)
-        };
-        self.fixed.iter().any(|fixed| Path::new(folded).starts_with(fixed)) || (1..=names.len()).any(held)
+        })
     }
 }
 

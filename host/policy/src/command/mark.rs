@@ -1,0 +1,85 @@
+//! What the `hide` and `protect` lists mean for a command, git's directory included: [`mark`].
+
+use std::path::Path;
+
+use crate::workspace::Rules;
+use crate::workspace::pattern::fold;
+
+/// The entries of a git directory that name programs for git to run, or send it to another directory for them.
+const GIT_CONTROLS: [&str; 5] = ["config", "config.worktree", "hooks", "commondir", "gitdir"];
+
+/// What a directory entry is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// A directory.
+    Dir,
+    /// A symlink.
+    Link,
+    /// Anything else.
+    File,
+}
+
+/// The restrictions on one entry of the workspace. They are the same for every command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mark {
+    /// The entry may be neither read nor written.
+    pub hidden: bool,
+    /// Which grants may write the entry.
+    pub protection: Protection,
+}
+
+/// Which grants may write an entry. An entry has at least the protection of the directory that holds it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protection {
+    /// Any write grant that covers the entry.
+    #[default]
+    None,
+    /// Only a rule's own `write` that names the `.git` directory around the entry, or a path in it.
+    Unlockable,
+    /// No grant.
+    Firm,
+}
+
+/// The restrictions on the entry at `path` from the root.
+///
+/// A `.git` directory is unlockable, so that a rule can commit. Its hooks and configuration stay firm, and so does
+/// whatever `protect` names inside it.
+pub fn mark(rules: &Rules, path: &Path, kind: EntryKind) -> Mark {
+    let is_dir = kind == EntryKind::Dir;
+    let protection = if rules.is_protected(path, is_dir) { protection(rules, path, kind) } else { Protection::None };
+    Mark { hidden: rules.is_hidden(path, is_dir), protection }
+}
+
+/// The protection of an entry that is known to be protected.
+fn protection(rules: &Rules, path: &Path, kind: EntryKind) -> Protection {
+    let is_dir = kind == EntryKind::Dir;
+    let Some(depth) = rules.only_protected_at(path, is_dir) else { return Protection::Firm };
+    let names: Vec<_> = path.iter().map(|name| fold(&name.to_string_lossy()).into_owned()).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).filter(|name| *name != ".").collect();
+    let Some([".git", inside @ ..]) = names.get(depth - 1..) else { return Protection::Firm };
+    let kind_at = |end: usize| if end == inside.len() { kind } else { EntryKind::Dir };
+    let is_control = (1..=inside.len()).any(|end| is_git_control(&inside[..end], kind_at(end)));
+    // A `.git` that is a file or a link says where the real directory is.
+    if is_control || kind_at(0) != EntryKind::Dir { Protection::Firm } else { Protection::Unlockable }
+}
+
+/// Whether the entry with these names beneath `.git` decides what git runs. Submodules and linked worktrees have git
+/// directories of their own in there.
+fn is_git_control(inside: &[&str], kind: EntryKind) -> bool {
+    let Some((name, dirs)) = inside.split_last() else { return false };
+    let nests = |name: &str| name == "modules" || name == "worktrees";
+    // A branch may be called `config`.
+    let in_refs = dirs.windows(2).any(|pair| pair[0] == "refs" && ["heads", "tags", "remotes"].contains(&pair[1]));
+    match dirs.first() {
+        None => GIT_CONTROLS.contains(name) || (nests(name) && kind == EntryKind::Link),
+        Some(first) if nests(first) => {
+            kind == EntryKind::Link || (dirs.len() > 1 && GIT_CONTROLS.contains(name) && !in_refs)
+        }
+        Some(_) => false,
+    }
+}
+
+/// Whether `path` is a `.git` or lies in one, in any spelling.
+pub(crate) fn is_in_git(path: &Path) -> bool {
+    path.iter().any(|name| fold(&name.to_string_lossy()) == ".git")
+}

@@ -1,0 +1,72 @@
+//! What one command rule may touch: [`Reach`]. Enforcement, `policy test` and `policy diff` all ask here.
+
+use std::path::Path;
+
+use crate::command::Rule;
+use crate::command::mark::{EntryKind, Protection, is_in_git, mark};
+use crate::workspace::{self, Access, PathGrant, Rules};
+
+/// What a grant lets a command do. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Read whatever is not hidden.
+    Read,
+    /// Write whatever is not protected.
+    Write,
+    /// Write the [`Protection::Unlockable`] entries too, if the grant's own path is one.
+    Unlock,
+}
+
+/// The files that a command may touch under one rule of one tool.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach<'a> {
+    tool: &'a workspace::Grant,
+    rule: &'a Rule,
+}
+
+impl<'a> Reach<'a> {
+    /// The reach of `rule`, for a tool whose own `read` and `write` are `tool`.
+    pub fn new(tool: &'a workspace::Grant, rule: &'a Rule) -> Self {
+        Self { tool, rule }
+    }
+
+    /// Each granted path from the root, with its level. [`mark`] says what is taken out of them.
+    pub fn grants(self) -> impl Iterator<Item = (&'a Path, Level)> {
+        let at = |level| move |grant: &'a PathGrant| (grant.path.as_path(), level);
+        let of_tool = self.tool.read.iter().map(at(Level::Read)).chain(self.tool.write.iter().map(at(Level::Write)));
+        of_tool.chain(self.rule_grants())
+    }
+
+    /// The grants that the rule adds to its tool's. Only these unlock, and only by naming `.git` or a path in it.
+    pub(crate) fn rule_grants(self) -> impl Iterator<Item = (&'a Path, Level)> {
+        let level = |path| if is_in_git(path) { Level::Unlock } else { Level::Write };
+        self.rule.write.iter().map(move |grant| (grant.path.as_path(), level(&grant.path)))
+    }
+
+    /// The tool's and the rule's paths as one grant, to judge a working directory and to create `write` directories.
+    pub fn paths(self) -> workspace::Grant {
+        workspace::Grant { read: self.tool.read.clone(), write: [&self.tool.write[..], &self.rule.write].concat() }
+    }
+
+    /// Whether the command may read or write the entry at `path`, which is absolute if it is outside the workspace.
+    /// The system's own directories, which every command reads, are left out.
+    pub fn allows(self, rules: &Rules, path: &Path, kind: EntryKind, access: Access) -> bool {
+        if self.rule.unconfined {
+            return true;
+        }
+        if !workspace::is_inside(path) {
+            return access == Access::Read && self.rule.uses.iter().any(|used| path.starts_with(used));
+        }
+        let marked = mark(rules, path, kind);
+        let unlocks = |granted: &Path| {
+            granted == path || mark(rules, granted, EntryKind::Dir).protection == Protection::Unlockable
+        };
+        let suffices = |(granted, level): (&Path, Level)| match (access, marked.protection) {
+            (Access::Read, _) => true,
+            (Access::Write, Protection::None) => level >= Level::Write,
+            (Access::Write, Protection::Unlockable) => level == Level::Unlock && unlocks(granted),
+            (Access::Write, Protection::Firm) => false,
+        };
+        !marked.hidden && self.grants().filter(|(granted, _)| path.starts_with(granted)).any(suffices)
+    }
+}
