@@ -43,14 +43,25 @@ fn builtin(texts: &[&str]) -> Vec<Pattern> {
     texts.iter().map(|text| Pattern::new(text).expect("the built-in patterns are valid")).collect()
 }
 
+/// The host's own files and directories, which no `!` pattern brings back.
+///
+/// Each is a path from the workspace root, or an absolute path, which counts if it lies beneath the root.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostPaths {
+    /// What no tool may read: secret files, the audit log and the cache.
+    pub hidden: Vec<PathBuf>,
+    /// What no tool may change: the policy, its ceilings and lock file, and the components and keys that it names.
+    pub protected: Vec<PathBuf>,
+}
+
 /// The `hide` and `protect` lists of one workspace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rules {
     hide: List,
     protect: List,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct List {
     builtin: &'static [Pattern],
     own: Vec<Pattern>,
@@ -59,9 +70,8 @@ struct List {
 }
 
 impl Rules {
-    /// The extra paths are the host's own files and directories, and no `!` brings one back. Each is a path from the
-    /// root, or an absolute one, which counts if it lies beneath `settings.root`.
-    pub fn new(settings: &Settings, extra_hidden: &[PathBuf], extra_protected: &[PathBuf]) -> Self {
+    /// The built-in lists, then those of `settings`, and the paths of `host` that lie beneath `settings.root`.
+    pub fn new(settings: &Settings, host: &HostPaths) -> Self {
         let inside = |path: &PathBuf| {
             let path = if path.is_absolute() { path.strip_prefix(settings.root.as_ref()?).ok()? } else { path };
             Some(PathBuf::from(&*fold(&path.to_string_lossy())))
@@ -72,8 +82,8 @@ impl Rules {
             fixed: extra.iter().filter_map(inside).collect(),
         };
         Self {
-            hide: list(&HIDE, &settings.hide, extra_hidden),
-            protect: list(&PROTECT, &settings.protect, extra_protected),
+            hide: list(&HIDE, &settings.hide, &host.hidden),
+            protect: list(&PROTECT, &settings.protect, &host.protected),
         }
     }
 
@@ -87,6 +97,16 @@ impl Rules {
         let path = path.to_string_lossy();
         let path = fold(&path);
         names(&path).any(|name| POLICY_FILES.contains(&name)) || self.protect.holds(&path, is_dir)
+    }
+
+    /// The depth of the one directory or file on `path` that a `protect` pattern matches, if nothing else protects it.
+    pub(crate) fn only_protected_at(&self, path: &Path, is_dir: bool) -> Option<usize> {
+        let path = path.to_string_lossy();
+        let path = fold(&path);
+        let names: Vec<_> = names(&path).collect();
+        let is_fixed = names.iter().any(|name| POLICY_FILES.contains(name)) || self.protect.is_fixed(&path);
+        let mut depths = self.protect.held_depths(&names, is_dir);
+        depths.next().filter(|_| !is_fixed && depths.next().is_none())
     }
 
     /// Whether a rule names something by way of `path`, as `/.github/workflows` does by way of `.github`.
@@ -107,12 +127,20 @@ impl List {
     /// As in git, the last pattern that matches an entry decides, and nothing comes back from a directory that is held.
     fn holds(&self, folded: &str, is_dir: bool) -> bool {
         let names: Vec<_> = names(folded).collect();
-        let held = |depth: usize| {
+        self.is_fixed(folded) || self.held_depths(&names, is_dir).next().is_some()
+    }
+
+    fn is_fixed(&self, folded: &str) -> bool {
+        self.fixed.iter().any(|fixed| Path::new(folded).starts_with(fixed))
+    }
+
+    /// The lengths of the beginnings of `names` that a pattern holds.
+    fn held_depths(&self, names: &[&str], is_dir: bool) -> impl Iterator<Item = usize> {
+        (1..=names.len()).filter(move |&depth| {
             let mut patterns = self.builtin.iter().chain(&self.own).rev();
             let last = patterns.find(|pattern| pattern.matches(&names[..depth], is_dir || depth < names.len()));
             last.is_some_and(|pattern| !pattern.negated)
-        };
-        self.fixed.iter().any(|fixed| Path::new(folded).starts_with(fixed)) || (1..=names.len()).any(held)
+        })
     }
 }
 
