@@ -3,8 +3,7 @@
 //! Text from a tool, a component, a log or a file is untrusted. It passes through [`safe`], [`cell`], [`paint`] or
 //! [`untrusted`], so that it cannot move the cursor, recolour the screen or pass for a line of ours.
 
-use std::borrow::Cow;
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -57,17 +56,7 @@ pub fn json(value: &impl Serialize) -> Result<(), Failure> {
         return line(serde_json::to_string(value)?);
     }
     // JSON lets C1 controls and direction marks stand as they are, and a terminal obeys them.
-    let mut text = String::new();
-    for c in serde_json::to_string_pretty(value)?.chars() {
-        if c.is_ascii_graphic() || matches!(safe(c.encode_utf8(&mut [0; 4])), Cow::Borrowed(_)) {
-            text.push(c);
-        } else {
-            for unit in c.encode_utf16(&mut [0; 2]) {
-                write!(text, "\\u{unit:04x}")?;
-            }
-        }
-    }
-    line(text)
+    line(toolmoat_text::printable_json(&serde_json::to_string_pretty(value)?))
 }
 
 /// Prints `bytes` as they are. A reader that has gone away, as `head` does, is no error: see [`closed`].

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use toolmoat_text::{Notation, escape, is_invisible};
 
-use crate::{Digest, invisible};
+use crate::digest::Digest;
 
 /// The lock file's name. It lies beside the policy.
 pub const FILE_NAME: &str = "toolmoat.lock";
@@ -109,14 +110,6 @@ impl<T: DeserializeOwned> Lock<T> {
 impl Lock {
     /// The file's text. Invisible characters are escaped, so that a reviewer sees them.
     pub fn to_text(&self) -> serde_json::Result<String> {
-        let mut text = String::new();
-        for c in serde_json::to_string_pretty(self)?.chars() {
-            if invisible::is_invisible(c) {
-                text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-            } else {
-                text.push(c);
-            }
-        }
-        Ok(text + "\n")
+        Ok(escape(&serde_json::to_string_pretty(self)?, is_invisible, Notation::Json).into_owned() + "\n")
     }
 }

@@ -4,5 +4,5 @@ use std::borrow::Cow;
 
 /// Reads UTF-8, or UTF-16 after a byte-order mark. What is not valid becomes U+FFFD, which matches no pin or key.
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    toolmoat_text::decode_labelled(bytes, "utf-8").text
 }

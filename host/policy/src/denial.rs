@@ -1,6 +1,6 @@
 //! What a decision returns when it refuses.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 /// The kind of thing that a tool asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,21 +63,7 @@ impl Denial {
 
 /// `text` as a TOML string on one line, with control and invisible characters escaped.
 pub fn quote(text: &str) -> String {
-    let mut out = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            c if is_invisible(c) => _ = write!(out, "\\u{:04X}", u32::from(c)),
-            c => out.push(c),
-        }
-    }
-    out + "\""
-}
-
-/// Whether `c` moves the cursor, reorders text or takes no room.
-pub(crate) fn is_invisible(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    toolmoat_text::toml_string(text)
 }
 
 /// The first few of `items`, for a sentence.

@@ -22,7 +22,8 @@ pub use json::RedactedJson;
 pub use patterns::PatternError;
 pub use secrets::SecretError;
 pub use stream::Stream;
-pub use text::{Redacted, is_unprintable, printable};
+pub use text::Redacted;
+pub use toolmoat_text::{is_unprintable, printable};
 
 use mask::Mask;
 use patterns::Pattern;

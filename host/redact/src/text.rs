@@ -1,6 +1,5 @@
-//! Text that has been through the redactor, and the escaping that makes any text harmless to print.
+//! Text that has been through the redactor.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use crate::MARKER_START;
@@ -62,31 +61,5 @@ impl Redacted {
 impl fmt::Display for Redacted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.text.fmt(f)
-    }
-}
-
-/// Escapes whatever a terminal would act on or hide: see [`is_unprintable`].
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_unprintable) {
-        return Cow::Borrowed(text);
-    }
-    let mut escaped = String::with_capacity(text.len() + 16);
-    for character in text.chars() {
-        if is_unprintable(character) {
-            escaped.extend(character.escape_default());
-        } else {
-            escaped.push(character);
-        }
-    }
-    Cow::Owned(escaped)
-}
-
-/// Whether this is a control other than newline and tab, a mark that reorders text, a line or paragraph separator, or
-/// a zero-width space.
-pub fn is_unprintable(character: char) -> bool {
-    match character {
-        '\n' | '\t' => false,
-        '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
-        _ => character.is_control(),
     }
 }

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use toolmoat_audit::read::{Entry, Field, Filter, Reader};
-use toolmoat_redact::is_unprintable;
+use toolmoat_text::printable_json;
 
 use super::select::Select;
 use super::{LogFile, shown, warn_of_unreadable};
@@ -83,16 +83,8 @@ fn print_rest(
 
 /// The same JSON, with an escape for whatever a terminal would act on. Our own records have none of that.
 fn push_json(line: &str, text: &mut String) {
-    for character in line.chars() {
-        match character {
-            // In valid JSON this is white space between values.
-            '\r' => text.push(' '),
-            _ if is_unprintable(character) => {
-                character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(text, "\\u{unit:04x}"));
-            }
-            _ => text.push(character),
-        }
-    }
+    // In valid JSON a carriage return is white space between values.
+    text.push_str(&printable_json(&line.replace('\r', " ")));
     text.push('\n');
 }
 

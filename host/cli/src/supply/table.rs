@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 use toml_edit::{Array, InlineTable, Key, Value};
-use toolmoat_lock::invisible;
+use toolmoat_text::{decode, toml_string};
 
 use crate::Failure;
 
@@ -44,22 +44,12 @@ fn toml(json: &Json) -> Option<Value> {
         Json::Null => return None,
         Json::Bool(value) => (*value).into(),
         Json::Number(number) => number.as_i64().map(Value::from).or(number.as_f64().map(Value::from))?,
-        Json::String(text) => quoted(text).parse().ok()?,
+        Json::String(text) => toml_string(text).parse().ok()?,
         Json::Array(items) => items.iter().filter_map(toml).collect::<Array>().into(),
         Json::Object(fields) => {
             fields.iter().filter_map(|(key, value)| Some((key, toml(value)?))).collect::<InlineTable>().into()
         }
     })
-}
-
-/// On one line and with nothing invisible, so that no string can pass for a line of the policy.
-fn quoted(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' | '\n' | '\t' => c.escape_default().to_string(),
-        _ if invisible::is_invisible(c) => format!("\\U{:08X}", u32::from(c)),
-        _ => c.into(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
 /// `typed`, as a policy in `dir` names it: relative, unless it was typed in full and lies elsewhere.
@@ -86,9 +76,9 @@ pub fn append(text: &str, table: &str) -> String {
 /// `file`, whose text is `text`, followed by `table` in the same encoding. No byte of it changes.
 pub fn append_to_file(file: &[u8], text: &str, table: &str) -> Vec<u8> {
     let addition = &append(text, table)[text.len()..];
-    let encoded: Vec<u8> = match file {
-        [0xff, 0xfe, ..] | [_, 0, ..] => addition.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        [0xfe, 0xff, ..] | [0, ..] => addition.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    let encoded: Vec<u8> = match decode(file).encoding {
+        "UTF-16LE" => addition.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        "UTF-16BE" => addition.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         _ => addition.into(),
     };
     [file, &encoded].concat()

@@ -1,7 +1,8 @@
 //! An [`Explanation`] as text for a terminal, and as Markdown for a pull request.
 
+use toolmoat_text::{Notation, escape, is_invisible};
+
 use super::{Explanation, Powers, Route};
-use crate::denial::is_invisible;
 use crate::quote;
 
 const ROUTES: &str = "Routes by which data could leave";
@@ -82,7 +83,7 @@ impl Route {
 }
 
 fn visible(text: &str) -> String {
-    text.chars().map(|c| if is_invisible(c) { c.escape_unicode().to_string() } else { c.into() }).collect()
+    escape(text, |c| c.is_control() || is_invisible(c), Notation::Rust).into_owned()
 }
 
 fn markdown(text: &str) -> String {

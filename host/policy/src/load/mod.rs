@@ -97,7 +97,7 @@ fn syntax(error: &toml::de::Error, text: &str, name: &str) -> LoadError {
     let line = text[start..].lines().next().unwrap_or_default();
     let hint = if line.contains(['“', '”', '‘', '’']) {
         "this line has curly quotes; TOML needs straight ones"
-    } else if line.contains(|c: char| !c.is_ascii() && (c.is_whitespace() || crate::denial::is_invisible(c))) {
+    } else if line.contains(|c: char| !c.is_ascii() && (c.is_whitespace() || toolmoat_text::is_invisible(c))) {
         "this line has a no-break space or an invisible character; type it again"
     } else if error.message().contains("duplicate") {
         "a key or a [heading] may appear only once; merge the two"

@@ -147,6 +147,7 @@ pub(crate) fn fold(text: &str) -> Cow<'_, str> {
 }
 
 /// HFS+, and ext4 when it folds case, pass over invisible characters: there `.g\u{200c}it` opens `.git`.
+/// This set is what file systems ignore, which is narrower than what `toolmoat_text::is_invisible` says people miss.
 fn without_ignorable(name: &str) -> String {
     let ignorable = |c: &char| {
         matches!(u32::from(*c), 0xAD | 0x34F | 0x61C | 0x115F..=0x1160 | 0x17B4..=0x17B5 | 0x180B..=0x180F)
