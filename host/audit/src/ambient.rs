@@ -1,5 +1,4 @@
 //! Everything in this crate that opens a path or reads the clock. The operator chose these paths.
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the crate's one address for them")]
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
@@ -18,9 +17,9 @@ pub fn archive_dir(path: &Path) -> PathBuf {
 
 /// Tells one file from another, whatever their names.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Identity(u64, u64);
+pub(crate) struct FileId(u64, u64);
 
-impl Identity {
+impl FileId {
     pub fn of(metadata: &Metadata) -> Self {
         Self(metadata.dev(), metadata.ino())
     }

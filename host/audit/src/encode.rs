@@ -1,9 +1,15 @@
 //! Writes JSON of bounded size that is one line to every reader and harmless in a terminal.
+//!
+//! serde_json writes the strings. Brackets and commas are written here, because where the arguments are cut depends on
+//! how many bytes are already out, which a `Serialize` implementation cannot see.
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{self, Write};
 
-use serde_json::Value;
-use toolmoat_redact::is_unprintable;
+use serde::Serialize;
+use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
+use serde_json::{Serializer, Value};
+use toolmoat_text::{is_unprintable, printable_json};
 
 /// The bytes that one string among the arguments may take.
 const MAX_ARGUMENT: usize = 1024;
@@ -48,34 +54,15 @@ impl Object {
         self.0.extend_from_slice(b"\":");
     }
 
-    /// Stops once `limit` bytes are written, escapes included, and says how much is left out.
+    /// Writes `text`, cut to `limit` bytes.
     fn string(&mut self, text: &str, limit: usize) {
-        self.0.push(b'"');
-        let full = self.0.len() + limit;
-        let plain = text.bytes().take(limit).take_while(|byte| matches!(byte, b' ' | b'!' | b'#'..=b'[' | b']'..=b'~'));
-        let (plain, rest) = text.split_at(plain.count());
-        self.0.extend_from_slice(plain.as_bytes());
-        for (at, character) in rest.char_indices() {
-            if self.0.len() >= full {
-                let _infallible = write!(self.0, "…[{} more bytes]", rest.len() - at);
-                break;
-            }
-            self.character(character);
-        }
-        self.0.push(b'"');
-    }
-
-    fn character(&mut self, character: char) {
-        match character {
-            '"' | '\\' => self.0.extend_from_slice(&[b'\\', character as u8]),
-            '\n' => self.0.extend_from_slice(b"\\n"),
-            '\t' => self.0.extend_from_slice(b"\\t"),
-            _ if is_unprintable(character) => {
-                for unit in character.encode_utf16(&mut [0; 2]) {
-                    let _infallible = write!(self.0, "\\u{unit:04x}");
-                }
-            }
-            _ => self.0.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        // Nearly every field is short and needs no escape, and each call appends a record.
+        if text.len() <= limit && text.bytes().all(|byte| matches!(byte, b' ' | b'!' | b'#'..=b'[' | b']'..=b'~')) {
+            self.0.push(b'"');
+            self.0.extend_from_slice(text.as_bytes());
+            self.0.push(b'"');
+        } else {
+            let _infallible = clip(text, limit).serialize(&mut Serializer::with_formatter(&mut self.0, Printable));
         }
     }
 
@@ -117,5 +104,61 @@ impl Object {
             self.value(item, full, depth - 1);
         }
         self.0.push(close);
+    }
+}
+
+/// `text` up to the character at which its JSON has reached `limit` bytes, and then how much is left out.
+fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    let mut written = 0;
+    for (at, character) in text.char_indices() {
+        if written >= limit {
+            return format!("{}…[{} more bytes]", &text[..at], text.len() - at).into();
+        }
+        written += match character {
+            '"' | '\\' | '\n' | '\t' => 2,
+            _ if is_unprintable(character) => "\\u0000".len() * character.len_utf16(),
+            _ => character.len_utf8(),
+        };
+    }
+    text.into()
+}
+
+/// Compact JSON in which every unprintable character is a `\u` escape.
+struct Printable;
+
+impl Formatter for Printable {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        writer.write_all(printable_json(fragment).as_bytes())
+    }
+
+    /// Version 1 of the log has no `\b`, `\f` or `\r`.
+    fn write_char_escape<W: ?Sized + Write>(&mut self, writer: &mut W, escape: CharEscape) -> io::Result<()> {
+        let escape = match escape {
+            CharEscape::Backspace => CharEscape::AsciiControl(0x08),
+            CharEscape::FormFeed => CharEscape::AsciiControl(0x0c),
+            CharEscape::CarriageReturn => CharEscape::AsciiControl(b'\r'),
+            other => other,
+        };
+        CompactFormatter.write_char_escape(writer, escape)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Object;
+
+    #[test]
+    fn strings_are_spelt_and_cut_as_version_1_has_them() {
+        for (text, limit, expected) in [
+            ("plain", 5, "plain"),
+            ("plain", 4, "plai…[1 more bytes]"),
+            ("\"\\/\n\t\r\u{8}\u{c}\u{1b}\u{7f}é", 99, r#"\"\\/\n\t\u000d\u0008\u000c\u001b\u007fé"#),
+            ("a\u{202e}bc", 8, r"a\u202eb…[1 more bytes]"),
+            ("\u{e0041}é", 12, r"\udb40\udc41…[2 more bytes]"),
+        ] {
+            let mut object = Object::new();
+            object.text("k", text, limit);
+            assert_eq!(String::from_utf8(object.finish()).unwrap(), format!(r#"{{"k":"{expected}"}}"#));
+        }
     }
 }

@@ -2,12 +2,15 @@
 
 use std::mem;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
+
 use crate::chain::Unlinked;
+use crate::error::Error;
+use crate::record::Record;
 use crate::writer::Writer;
-use crate::{Error, Record};
 
 /// How long a thread spins for the writer before it sleeps. An append takes less time than waking a thread does.
 const SPIN: Duration = Duration::from_micros(30);
@@ -16,6 +19,7 @@ const SPIN: Duration = Duration::from_micros(30);
 pub struct Log {
     path: PathBuf,
     waiting: Mutex<Vec<Arc<Waiting>>>,
+    /// The writer checks its state against the file on every append, so a panic leaves nothing that it would trust.
     writer: Mutex<Writer>,
 }
 
@@ -40,12 +44,12 @@ impl Log {
     /// Returns once the kernel holds the record, so it outlives this process. It does not wait for the disk.
     pub fn append(&self, record: &Record<'_>) -> Result<(), Error> {
         let mine = Arc::new(Waiting { record: Unlinked::new(record.encode()), outcome: OnceLock::new() });
-        lock(&self.waiting).push(Arc::clone(&mine));
+        self.waiting.lock().push(Arc::clone(&mine));
         let mut writer = self.writer();
         if let Some(outcome) = mine.outcome.get() {
             return outcome.clone();
         }
-        let mut batch = mem::take(&mut *lock(&self.waiting));
+        let mut batch = mem::take(&mut *self.waiting.lock());
         if !batch.iter().any(|waiting| Arc::ptr_eq(waiting, &mine)) {
             // The thread that took this record panicked before it could write it.
             batch.push(mine);
@@ -62,11 +66,9 @@ impl Log {
         let mut since = None;
         loop {
             match self.writer.try_lock() {
-                Ok(writer) => return writer,
-                Err(TryLockError::WouldBlock) if since.get_or_insert_with(Instant::now).elapsed() < SPIN => {
-                    std::hint::spin_loop();
-                }
-                Err(_) => return lock(&self.writer),
+                Some(writer) => return writer,
+                None if since.get_or_insert_with(Instant::now).elapsed() < SPIN => std::hint::spin_loop(),
+                None => return self.writer.lock(),
             }
         }
     }
@@ -76,9 +78,4 @@ impl std::fmt::Debug for Log {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Log").field("path", &self.path).finish_non_exhaustive()
     }
-}
-
-/// The writer checks its state against the file on every append, so a panic leaves nothing that it would trust.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,8 +4,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use toolmoat_redact::{Redacted, RedactedJson};
 
-use crate::VERSION;
 use crate::encode::Object;
+use crate::format::VERSION;
 
 /// The bytes that a name, an id or a digest may take.
 const MAX_NAME: usize = 256;
@@ -36,6 +36,8 @@ pub enum Event<'a> {
     Denied {
         /// `workspace`, `command`, `http` or `socket`.
         capability: &'a str,
+        /// The cause, as a word that a program can match on.
+        kind: Option<&'a str>,
         /// The path, command line or request.
         target: &'a Redacted,
         /// Why it was refused.
@@ -99,8 +101,11 @@ impl Record<'_> {
 impl Event<'_> {
     fn encode(self, object: &mut Object) {
         match self {
-            Self::Denied { capability, target, reason, grant, fix } => {
+            Self::Denied { capability, kind, target, reason, grant, fix } => {
                 object.text("capability", capability, MAX_NAME);
+                if let Some(kind) = kind {
+                    object.text("kind", kind, MAX_NAME);
+                }
                 object.text("target", target.as_str(), MAX_TEXT);
                 object.text("reason", reason.as_str(), MAX_TEXT);
                 object.text("grant", grant, MAX_NAME);

@@ -11,10 +11,11 @@ use std::{process, thread};
 
 use serde::de::IgnoredAny;
 
-use crate::ambient::{self, Identity};
-use crate::backwards::Backwards;
+use crate::ambient::{self, FileId};
 use crate::chain::{Hash, Unlinked, content};
-use crate::{MAX_LINE, record};
+use crate::format::MAX_LINE;
+use crate::record;
+use crate::reverse_lines::ReverseLines;
 
 /// How long a writer waits for the lock or for a full pipe, before the call fails.
 const MAX_WAIT: Duration = Duration::from_secs(5);
@@ -26,7 +27,7 @@ pub(crate) struct Writer {
     rotate: Option<u64>,
     file: File,
     /// `None` for a device or a pipe, which cannot be read back, locked or rotated.
-    identity: Option<Identity>,
+    file_id: Option<FileId>,
     /// A forked child shares the lock of its parent until it opens the file for itself.
     process: u32,
     /// The size at which this writer left the file, and the hash of the last line then.
@@ -37,8 +38,8 @@ impl Writer {
     pub fn open(path: &Path, rotate: Option<u64>) -> io::Result<Self> {
         let file = ambient::open_to_append(path)?;
         let metadata = file.metadata()?;
-        let identity = metadata.is_file().then(|| Identity::of(&metadata));
-        Ok(Self { path: ambient::real_path(path), rotate, file, identity, process: process::id(), end: None })
+        let file_id = metadata.is_file().then(|| FileId::of(&metadata));
+        Ok(Self { path: ambient::real_path(path), rotate, file, file_id, process: process::id(), end: None })
     }
 
     pub fn path(&self) -> &Path {
@@ -46,7 +47,7 @@ impl Writer {
     }
 
     pub fn append<'a>(&mut self, records: impl Iterator<Item = &'a Unlinked>) -> io::Result<()> {
-        if self.identity.is_none() {
+        if self.file_id.is_none() {
             return self.write(self.end.unwrap_or((0, Hash::ZERO)), records);
         }
         let written = self.lock_with_room().and_then(|end| self.write(end, records));
@@ -58,7 +59,7 @@ impl Writer {
         for _ in 0..MAX_REOPENS {
             if self.process == process::id() {
                 self.lock()?;
-                let current = ambient::look_up(&self.path)?.filter(|now| Some(Identity::of(now)) == self.identity);
+                let current = ambient::look_up(&self.path)?.filter(|now| Some(FileId::of(now)) == self.file_id);
                 if let Some(metadata) = current {
                     let (size, head) = self.find_end(metadata.len())?;
                     if size == 0 || self.rotate.is_none_or(|limit| size < limit) {
@@ -69,14 +70,14 @@ impl Writer {
                 self.file.unlock()?;
             }
             let reopened = Self::open(&self.path, self.rotate)?;
-            reopened.identity.ok_or_else(|| io::Error::other("it is no longer a regular file"))?;
+            reopened.file_id.ok_or_else(|| io::Error::other("it is no longer a regular file"))?;
             *self = reopened;
         }
         Err(io::Error::other("another process keeps replacing it"))
     }
 
     fn lock(&self) -> io::Result<()> {
-        patiently("another process has held its lock", || match self.file.try_lock() {
+        retry_while_blocked("another process has held its lock", || match self.file.try_lock() {
             Ok(()) => Ok(()),
             Err(TryLockError::WouldBlock) => Err(ErrorKind::WouldBlock.into()),
             Err(TryLockError::Error(error)) => Err(error),
@@ -98,7 +99,8 @@ impl Writer {
 
     /// Reads the hash of the last line, after mending that line if it has no end.
     fn read_end(&mut self, size: u64) -> io::Result<(u64, Hash)> {
-        let fragment = Backwards::new(&self.file, size).previous()?.map(|(_, line)| line.to_vec()).unwrap_or_default();
+        let fragment =
+            ReverseLines::new(&self.file, size).previous()?.map(|(_, line)| line.to_vec()).unwrap_or_default();
         if fragment.is_empty() {
             return Ok((size, self.head_at(size)?));
         }
@@ -133,7 +135,7 @@ impl Writer {
         }
         let mut rest = &lines[..];
         while !rest.is_empty() {
-            let written = patiently("its reader has taken nothing", || (&self.file).write(rest));
+            let written = retry_while_blocked("its reader has taken nothing", || (&self.file).write(rest));
             match written.and_then(|count| if count == 0 { Err(ErrorKind::WriteZero.into()) } else { Ok(count) }) {
                 Ok(count) => rest = &rest[count..],
                 Err(error) => {
@@ -157,7 +159,7 @@ pub(crate) fn is_torn(fragment: &[u8]) -> bool {
 
 /// Empty lines are no part of the chain.
 fn last_hash(file: &File, size: u64) -> io::Result<Option<Hash>> {
-    let mut lines = Backwards::new(file, size);
+    let mut lines = ReverseLines::new(file, size);
     while let Some((_, line)) = lines.previous()? {
         if !content(line).is_empty() {
             return Ok(Some(Hash::of(line)));
@@ -167,7 +169,7 @@ fn last_hash(file: &File, size: u64) -> io::Result<Option<Hash>> {
 }
 
 /// Tries again while `attempt` would block. Blocking for good would let one stopped process hang every other.
-fn patiently<T>(obstacle: &str, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+fn retry_while_blocked<T>(obstacle: &str, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let (mut waited, mut pause) = (Duration::ZERO, Duration::from_micros(10));
     while waited < MAX_WAIT {
         match attempt() {

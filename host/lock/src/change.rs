@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Tools;
+use crate::file::Tools;
 
 /// A tool that came or went, or one field of a definition that changed.
 #[derive(Debug, Clone, PartialEq, Serialize)]

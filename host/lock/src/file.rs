@@ -17,12 +17,12 @@ const VERSION: u64 = 1;
 /// Tool definitions by name, each a JSON object.
 pub type Tools = BTreeMap<String, Value>;
 
-/// The contents of a lock file. `T` is [`Tools`], or for a reader in a hurry [`Unread`](crate::Unread) or its digest.
+/// The contents of a lock file. `T` is [`Tools`], or the cheaper [`Unread`](crate::Unread) or its digest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock<T = Tools> {
     version: u64,
-    /// By the name of the policy's `[tools.NAME]` table.
+    /// The pins, by the name of the policy's `[tools.NAME]` table.
     pub components: BTreeMap<String, Pin<T>>,
 }
 
@@ -30,9 +30,9 @@ pub struct Lock<T = Tools> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin<T = Tools> {
-    /// Of the `.wasm` file.
+    /// The digest of the `.wasm` file.
     pub digest: Digest,
-    /// Absent for a component that the policy names by path.
+    /// Where it was pulled from. Absent for a component that the policy names by path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pulled: Option<Pulled>,
     /// Every tool that it offers, whether or not the policy exposes it.
@@ -43,16 +43,16 @@ pub struct Pin<T = Tools> {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pulled {
-    /// As the policy spells it.
+    /// The reference, as the policy spells it.
     pub reference: String,
-    /// What that named when it was locked.
+    /// The digest of the manifest that the reference named when it was locked.
     pub manifest: Digest,
 }
 
 /// Why a lock file does not load. Each message follows the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum LockError {
-    /// A later release wrote it.
+    /// A later release wrote the file.
     #[error("has version {found}, and this toolmoat reads version {VERSION}; upgrade toolmoat")]
     Newer {
         /// The file's version.
@@ -61,10 +61,10 @@ pub enum LockError {
     /// Version control left both sides of a merge in it.
     #[error("holds a merge conflict; keep either side, and run `toolmoat lock`")]
     Conflict,
-    /// Anything else.
+    /// The file is not a lock file for any other reason.
     #[error("is damaged: {cause}; restore it from version control, or delete it and run `toolmoat lock`")]
     Damaged {
-        /// With the line, where there is one.
+        /// What is wrong, with the line where there is one.
         cause: String,
     },
 }

@@ -7,7 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Digest, PublicKey};
+use crate::digest::Digest;
+use crate::key::PublicKey;
 
 const IN_TOTO: &str = "application/vnd.in-toto+json";
 /// An attestation with any other predicate, such as a vulnerability report, is no approval.

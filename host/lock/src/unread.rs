@@ -3,14 +3,15 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Digest, Tools};
+use crate::digest::Digest;
+use crate::file::Tools;
 
 /// The JSON of [`Tools`].
 #[derive(Debug, Deserialize)]
 pub struct Unread(Box<RawValue>);
 
 impl Unread {
-    /// Of the text without its layout. Texts with different digests may still be equal once read.
+    /// The digest of the text without its white space. Texts with different digests may still be equal once read.
     pub fn digest(&self) -> Digest {
         let (mut in_string, mut escaped) = (false, false);
         let matters = |byte: &u8| {

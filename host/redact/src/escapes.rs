@@ -1,8 +1,14 @@
-//! Finds credentials behind the escapes of a URL or a form, and places them in the text as it was written.
+//! Finds credentials in the spellings of a URL or a form, and places them in the text as it was written.
+//!
+//! The audit log's redaction and the check on outgoing requests both come through here, so they find the same things.
+//! `percent-encoding` does not say where each decoded byte came from, which masking needs.
 
-use memchr::memchr;
+use memchr::{memchr, memmem};
 
-use crate::scan::Hit;
+use crate::hit::Hit;
+
+/// The longest DNS name.
+const MAX_HOST: usize = 253;
 
 /// Adds what `scan` finds in `bytes` once they are decoded, and keeps `hits` in order.
 pub(crate) fn add_hits(bytes: &[u8], hits: &mut Vec<Hit>, scan: impl Fn(&[u8]) -> Vec<Hit>) {
@@ -21,7 +27,27 @@ pub(crate) fn add_hits(bytes: &[u8], hits: &mut Vec<Hit>, scan: impl Fn(&[u8]) -
             }));
         }
     }
+    if let Some(raised) = with_hosts_in_upper_case(bytes) {
+        hits.extend(scan(&raised));
+    }
     hits.sort_by_key(|hit| hit.start);
+}
+
+/// A client lowers the case of a host name, and with it that of a key pasted there. Labels with no digit stay as they
+/// are, because they are words, as in "asiapacific...". `None` if nothing changes.
+fn with_hosts_in_upper_case(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut raised = None;
+    for mut at in memmem::find_iter(bytes, b"://").map(|at| at + 3) {
+        let is_host = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-._".contains(byte);
+        let length = bytes[at..].iter().take(MAX_HOST).take_while(is_host).count();
+        for label in bytes[at..at + length].split(|&byte| byte == b'.') {
+            if label.iter().any(u8::is_ascii_digit) && label.iter().any(u8::is_ascii_lowercase) {
+                raised.get_or_insert_with(|| bytes.to_vec())[at..at + label.len()].make_ascii_uppercase();
+            }
+            at += label.len() + 1;
+        }
+    }
+    raised
 }
 
 /// The decoded bytes, and the place among them of each one that was an escape.

@@ -5,7 +5,10 @@ use std::mem;
 
 use serde_json::{Map, Value};
 
-use crate::{Redacted, Redactor, masked, shapes};
+use crate::mask::masked;
+use crate::redacted::Redacted;
+use crate::redactor::Redactor;
+use crate::shapes;
 
 /// A JSON value that only a [`Redactor`] can produce.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,7 +37,7 @@ impl RedactedJson {
 impl Redactor {
     /// Masks every string and key. A number that spells a declared secret or matches a pattern becomes a string.
     pub fn redact_json(&self, mut value: Value) -> RedactedJson {
-        let numbers_matter = !self.patterns.is_empty() || !self.secrets.is_empty();
+        let numbers_matter = !self.detectors.patterns.is_empty() || !self.detectors.secrets.is_empty();
         let mut count = 0;
         let mut todo = vec![("", &mut value)];
         while let Some((key, value)) = todo.pop() {
@@ -65,7 +68,7 @@ impl Redactor {
     /// A key such as `Authorization` gives its value away, as it does in text.
     fn redact_field(&self, key: &str, text: String) -> Redacted {
         let mut hits = self.hits(text.as_bytes());
-        if self.shapes
+        if self.detectors.shapes
             && let Some(hit) = shapes::in_field(key.as_bytes(), text.as_bytes())
         {
             hits.insert(hits.partition_point(|other| other.start <= hit.start), hit);

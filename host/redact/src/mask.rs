@@ -2,9 +2,26 @@
 
 use std::ops::Range;
 
-use crate::scan::{Hit, View};
-use crate::text::MAX_MARKER;
-use crate::{Found, MARKER_START, patterns, secrets, shapes};
+use crate::hit::{Hit, InputView};
+use crate::marker::MARKER_START;
+use crate::redacted::Redacted;
+
+/// A stretch of one line that redaction replaces.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Found {
+    /// The bytes that are replaced.
+    pub range: Range<usize>,
+    /// What they are, such as `aws-access-key`.
+    pub kind: &'static str,
+}
+
+impl Found {
+    /// The text that stands in for these bytes.
+    pub fn marker(&self) -> String {
+        format!("{MARKER_START}{}]", self.kind)
+    }
+}
 
 /// How far the output has got, and the match that it is inside of.
 #[derive(Default)]
@@ -18,7 +35,7 @@ pub(crate) struct Mask {
 
 impl Mask {
     /// Writes the input up to `settled`. `hits` are the matches that start between the last such offset and this one.
-    pub fn write(&mut self, view: View<'_>, hits: &[Hit], settled: u64, out: &mut Vec<u8>) {
+    pub fn write(&mut self, view: InputView<'_>, hits: &[Hit], settled: u64, out: &mut Vec<u8>) {
         for hit in hits {
             self.write_until(view, hit.start, out);
             if hit.start >= self.masked_until {
@@ -34,7 +51,7 @@ impl Mask {
         self.count
     }
 
-    fn write_until(&mut self, view: View<'_>, until: u64, out: &mut Vec<u8>) {
+    fn write_until(&mut self, view: InputView<'_>, until: u64, out: &mut Vec<u8>) {
         let clear = self.masked_until.clamp(self.written, until);
         for &byte in &view.bytes[view.index(self.written)..view.index(clear)] {
             if is_line_end(byte) {
@@ -71,15 +88,16 @@ pub(crate) fn pieces(bytes: &[u8], hits: &[Hit]) -> Vec<Found> {
     pieces
 }
 
-/// Text passes the redactor more than once, and a pattern such as `[A-Z]{8}` must not take its markers apart.
-pub(crate) fn is_inside_marker(bytes: &[u8], found: &Range<usize>) -> bool {
-    let earliest = found.start.saturating_sub(MAX_MARKER);
-    let Some(open) = memchr::memrchr(b'[', &bytes[earliest..found.start]) else { return false };
-    let so_far = &bytes[earliest + open..found.end];
-    shapes::kinds().chain([patterns::KIND, secrets::KIND]).any(|kind| {
-        let marker = MARKER_START.bytes().chain(kind.bytes()).chain(*b"]");
-        marker.take(so_far.len()).eq(so_far.iter().copied())
-    })
+/// `text` with `hits`, which are in order, replaced by markers.
+pub(crate) fn masked(text: String, hits: &[Hit]) -> Redacted {
+    if hits.is_empty() {
+        return Redacted::new(text, 0);
+    }
+    let (mut mask, mut out) = (Mask::default(), Vec::with_capacity(text.len()));
+    mask.write(InputView { bytes: text.as_bytes(), base: 0, complete: true }, hits, text.len() as u64, &mut out);
+    // Only a match that was cut at a limit can end inside a character.
+    let text = String::from_utf8(out).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    Redacted::new(text, mask.count())
 }
 
 fn is_line_end(byte: u8) -> bool {

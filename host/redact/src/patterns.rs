@@ -13,15 +13,14 @@ use regex_automata::util::prefilter::Prefilter;
 use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
-use crate::mask::is_inside_marker;
-use crate::scan::{Hit, REACH, Rank, View};
+use crate::hit::{Hit, InputView, REACH, Rank};
+use crate::marker::{PATTERN_KIND, is_inside_marker};
 
 pub(crate) const MAX_PATTERNS: usize = 256;
 /// The size of one compiled pattern, in bytes.
 const MAX_COMPILED: usize = 16 << 20;
 /// How many bytes past the ends of its matches a pattern may read in one window, before the rest is masked unread.
 const MAX_WASTE: usize = 32 * REACH;
-pub(crate) const KIND: &str = "pattern";
 
 /// Why a pattern cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +36,7 @@ pub enum PatternError {
 }
 
 type Caches = (Cache, Cache);
-type Fault = Box<dyn Error>;
+type BuildError = Box<dyn Error>;
 
 pub(crate) struct Pattern {
     forward: DFA,
@@ -48,7 +47,8 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self, PatternError> {
-        let invalid = |error: Fault| PatternError::Invalid { pattern: pattern.to_owned(), reason: error.to_string() };
+        let invalid =
+            |error: BuildError| PatternError::Invalid { pattern: pattern.to_owned(), reason: error.to_string() };
         let mut parser = regex_syntax::ParserBuilder::new().multi_line(true).crlf(true).build();
         let hir = with_ascii_words(&parser.parse(pattern).map_err(|error| invalid(error.into()))?);
         if hir.properties().minimum_len() == Some(0) {
@@ -63,7 +63,7 @@ impl Pattern {
     }
 
     /// Scans windows that depend only on the input, never on how it was cut. Returns the next position to scan.
-    pub fn scan(&self, view: View<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
+    pub fn scan(&self, view: InputView<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
         let mut caches = self.caches.get();
         let caches = caches.get_or_insert_with(|| (self.forward.create_cache(), self.reverse.create_cache()));
         let length = view.bytes.len();
@@ -78,7 +78,7 @@ impl Pattern {
                 let Some(found) = found.filter(|found| found.start < starts_until) else { break };
                 from = found.end;
                 if !is_inside_marker(view.bytes, &found) {
-                    hits.push(view.hit(found, KIND, Rank::Pattern));
+                    hits.push(view.hit(found, PATTERN_KIND, Rank::Pattern));
                 }
             }
             from = from.max(starts_until);
@@ -92,7 +92,7 @@ impl Pattern {
         bytes: &[u8],
         mut span: Range<usize>,
         waste: &mut usize,
-    ) -> Result<Option<Range<usize>>, Fault> {
+    ) -> Result<Option<Range<usize>>, BuildError> {
         if let Some(prefilter) = &self.prefilter {
             let Some(candidate) = prefilter.find(bytes, span.clone().into()) else { return Ok(None) };
             span.start = candidate.start;
@@ -117,7 +117,7 @@ impl Pattern {
     }
 }
 
-fn compile(hir: &Hir, reverse: bool) -> Result<DFA, Fault> {
+fn compile(hir: &Hir, reverse: bool) -> Result<DFA, BuildError> {
     let config = thompson::Config::new().which_captures(WhichCaptures::None).nfa_size_limit(Some(MAX_COMPILED));
     let nfa = thompson::Compiler::new().configure(config.reverse(reverse)).build_from_hir(hir)?;
     let kind = if reverse { MatchKind::All } else { MatchKind::LeftmostFirst };

@@ -3,54 +3,19 @@
 //! A detector keeps a cursor and moves it only over positions whose verdict no later byte can change.
 
 use std::cmp::Reverse;
-use std::ops::Range;
+use std::sync::Arc;
 
-use crate::{Redactor, shapes};
+use crate::hit::{BEHIND, Hit, InputView};
+use crate::patterns::Pattern;
+use crate::secrets::Secrets;
+use crate::shapes;
 
-/// How far a shape or a pattern looks ahead of where it starts.
-pub(crate) const REACH: usize = 64 * 1024;
-/// How far a shape looks behind the bytes that gave it away.
-pub(crate) const BEHIND: usize = 8 * 1024;
-
-/// The part of the input that is in memory.
-#[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    pub bytes: &'a [u8],
-    /// The offset of `bytes` in the whole input.
-    pub base: u64,
-    /// Whether the input ends with `bytes`.
-    pub complete: bool,
-}
-
-impl View<'_> {
-    pub fn index(&self, offset: u64) -> usize {
-        (offset - self.base) as usize
-    }
-
-    pub fn offset(&self, index: usize) -> u64 {
-        self.base + index as u64
-    }
-
-    pub fn hit(&self, range: Range<usize>, kind: &'static str, rank: Rank) -> Hit {
-        Hit { start: self.offset(range.start), end: self.offset(range.end), kind, rank }
-    }
-}
-
-/// Of several matches that start together, the first in this order names the marker.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Rank {
-    Declared,
-    Shape,
-    Context,
-    Pattern,
-}
-
-/// One match, by offsets in the whole input. Matches may overlap.
-pub(crate) struct Hit {
-    pub start: u64,
-    pub end: u64,
-    pub kind: &'static str,
-    pub rank: Rank,
+/// What a redactor looks for.
+#[derive(Clone, Default)]
+pub(crate) struct Detectors {
+    pub shapes: bool,
+    pub patterns: Vec<Arc<Pattern>>,
+    pub secrets: Vec<Arc<Secrets>>,
 }
 
 /// The progress of each detector through one input.
@@ -63,25 +28,25 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(redactor: &Redactor) -> Self {
-        let (patterns, secrets) = (vec![0; redactor.patterns.len()], vec![0; redactor.secrets.len()]);
+    pub fn new(detectors: &Detectors) -> Self {
+        let (patterns, secrets) = (vec![0; detectors.patterns.len()], vec![0; detectors.secrets.len()]);
         Self { shapes: 0, patterns, secrets, waiting: Vec::new() }
     }
 
     /// Returns the offset before which no further match can start, and the new matches that start before it, in order.
-    pub fn advance(&mut self, redactor: &Redactor, view: View<'_>) -> (Vec<Hit>, u64) {
+    pub fn advance(&mut self, detectors: &Detectors, view: InputView<'_>) -> (Vec<Hit>, u64) {
         let mut settled = view.offset(view.bytes.len());
-        if redactor.shapes {
+        if detectors.shapes {
             self.shapes = view.offset(shapes::scan(view, view.index(self.shapes), &mut self.waiting));
             if !view.complete {
                 settled = self.shapes.saturating_sub(BEHIND as u64);
             }
         }
-        for (pattern, cursor) in redactor.patterns.iter().zip(&mut self.patterns) {
+        for (pattern, cursor) in detectors.patterns.iter().zip(&mut self.patterns) {
             *cursor = view.offset(pattern.scan(view, view.index(*cursor), &mut self.waiting));
             settled = settled.min(*cursor);
         }
-        for (secrets, cursor) in redactor.secrets.iter().zip(&mut self.secrets) {
+        for (secrets, cursor) in detectors.secrets.iter().zip(&mut self.secrets) {
             *cursor = view.offset(secrets.scan(view, view.index(*cursor), &mut self.waiting));
             settled = settled.min(*cursor);
             if !view.complete {

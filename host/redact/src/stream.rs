@@ -1,8 +1,8 @@
 //! Redaction of input that arrives in pieces, in bounded memory.
 
-use crate::Redactor;
+use crate::hit::{InputView, REACH};
 use crate::mask::Mask;
-use crate::scan::{REACH, Scanner, View};
+use crate::scan::{Detectors, Scanner};
 
 /// How much input gathers between scans.
 const BATCH: usize = 2 * REACH;
@@ -14,7 +14,7 @@ const CONTEXT: u64 = 64;
 /// It holds back up to 256 KiB until [`finish`](Self::finish), and more for a declared secret of over 1 KiB. How much
 /// never depends on whether the input ends in the start of such a secret, which could then be guessed byte by byte.
 pub struct Stream {
-    redactor: Redactor,
+    detectors: Detectors,
     scanner: Scanner,
     mask: Mask,
     buffer: Vec<u8>,
@@ -24,9 +24,9 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(crate) fn new(redactor: Redactor) -> Self {
-        let (scanner, mask) = (Scanner::new(&redactor), Mask::default());
-        Self { redactor, scanner, mask, buffer: Vec::new(), base: 0, unscanned: 0, earlier_count: 0 }
+    pub(crate) fn new(detectors: Detectors) -> Self {
+        let (scanner, mask) = (Scanner::new(&detectors), Mask::default());
+        Self { detectors, scanner, mask, buffer: Vec::new(), base: 0, unscanned: 0, earlier_count: 0 }
     }
 
     /// Takes more input, and appends to `out` whatever is now safe to show.
@@ -43,7 +43,7 @@ impl Stream {
     /// Ends the input, and appends the rest of the output to `out`. A later push starts a new input.
     pub fn finish(&mut self, out: &mut Vec<u8>) {
         self.advance(true, out);
-        *self = Self { earlier_count: self.count(), ..Self::new(self.redactor.clone()) };
+        *self = Self { earlier_count: self.count(), ..Self::new(self.detectors.clone()) };
     }
 
     /// How many credentials the output so far has had masked.
@@ -52,8 +52,8 @@ impl Stream {
     }
 
     fn advance(&mut self, complete: bool, out: &mut Vec<u8>) {
-        let view = View { bytes: &self.buffer, base: self.base, complete };
-        let (hits, settled) = self.scanner.advance(&self.redactor, view);
+        let view = InputView { bytes: &self.buffer, base: self.base, complete };
+        let (hits, settled) = self.scanner.advance(&self.detectors, view);
         self.mask.write(view, &hits, settled, out);
         let spent = view.index(settled.saturating_sub(CONTEXT).max(self.base));
         self.buffer.drain(..spent);

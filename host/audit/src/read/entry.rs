@@ -19,6 +19,7 @@ pub struct Entry<'a> {
     pub tool: Field<'a>,
     pub tenant: Field<'a>,
     pub capability: Field<'a>,
+    pub kind: Field<'a>,
     pub target: Field<'a>,
     pub reason: Field<'a>,
     pub grant: Field<'a>,

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::{Entry, Field};
+use super::entry::{Entry, Field};
 
 /// Keeps the records that meet every condition. An empty list is no condition; otherwise one of its values must fit.
 #[derive(Clone, Debug, Default)]

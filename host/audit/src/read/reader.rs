@@ -5,11 +5,13 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Filter};
-use crate::ambient::{self, Identity};
-use crate::backwards::Backwards;
+use super::entry::Entry;
+use super::filter::Filter;
+use crate::ambient::{self, FileId};
 use crate::chain::content;
-use crate::{Error, MAX_LINE, VERSION};
+use crate::error::Error;
+use crate::format::{MAX_LINE, VERSION};
+use crate::reverse_lines::ReverseLines;
 
 const BUFFER: usize = 256 * 1024;
 
@@ -27,7 +29,7 @@ pub struct Reader {
 struct Part {
     path: PathBuf,
     input: BufReader<File>,
-    identity: Identity,
+    file_id: FileId,
     lines: u64,
     /// The length of a last line that had no newline.
     unfinished: usize,
@@ -120,12 +122,11 @@ impl Reader {
         let position = part.input.stream_position()? - unfinished;
         let was_cut = part.input.get_ref().metadata()?.len() < position;
         part.input.seek(SeekFrom::Start(if was_cut { 0 } else { position }))?;
-        if ambient::look_up(&self.path)?.is_none_or(|now| Identity::of(&now) == part.identity) {
+        if ambient::look_up(&self.path)?.is_none_or(|now| FileId::of(&now) == part.file_id) {
             return Ok(());
         }
         (self.rotated, self.live) = list(&self.path)?;
-        let is_current =
-            |path| ambient::look_up(path).ok().flatten().is_some_and(|it| Identity::of(&it) == part.identity);
+        let is_current = |path| ambient::look_up(path).ok().flatten().is_some_and(|it| FileId::of(&it) == part.file_id);
         let read =
             self.rotated.iter().map(PathBuf::as_path).rposition(is_current).map_or(self.rotated.len(), |at| at + 1);
         self.rotated.drain(..read);
@@ -141,9 +142,9 @@ fn list(path: &Path) -> io::Result<(VecDeque<PathBuf>, Option<File>)> {
     };
     let mut rotated: VecDeque<_> = ambient::archives(path)?.into_iter().map(|(_, path)| path).collect();
     if let Some(live) = &live {
-        let identity = Identity::of(&live.metadata()?);
+        let file_id = FileId::of(&live.metadata()?);
         let is_live =
-            |path: &PathBuf| ambient::look_up(path).ok().flatten().is_some_and(|it| Identity::of(&it) == identity);
+            |path: &PathBuf| ambient::look_up(path).ok().flatten().is_some_and(|it| FileId::of(&it) == file_id);
         rotated.truncate(rotated.iter().rposition(is_live).unwrap_or(rotated.len()));
     }
     Ok((rotated, live))
@@ -162,7 +163,7 @@ impl Part {
     }
 
     fn new(path: &Path, file: File) -> Result<Self, Error> {
-        let identity = Identity::of(&file.metadata().map_err(|cause| Error::read(path, cause))?);
+        let file_id = FileId::of(&file.metadata().map_err(|cause| Error::read(path, cause))?);
         let mut input = BufReader::with_capacity(BUFFER, file);
         let (format, remedy) = match input.fill_buf().map_err(|cause| Error::read(path, cause))? {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, b'"', 0, ..] | [0, b'{', 0, b'"', ..] => {
@@ -173,7 +174,7 @@ impl Part {
                 return Ok(Self {
                     path: path.to_owned(),
                     input,
-                    identity,
+                    file_id,
                     lines: 0,
                     unfinished: 0,
                     in_long_line: false,
@@ -206,7 +207,7 @@ impl Part {
     fn seek_to_last(&mut self, count: &mut u64, filter: &Filter) -> Result<bool, Error> {
         let failed = |cause| Error::read(&self.path, cause);
         let size = self.input.seek(SeekFrom::End(0)).map_err(failed)?;
-        let (mut lines, mut start) = (Backwards::new(self.input.get_ref(), size), None);
+        let (mut lines, mut start) = (ReverseLines::new(self.input.get_ref(), size), None);
         while start.is_none()
             && let Some((offset, bytes)) = lines.previous().map_err(failed)?
         {

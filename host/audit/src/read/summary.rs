@@ -5,34 +5,13 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::bursts::{Bursts, spell};
-use super::{Burst, Entry, Filter, Reader, Table, Tally};
-use crate::Error;
-
-/// How many records of each event there were.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Counts {
-    /// `call` records.
-    pub calls: u64,
-    /// `denied` records.
-    pub denials: u64,
-    /// `effect` records.
-    pub effects: u64,
-}
-
-impl Counts {
-    const CALL: Self = Self { calls: 1, denials: 0, effects: 0 };
-    /// One denial.
-    pub const DENIAL: Self = Self { calls: 0, denials: 1, effects: 0 };
-    const EFFECT: Self = Self { calls: 0, denials: 0, effects: 1 };
-
-    pub(super) fn add(&mut self, other: Self) {
-        self.calls += other.calls;
-        self.denials += other.denials;
-        self.effects += other.effects;
-    }
-}
+use super::bursts::{Burst, Bursts, spell};
+use super::counts::Counts;
+use super::entry::Entry;
+use super::filter::Filter;
+use super::reader::Reader;
+use super::tally::{Table, Tally};
+use crate::error::Error;
 
 /// What a log holds.
 #[derive(Debug, Serialize)]

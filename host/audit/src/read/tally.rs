@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::Counts;
+use super::counts::Counts;
 
 /// How many names one tally holds. Past that, the rarer half gives way, so a flood of names hides no frequent one.
 const MAX_NAMES: usize = 16_384;

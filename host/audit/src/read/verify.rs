@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Line, Reader};
+use super::reader::{Line, Reader};
+use crate::chain::Hash;
+use crate::error::Error;
 use crate::writer::is_torn;
-use crate::{Error, Hash};
 
 /// Hashes that were kept away from the log.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,5 +1,4 @@
 //! The audit log through its public interface, on real files.
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests make and damage their own files")]
 
 mod reading;
 mod writing;
@@ -23,7 +22,14 @@ fn scratch() -> (TempDir, PathBuf) {
 /// Logs a denial of `target`, `second` seconds into 1970.
 fn deny(log: &Log, second: u64, tool: &str, target: &str) -> Result<(), Error> {
     let [tool, target, reason] = [tool, target, "no"].map(|text| Redactor::builtin().redact(text));
-    let event = Event::Denied { capability: "workspace", target: &target, reason: &reason, grant: "files", fix: None };
+    let event = Event::Denied {
+        capability: "workspace",
+        kind: Some("hidden"),
+        target: &target,
+        reason: &reason,
+        grant: "files",
+        fix: None,
+    };
     log.append(&Record {
         time: UNIX_EPOCH + Duration::from_secs(second),
         call_id: "1",

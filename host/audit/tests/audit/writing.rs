@@ -23,7 +23,8 @@ fn each_record_holds_the_hash_of_the_line_before_it() {
     for (line, target) in fs::read_to_string(&path).unwrap().lines().zip(["0", "1", "0"]) {
         let expected = json!({
             "v": 1, "time": format!("1970-01-01T00:00:0{target}.000000Z"), "event": "denied", "call_id": "1",
-            "tool": "read_file", "capability": "workspace", "target": target, "reason": "no", "grant": "files", "prev": prev,
+            "tool": "read_file", "capability": "workspace", "kind": "hidden", "target": target, "reason": "no",
+            "grant": "files", "prev": prev,
         });
         assert_eq!(line.parse::<Value>().unwrap(), expected);
         prev = hex::encode(Sha256::digest(line));

@@ -6,21 +6,14 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::MAX_SPELLING;
-use super::gate::Gate;
-use crate::sieve::WIDTH;
+use super::chunk::ConstantTimeChunk;
+use super::verdict::Verdict;
+use crate::prefilter::WIDTH;
 
+/// More bytes than any form takes to spell one byte of a secret, gaps included.
+pub(super) const MAX_SPELLING: usize = 80;
 /// How many line ends and spaces may stand between two characters of base64 or hex.
 const MAX_GAP: usize = 24;
-
-/// Whether a text starts with something, and with how many bytes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
-    Yes(usize),
-    No,
-    /// The text ends too early to tell.
-    Undecided,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Encoding {
@@ -36,8 +29,8 @@ pub(super) struct Form {
     text: String,
     /// How much of `text` makes a match. The rest is the end of base64, which depends on what follows the secret.
     required: usize,
-    gates: Vec<Gate>,
-    /// No spelling is longer, and a gate that reads one escape further still stays within the secret's reach.
+    chunks: Vec<ConstantTimeChunk>,
+    /// No spelling is longer, and a chunk that reads one escape further still stays within the secret's reach.
     longest: usize,
 }
 
@@ -48,7 +41,7 @@ impl Form {
             encoding,
             text: text.to_owned(),
             required,
-            gates: Gate::all(&text[..required]),
+            chunks: ConstantTimeChunk::all(&text[..required]),
             longest,
         };
         let whole = |encoding, text: String| part(encoding, &text, text.len());
@@ -68,10 +61,10 @@ impl Form {
 
     /// Whether `bytes` start with this form. `complete` says that no more bytes follow.
     pub fn read(&self, bytes: &[u8], complete: bool) -> Verdict {
-        let (mut end, mut gates) = (0, self.gates.iter().peekable());
+        let (mut end, mut chunks) = (0, self.chunks.iter().peekable());
         for (index, character) in self.text.char_indices() {
-            if let Some(gate) = gates.next_if(|gate| gate.from == index)
-                && let Some(verdict) = gate.stops(&bytes[end..], self.longest.saturating_sub(end), complete)
+            if let Some(chunk) = chunks.next_if(|chunk| chunk.from == index)
+                && let Some(verdict) = chunk.mismatch(&bytes[end..], self.longest.saturating_sub(end), complete)
             {
                 return verdict;
             }
@@ -202,5 +195,25 @@ impl Reader<'_> {
         }
         self.at += expected.len();
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With the input cut short, a reader that stops at a wrong character says no, and one that reads on cannot tell.
+    #[test]
+    fn a_wrong_character_ends_no_comparison_early() {
+        let secret = "correct horse 4471 staple";
+        let forms = Form::all(secret);
+        for text in [secret.to_owned(), hex::encode(secret)] {
+            let says = |guess: &str, verdict| forms.iter().any(|form| form.read(guess.as_bytes(), false) == verdict);
+            for right in WIDTH..text.len() - 1 {
+                assert!(says(&format!("{}z", &text[..right]), Verdict::Undecided), "after {right} of {text:?}");
+            }
+            assert!(says(&text, Verdict::Yes(text.len())));
+            assert!(!says(&format!("{}z", &text[..text.len() - 1]), Verdict::Undecided));
+        }
     }
 }

@@ -1,14 +1,16 @@
 //! Declared secrets: values that the host knows, found however they are spelled.
 
+mod chunk;
 mod form;
-mod gate;
+mod verdict;
 
 use std::sync::OnceLock;
 
-use crate::mask::is_inside_marker;
-use crate::scan::{Hit, REACH, Rank, View};
-use crate::sieve::{Sieve, WIDTH};
-use form::{Form, Verdict};
+use crate::hit::{Hit, InputView, REACH, Rank};
+use crate::marker::{SECRET_KIND, is_inside_marker};
+use crate::prefilter::{Prefilter, WIDTH};
+use form::{Form, MAX_SPELLING};
+use verdict::Verdict;
 
 /// A shorter value would be found all over ordinary text.
 const MIN_SECRET: usize = 4;
@@ -16,9 +18,6 @@ const MAX_SECRET: usize = 64 * 1024;
 const MAX_SECRETS: usize = 256;
 /// How far before the end of one secret the next is looked for.
 const MAX_OVERLAP: usize = 64;
-/// More bytes than any form takes to spell one byte of a secret, gaps included.
-const MAX_SPELLING: usize = 80;
-pub(crate) const KIND: &str = "secret";
 
 /// Why a secret cannot be declared. No variant holds its value.
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +40,7 @@ pub(crate) struct Secrets {
 
 struct Tables {
     forms: Vec<Form>,
-    sieve: Sieve<16384>,
+    prefilter: Prefilter<16384>,
     /// Each way in which a form can start, with the index of that form, in order.
     openings: Vec<([u8; WIDTH], u16)>,
 }
@@ -71,10 +70,10 @@ impl Secrets {
     }
 
     /// Returns the next position to scan: the end, or the start of what more input may turn into a secret.
-    pub fn scan(&self, view: View<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
+    pub fn scan(&self, view: InputView<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
         let tables = self.tables.get_or_init(|| Box::new(Tables::new(&self.values)));
         let bytes = view.bytes;
-        while let Some((at, _)) = tables.sieve.next(bytes, from, bytes.len()) {
+        while let Some((at, _)) = tables.prefilter.next(bytes, from, bytes.len()) {
             let mut longest = 0;
             for form in tables.opened_by(&bytes[at..at + WIDTH]) {
                 match form.read(&bytes[at..], view.complete) {
@@ -84,7 +83,7 @@ impl Secrets {
                 }
             }
             if longest > 0 && !is_inside_marker(bytes, &(at..at + longest)) {
-                hits.push(view.hit(at..at + longest, KIND, Rank::Declared));
+                hits.push(view.hit(at..at + longest, SECRET_KIND, Rank::Declared));
             }
             // Another secret may start inside this one and end after it, so only a long match is stepped over.
             from = at + 1 + longest.saturating_sub(MAX_OVERLAP);
@@ -97,15 +96,15 @@ impl Secrets {
 impl Tables {
     fn new(values: &[String]) -> Self {
         let forms: Vec<Form> = values.iter().flat_map(|value| Form::all(value)).collect();
-        let (mut sieve, mut openings) = (Sieve::new(), Vec::new());
+        let (mut prefilter, mut openings) = (Prefilter::new(), Vec::new());
         for (index, form) in (0..).zip(&forms) {
             for opening in form.openings() {
-                sieve.set(opening, 1);
+                prefilter.set(opening, 1);
                 openings.push((opening, index));
             }
         }
         openings.sort_unstable();
-        Self { forms, sieve, openings }
+        Self { forms, prefilter, openings }
     }
 
     fn opened_by(&self, start: &[u8]) -> impl Iterator<Item = &Form> {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Match;
 use super::chars::{Alphabet, BASE64, DIGITS, URL_SAFE, has_at, looks_generated, starts_word, without_full_stops};
+use super::matched::Match;
 
 const URL_PASSWORD: &str = "url-password";
 const BEARER: &str = "bearer-token";

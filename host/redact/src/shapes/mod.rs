@@ -1,20 +1,18 @@
-//! The built-in credential shapes. The sieve finds three bytes that give a shape away, and a matcher judges the place.
+//! The built-in credential shapes. The prefilter finds three bytes that give a shape away, and a matcher judges the place.
 //!
 //! A matcher that fails reads a bounded number of bytes, or bytes that few others read, so time stays linear.
 
 mod chars;
 mod context;
+mod matched;
 mod pem;
 mod tokens;
 
-use std::ops::Range;
-
-use crate::scan::{BEHIND, Hit, REACH, Rank, View};
-use crate::sieve::{Sieve, WIDTH};
+use crate::hit::{BEHIND, Hit, InputView, REACH, Rank};
+use crate::prefilter::{Prefilter, WIDTH};
+use matched::Match;
 use tokens::TOKENS;
 
-/// What a matcher found in its window, and of which kind.
-type Match = (Range<usize>, &'static str);
 type Matcher = fn(&[u8], usize) -> Option<Match>;
 
 /// The shapes that take more than a prefix and an alphabet.
@@ -41,35 +39,35 @@ const MATCHERS: &[([u8; WIDTH], Matcher, Rank)] = &[
 
 const COUNT: usize = TOKENS.len() + MATCHERS.len();
 
-/// The sieve's tag is one more than the index of the first shape to try, and `next` leads on in the same way.
+/// The prefilter's tag is one more than the index of the first shape to try, and `next` leads on in the same way.
 struct Index {
-    sieve: Sieve<16384>,
+    prefilter: Prefilter<16384>,
     anchors: [[u8; WIDTH]; COUNT],
     next: [u8; COUNT],
 }
 
 static INDEX: Index = {
     assert!(COUNT < u8::MAX as usize);
-    let mut index = Index { sieve: Sieve::new(), anchors: [[0; WIDTH]; COUNT], next: [0; COUNT] };
+    let mut index = Index { prefilter: Prefilter::new(), anchors: [[0; WIDTH]; COUNT], next: [0; COUNT] };
     let mut shape = COUNT;
     while shape > 0 {
         shape -= 1;
         let anchor = if shape < TOKENS.len() { TOKENS[shape].anchor() } else { MATCHERS[shape - TOKENS.len()].0 };
         index.anchors[shape] = anchor;
-        index.next[shape] = index.sieve.set(anchor, shape as u8 + 1);
+        index.next[shape] = index.prefilter.set(anchor, shape as u8 + 1);
     }
     index
 };
 
 /// Judges every position from `from` that has its whole window in view, and returns the next one to judge.
-pub(crate) fn scan(view: View<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
+pub(crate) fn scan(view: InputView<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
     let bytes = view.bytes;
     let until = if view.complete { bytes.len() } else { bytes.len().saturating_sub(REACH) };
-    while let Some((at, mut tag)) = INDEX.sieve.next(bytes, from, until) {
+    while let Some((at, mut tag)) = INDEX.prefilter.next(bytes, from, until) {
         from = at + 1;
         while let Some(shape) = usize::from(tag).checked_sub(1) {
             if bytes[at..at + WIDTH] == INDEX.anchors[shape]
-                && let Some(next) = judge(view, at, shape, hits)
+                && let Some(next) = match_shape(view, at, shape, hits)
             {
                 from = from.max(next);
                 break;
@@ -81,7 +79,7 @@ pub(crate) fn scan(view: View<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usiz
 }
 
 /// Tries one shape at one anchor. After a match, returns where to go on.
-fn judge(view: View<'_>, at: usize, shape: usize, hits: &mut Vec<Hit>) -> Option<usize> {
+fn match_shape(view: InputView<'_>, at: usize, shape: usize, hits: &mut Vec<Hit>) -> Option<usize> {
     let start = at.saturating_sub(BEHIND);
     let window = &view.bytes[start..view.bytes.len().min(at + REACH)];
     let ((range, kind), rank) = match TOKENS.get(shape) {
@@ -103,7 +101,7 @@ fn judge(view: View<'_>, at: usize, shape: usize, hits: &mut Vec<Hit>) -> Option
 /// The credential in the value of a JSON field, if its key says that it is one.
 pub(crate) fn in_field(key: &[u8], value: &[u8]) -> Option<Hit> {
     let (range, kind) = context::field(key, value)?;
-    Some(View { bytes: value, base: 0, complete: true }.hit(range, kind, Rank::Context))
+    Some(InputView { bytes: value, base: 0, complete: true }.hit(range, kind, Rank::Context))
 }
 
 /// Every kind that a built-in shape can report.

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::Match;
 use super::chars::{Alphabet, DIGITS, PADDED, UPPER, looks_generated};
+use super::matched::Match;
 
 pub(super) const PRIVATE_KEY: &str = "private-key";
 /// How much other text may stand between two lines of a key: armour headers, or the prefix of a log line.

@@ -1,10 +1,10 @@
 //! Tokens that their issuers mark with a prefix.
 
-use super::Match;
 use super::chars::{ALNUM, Alphabet, DIGITS, DOTTED, HEX, PADDED, UPPER, URL_SAFE, WORD};
 use super::chars::{looks_generated, starts_word, without_full_stops};
+use super::matched::Match;
 use super::pem::PRIVATE_KEY;
-use crate::sieve::WIDTH;
+use crate::prefilter::WIDTH;
 use Evidence::{Both, Either, Exact, Start};
 
 pub(super) const AWS_ACCESS_KEY: &str = "aws-access-key";

@@ -51,11 +51,13 @@ fn printable_text_cannot_steer_a_terminal() {
 fn a_credential_behind_percent_escapes_is_masked_where_it_was_written() {
     let (key, token) = (aws_key(), ["7f3a9c1e5b2d4860", "a1c3e5f7092b4d6e"].concat());
     let escaped: String = key.bytes().map(|byte| format!("%{byte:02X}")).collect();
-    let rows: [(&str, &str); 5] = [
+    let rows: [(&str, &str); 7] = [
         (&format!("é%20a={escaped}%26b"), &format!("é%20a={MARKER}%26b")),
         (&format!("%zz%4 %41{} {key}", &key[1..]), &format!("%zz%4 {MARKER} {MARKER}")),
         (&format!("h=Bearer+{token}&x"), "h=Bearer+[REDACTED:bearer-token]&x"),
         (&format!("api_key%3D{token}"), "api_key%3D[REDACTED:api-key]"),
+        (&format!("GET https://a.{}.test/x", key.to_lowercase()), &format!("GET https://a.{MARKER}.test/x")),
+        ("https://asiapacificsoutheast.s3.test/", "https://asiapacificsoutheast.s3.test/"),
         ("100% a+b%20c%", "100% a+b%20c%"),
     ];
     crate::check(&Redactor::builtin().through_escapes(), &rows);

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use crate::MAX_LINE;
+use crate::format::MAX_LINE;
 
 /// Reads start small, since a writer wants one line, and grow to this.
 const MAX_READ: usize = 256 * 1024;
 
-pub(crate) struct Backwards<'a> {
+pub(crate) struct ReverseLines<'a> {
     file: &'a File,
     buffer: Vec<u8>,
     /// Where `buffer` starts in the file.
@@ -19,7 +19,7 @@ pub(crate) struct Backwards<'a> {
     next_read: usize,
 }
 
-impl<'a> Backwards<'a> {
+impl<'a> ReverseLines<'a> {
     pub fn new(file: &'a File, end: u64) -> Self {
         Self { file, buffer: Vec::new(), start: end, left: Some(0), next_read: 2048 }
     }

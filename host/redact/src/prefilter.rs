@@ -1,16 +1,17 @@
 //! Skips quickly to the places where a credential may be, by a hash of the three bytes at each position.
 //!
-//! Unlike an automaton, the table can be filled at compile time, and its speed does not depend on the number of shapes.
+//! This is not `aho-corasick`, because that builds its automaton at run time, where this table is filled at compile
+//! time, and because its SIMD search takes only a few dozen patterns. The speed here does not depend on their number.
 
 /// Maps three bytes to a tag that is not zero. Other bytes get zero, or by chance a tag. `SIZE` is a power of two.
-pub(crate) struct Sieve<const SIZE: usize>([u8; SIZE]);
+pub(crate) struct Prefilter<const SIZE: usize>([u8; SIZE]);
 
-/// How many bytes the sieve looks at.
+/// How many bytes the prefilter looks at.
 pub(crate) const WIDTH: usize = 3;
 /// How many positions share one branch.
 const BLOCK: usize = 8;
 
-impl<const SIZE: usize> Sieve<SIZE> {
+impl<const SIZE: usize> Prefilter<SIZE> {
     pub const fn new() -> Self {
         Self([0; SIZE])
     }

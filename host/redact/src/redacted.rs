@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use crate::MARKER_START;
+use crate::marker::{MARKER_START, MAX_MARKER};
 
-/// No marker is longer than this.
-pub(crate) const MAX_MARKER: usize = 48;
 /// Room for the words that stand for a part that is left out.
 const GAP: usize = 32;
 

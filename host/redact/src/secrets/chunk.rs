@@ -1,41 +1,42 @@
-//! Compares a stretch of a secret with text all at once, so that the time taken does not say where they part.
+//! [`ConstantTimeChunk`]: compares part of a secret with text, in a time that does not say where they differ.
 //!
 //! A guest can hand the redactor any text and time it. A comparison that stopped at the first wrong character would
-//! give a secret away one character after another. A gate keeps only letters and digits, in lower case and with escapes
+//! give a secret away one character after another. A chunk keeps only letters and digits, in lower case and with escapes
 //! undone, which every spelling of a form has in common.
 
-use super::form::Verdict;
-use crate::sieve::WIDTH;
+use super::verdict::Verdict;
+use crate::prefilter::WIDTH;
 
-/// The letters and digits in one gate. No byte of text is read by more gates of one form than this.
+/// The letters and digits in one chunk. No byte of text is read by more chunks of one form than this.
 const UNITS: usize = 64;
 /// The bytes of `\uXXXX`.
 const LONGEST_ESCAPE: usize = 6;
 
-/// What the text must go on with, once the characters of the form before `from` have matched.
-pub(super) struct Gate {
+/// Up to [`UNITS`] letters and digits of a form. The text must go on with them once it has matched up to `from`.
+pub(super) struct ConstantTimeChunk {
     pub from: usize,
     units: Vec<u8>,
 }
 
-impl Gate {
-    /// The gates of `text`, in order. They leave out what the sieve has compared, and signs that start an escape.
+impl ConstantTimeChunk {
+    /// The chunks of `text`, in order. They leave out what the prefilter has compared, and signs that start an escape.
     pub fn all(text: &str) -> Vec<Self> {
         let first = text.find(|character: char| character.is_ascii_alphanumeric()).map_or(text.len(), |at| at + 1);
-        let (mut gates, mut is_open) = (Vec::<Self>::new(), false);
+        let (mut chunks, mut is_open) = (Vec::<Self>::new(), false);
         for (from, character) in text.char_indices().skip_while(|(at, _)| *at < first.max(WIDTH)) {
             if !is_open {
-                gates.push(Self { from, units: Vec::new() });
+                chunks.push(Self { from, units: Vec::new() });
             }
-            let Some(Self { units, .. }) = gates.last_mut() else { break };
+            let Some(Self { units, .. }) = chunks.last_mut() else { break };
             units.extend(u8::try_from(character).ok().and_then(unit));
             is_open = units.len() < UNITS && !matches!(character, '%' | '\\');
         }
-        gates
+        chunks
     }
 
-    /// The verdict on the whole form, unless `bytes` pass. It reads no further than `most` bytes and one escape.
-    pub fn stops(&self, bytes: &[u8], most: usize, complete: bool) -> Option<Verdict> {
+    /// `None` if `bytes` start with this chunk, or else the verdict on the whole form.
+    /// It reads no further than `most` bytes and one escape.
+    pub fn mismatch(&self, bytes: &[u8], most: usize, complete: bool) -> Option<Verdict> {
         let (mut at, mut seen, mut difference) = (0, 0, 0);
         while let Some(expected) = self.units.get(seen) {
             let rest = bytes.get(at..).unwrap_or_default();
@@ -72,26 +73,5 @@ fn next(text: &[u8]) -> (Option<u8>, usize) {
         [b'\\', b'u', ..] => (None, LONGEST_ESCAPE),
         [b'\\', ..] => (None, 2),
         _ => (text.first().copied(), 1),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::form::Form;
-    use super::*;
-
-    /// With the input cut short, a reader that stops at a wrong character says no, and one that reads on cannot tell.
-    #[test]
-    fn a_wrong_character_ends_no_comparison_early() {
-        let secret = "correct horse 4471 staple";
-        let forms = Form::all(secret);
-        for text in [secret.to_owned(), hex::encode(secret)] {
-            let says = |guess: &str, verdict| forms.iter().any(|form| form.read(guess.as_bytes(), false) == verdict);
-            for right in WIDTH..text.len() - 1 {
-                assert!(says(&format!("{}z", &text[..right]), Verdict::Undecided), "after {right} of {text:?}");
-            }
-            assert!(says(&text, Verdict::Yes(text.len())));
-            assert!(!says(&format!("{}z", &text[..text.len() - 1]), Verdict::Undecided));
-        }
     }
 }
