@@ -1,29 +1,41 @@
 //! Starts one process under the kernel's rules, and leaves nothing of it behind.
 //!
-//! [`Machine::probe`] finds out what this kernel enforces. [`Machine::prepare`] turns a [`Command`] into rules, or
-//! refuses it, and [`Prepared::run`] runs it to its end. Landlock and seccomp are the base. User, mount, PID, IPC and
-//! network namespaces go on top where they work. On anything but Linux for x86-64 or AArch64, the probe fails.
+//! [`Machine::probe`] finds out what this kernel enforces. [`Machine::prepare`] turns a [`Plan`] into rules, or
+//! refuses it, and [`Prepared::spawn`] starts it as a [`Child`]. Landlock and seccomp are the base. User, mount, PID,
+//! IPC and network namespaces go on top where they work. The probe fails except on Linux for x86-64 or AArch64.
 //!
 //! This crate serves `toolmoat`, and its interface follows that crate's needs.
 
-mod command;
+mod child;
 mod error;
+#[cfg(all(target_os = "linux", target_pointer_width = "64", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod linux;
+mod marks;
+mod plan;
+mod report;
 mod unconfined;
+#[cfg(not(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+mod unsupported;
 
-pub use command::{
-    Access, Command, Ending, Kind, Limit, Limits, Marks, Mode, Observer, Programs, Report, SetAside, Stream,
-};
-use error::During;
+pub use child::Child;
 pub use error::Error;
-pub use unconfined::run_unconfined;
-
-std::cfg_select! {
-    all(target_os = "linux", target_pointer_width = "64", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod linux;
-        pub use linux::{Machine, Prepared, Workspace};
-    }
-    _ => {
-        mod elsewhere;
-        pub use elsewhere::{Machine, Prepared, Workspace};
-    }
-}
+#[cfg(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+pub use linux::{Index, Machine, Prepared};
+pub use marks::{Kind, Marks, Protection};
+pub use plan::{Access, Limit, Limits, Mode, Plan, Programs};
+pub use report::{Ending, Observer, Report, SetAside, Stream};
+pub use unconfined::spawn_unconfined;
+#[cfg(not(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+pub use unsupported::{Index, Machine, Prepared};

@@ -17,11 +17,11 @@ use rustix::io::{Errno, Result};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 
 use super::workspace::by_descriptor;
-use super::{family, sys};
+use super::{process_tree, sys};
 
 pub struct Broker {
     pub listener: OwnedFd,
-    pub keeper: i32,
+    pub supervisor: i32,
     /// The real paths at and beneath which the command may write.
     pub writable: Vec<PathBuf>,
     pub forbidden_mode: u32,
@@ -49,13 +49,13 @@ pub fn receive_listener(socket: BorrowedFd) -> Option<OwnedFd> {
 impl Broker {
     /// Answers one waiting call.
     pub fn serve(&self) {
-        let Ok(call) = sys::receive_notice(self.listener.as_fd()) else { return };
+        let Ok(call) = sys::receive_notification(self.listener.as_fd()) else { return };
         let (error, flags) = match self.judge(&call) {
             Ok(Verdict::Done) => (0, 0),
             Ok(Verdict::Proceed) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Err(errno) => (-errno.raw_os_error(), 0),
         };
-        sys::answer_notice(self.listener.as_fd(), libc::seccomp_notif_resp { id: call.id, val: 0, error, flags });
+        sys::answer_notification(self.listener.as_fd(), libc::seccomp_notif_resp { id: call.id, val: 0, error, flags });
     }
 
     fn judge(&self, call: &libc::seccomp_notif) -> Result<Verdict> {
@@ -73,7 +73,7 @@ impl Broker {
             }
             libc::SYS_setpriority | libc::SYS_ioprio_set => self.task(b as i32),
             libc::SYS_kill if (a as i32) < -1 => {
-                let ours = family::holds_group(self.keeper, (a as i32).saturating_neg());
+                let ours = process_tree::holds_group(self.supervisor, (a as i32).saturating_neg());
                 if ours { Ok(Verdict::Proceed) } else { Err(Errno::SRCH) }
             }
             _ => self.task(a as i32),
@@ -81,7 +81,7 @@ impl Broker {
     }
 
     fn task(&self, id: i32) -> Result<Verdict> {
-        match family::holds_task(self.keeper, id) {
+        match process_tree::holds_task(self.supervisor, id) {
             Some(true) => Ok(Verdict::Proceed),
             None if id > 0 => Err(Errno::SRCH),
             _ => Err(Errno::PERM),
@@ -101,7 +101,7 @@ impl Broker {
         let real = path.read_link().map_err(|_| Errno::PERM)?;
         let approved = self.writable.iter().any(|dir| real.starts_with(dir))
             && rustix::fs::fstat(file)?.st_uid == rustix::process::geteuid().as_raw()
-            && sys::notice_is_live(self.listener.as_fd(), call.id);
+            && sys::notification_is_valid(self.listener.as_fd(), call.id);
         if approved { Ok(path) } else { Err(Errno::PERM) }
     }
 }
@@ -131,7 +131,13 @@ impl Caller {
         }
         let dir = self.descriptor(if path.is_absolute() { libc::AT_FDCWD } else { dir })?;
         let follow = if flags & libc::AT_SYMLINK_NOFOLLOW == 0 { OFlags::empty() } else { OFlags::NOFOLLOW };
-        rustix::fs::openat2(dir, path, OFlags::PATH | OFlags::CLOEXEC | follow, Mode::empty(), ResolveFlags::NO_MAGICLINKS)
+        rustix::fs::openat2(
+            dir,
+            path,
+            OFlags::PATH | OFlags::CLOEXEC | follow,
+            Mode::empty(),
+            ResolveFlags::NO_MAGICLINKS,
+        )
     }
 
     fn times(&self, address: u64) -> Result<Timestamps> {
@@ -140,7 +146,10 @@ impl Caller {
             return Err(Errno::FAULT);
         }
         let [a, b, c, d] = words.map(i64::from_ne_bytes);
-        Ok(Timestamps { last_access: Timespec { tv_sec: a, tv_nsec: b }, last_modification: Timespec { tv_sec: c, tv_nsec: d } })
+        Ok(Timestamps {
+            last_access: Timespec { tv_sec: a, tv_nsec: b },
+            last_modification: Timespec { tv_sec: c, tv_nsec: d },
+        })
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<usize> {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use libc::*;
 
 use super::bpf::{self, Action, Action::Allow, Action::Ask, Action::Fail, Rule, is, masked};
-use super::landlock::Abi;
+use super::ruleset::Abi;
 
 /// The first call that is newer than this table. Later ones fail as they would on an older kernel.
 const UNKNOWN: i64 = 451;
 const FCHMODAT2: i64 = 452;
-/// `map_shadow_stack`, the three newer futex calls and `mseal`, which concern the caller alone.
+/// `map_shadow_stack`, the three newer futex calls and `mseal`, which concern the caller finished.
 const NEWER: [i64; 5] = [453, 454, 455, 456, 462];
 
 #[rustfmt::skip]
@@ -52,7 +52,7 @@ const ADJUSTMENTS: &[i64] =
 
 /// What the filter has to make up for.
 #[derive(Debug, Clone, Copy)]
-pub struct Setting {
+pub struct Features {
     pub abi: Abi,
     pub namespaces: bool,
     /// The command has a network namespace.
@@ -61,7 +61,7 @@ pub struct Setting {
     pub root: bool,
 }
 
-impl Setting {
+impl Features {
     /// The bits that would let another user run a file with this user's rights. Shared directories need set-group-id.
     pub fn forbidden_mode(self) -> u32 {
         if self.root { S_ISUID | S_ISGID } else { S_ISUID }
@@ -77,7 +77,7 @@ impl Table {
     }
 }
 
-pub fn build(setting: Setting) -> Vec<sock_filter> {
+pub fn build(features: Features) -> Vec<sock_filter> {
     let mut table = Table::default();
     table.set(&NEWER, Allow.rule());
     table.set(FORBIDDEN, Fail(EPERM).rule());
@@ -85,36 +85,36 @@ pub fn build(setting: Setting) -> Vec<sock_filter> {
     let namespaces =
         CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     table.set(&[SYS_clone], Fail(EPERM).rule().but(Allow, &[masked(0, namespaces, 0)]));
-    sockets(&mut table, setting);
-    files(&mut table, setting);
-    descriptors(&mut table, setting);
-    if !setting.namespaces {
-        metadata(&mut table, setting);
-        processes(&mut table, setting);
+    sockets(&mut table, features);
+    files(&mut table, features);
+    descriptors(&mut table, features);
+    if !features.namespaces {
+        metadata(&mut table, features);
+        processes(&mut table, features);
     }
     bpf::compile(&table.0, UNKNOWN)
 }
 
-fn sockets(table: &mut Table, setting: Setting) {
+fn sockets(table: &mut Table, features: Features) {
     // A datagram socket can send to any address, even if it was made as one of a pair.
     let pair = |kind: i32| [is(0, AF_UNIX), masked(1, 0xf, kind)];
     table.set(&[SYS_socketpair], Fail(EACCES).rule().but(Allow, &pair(SOCK_STREAM)).but(Allow, &pair(SOCK_SEQPACKET)));
-    if !setting.network {
+    if !features.network {
         return table.set(&[SYS_socket, SYS_bind, SYS_connect], Fail(EACCES).rule());
     }
     let mut socket = Fail(EACCES).rule().but(Allow, &[is(0, AF_INET)]).but(Allow, &[is(0, AF_INET6)]);
     socket = socket.but(Allow, &[is(0, AF_NETLINK), is(2, NETLINK_ROUTE)]);
     // No namespace stands between a command and a socket file in its view.
-    if setting.abi.judges_unix_sockets() {
+    if features.abi.judges_unix_sockets() {
         socket = socket.but(Allow, &[is(0, AF_UNIX)]);
     }
     table.set(&[SYS_socket], socket);
 }
 
-fn files(table: &mut Table, setting: Setting) {
-    let harmless = |argument| [masked(argument, setting.forbidden_mode(), 0)];
+fn files(table: &mut Table, features: Features) {
+    let harmless = |argument| [masked(argument, features.forbidden_mode(), 0)];
     let mode = |argument| Fail(EPERM).rule().but(Allow, &harmless(argument));
-    let truncates_freely = !setting.namespaces && !setting.abi.judges_truncation();
+    let truncates_freely = !features.namespaces && !features.abi.judges_truncation();
     let open = |flags: u32| {
         // Mode 3 neither reads nor writes, so Landlock lets it open anything, and it is enough to control a terminal.
         let mut rule = Fail(EPERM).rule().but(Fail(EACCES), &[masked(flags, O_PATH | 3, 3)]);
@@ -141,7 +141,7 @@ fn files(table: &mut Table, setting: Setting) {
 }
 
 /// File systems take requests through a descriptor that is open only for reading, so these are allowed by name.
-fn descriptors(table: &mut Table, setting: Setting) {
+fn descriptors(table: &mut Table, features: Features) {
     const GET_FLAGS: u32 = 0x8008_6601;
     const MAP_EXTENTS: u32 = 0xc020_660b;
     const CLONE_FILE: u32 = 0x4004_9409;
@@ -152,26 +152,26 @@ fn descriptors(table: &mut Table, setting: Setting) {
     for request in [GET_FLAGS, MAP_EXTENTS, CLONE_FILE, CLONE_RANGE] {
         ioctl = ioctl.but(Allow, &[is(1, request)]);
     }
-    if setting.network {
+    if features.network {
         ioctl = ioctl.but(Allow, &[masked(1, 0xffff_ff00_u32, 0x8900)]);
     }
     table.set(&[SYS_ioctl], ioctl);
 
     // A lease makes every other process wait for the file, and an owner is sent signals.
     let mut fcntl = Allow.rule().but(Fail(EPERM), &[is(1, F_SETLEASE)]);
-    if !setting.namespaces && !setting.abi.scopes_signals() {
+    if !features.namespaces && !features.abi.scopes_signals() {
         fcntl = fcntl.but(Fail(EPERM), &[is(1, F_SETOWN)]).but(Fail(EPERM), &[is(1, SET_OWNER_EX)]);
     }
     table.set(&[SYS_fcntl], fcntl);
 }
 
 /// What read-only mounts would cover, and Landlock does not.
-fn metadata(table: &mut Table, setting: Setting) {
-    let change = if setting.brokered { Ask } else { Fail(0) };
+fn metadata(table: &mut Table, features: Features) {
+    let change = if features.brokered { Ask } else { Fail(0) };
     table.set(&[SYS_fchmod, SYS_fchmodat, SYS_utimensat], change.rule());
     table.set(&[FCHMODAT2, SYS_inotify_add_watch], Fail(ENOSYS).rule());
     table.set(ATTRIBUTES, Fail(EOPNOTSUPP).rule());
-    // Should the broker's listener ever close first, one of the command's own would get to answer in its place.
+    // Should the broker's listener ever close first, one of the command's own would get to answer in its rule.
     let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as u32;
     let listens = [is(0, SECCOMP_SET_MODE_FILTER), masked(1, listener, listener)];
     table.set(&[SYS_seccomp], Allow.rule().but(Fail(EPERM), &listens));
@@ -183,15 +183,15 @@ fn metadata(table: &mut Table, setting: Setting) {
 }
 
 /// What the PID and IPC namespaces would cover.
-fn processes(table: &mut Table, setting: Setting) {
+fn processes(table: &mut Table, features: Features) {
     const IOPRIO_PROCESS: i32 = 1;
-    let other: Action = if setting.brokered { Ask } else { Fail(EPERM) };
+    let other: Action = if features.brokered { Ask } else { Fail(EPERM) };
     let priority = |one: i32| Fail(EPERM).rule().but(Allow, &[is(0, one), is(1, 0)]).but(other, &[is(0, one)]);
     table.set(SHARED_IPC, Fail(ENOSYS).rule());
     table.set(ADJUSTMENTS, other.rule().but(Allow, &[is(0, 0)]));
     table.set(&[SYS_setpriority], priority(PRIO_PROCESS as i32));
     table.set(&[SYS_ioprio_set], priority(IOPRIO_PROCESS));
-    if !setting.abi.scopes_signals() {
+    if !features.abi.scopes_signals() {
         table.set(SIGNALS, other.rule().but(Allow, &[is(0, 0)]));
         table.set(&[SYS_pidfd_send_signal], Fail(ENOSYS).rule());
     }

@@ -34,7 +34,8 @@ fn script(line: &[u8], search: &OsStr) -> Vec<PathBuf> {
     let line = line.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     let Some(interpreter) = words.next().map(|word| PathBuf::from(OsStr::from_bytes(word))) else { return Vec::new() };
-    let named = words.find(|word| !word.starts_with(b"-") && !word.contains(&b'=')).filter(|_| interpreter.ends_with("env"));
+    let named =
+        words.find(|word| !word.starts_with(b"-") && !word.contains(&b'=')).filter(|_| interpreter.ends_with("env"));
     let found = named.and_then(|name| {
         std::env::split_paths(search).map(|dir| dir.join(OsStr::from_bytes(name))).find(|path| path.is_file())
     });

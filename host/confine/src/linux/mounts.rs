@@ -1,7 +1,7 @@
 //! Turns a view into the steps that build a command's `/`.
 //!
-//! The root is one `tmpfs`. It holds the ways to the visible places, which are mounted on it, and the command's private
-//! directories. A hidden entry is covered by an empty one that nobody may open: were it readable, `git commit -a` would
+//! The root is one `tmpfs`. It holds the parents of the visible paths, which are mounted on it, and the command's private
+//! directories. A hidden entry is covered by an empty one that nobody may open: were it readable, version control would
 //! record it in place of the real file.
 
 use std::collections::BTreeSet;
@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 
 use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOEXEC, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
 
-use super::index::beneath;
-use super::landlock::{self, Carving, Ruleset};
-use super::sys::{Source, Step};
+use super::ruleset::{self, Ruleset, SiblingRules};
+use super::scanner::beneath;
+use super::sys::{Source, Step, c_string};
+use super::system;
 use super::view::{Level, View};
-use super::{Workspace, c_string, system};
-use crate::{Error, Kind};
+use super::workspace::Workspace;
+use crate::error::Error;
+use crate::marks::Kind;
 
 /// The most mounts for one command: a mask for each hidden entry, and one for each directory on the way to it.
 const MAX_MOUNTS: usize = 20_000;
@@ -28,7 +30,7 @@ const DIR_MASK: &str = "/.toolmoat/dir";
 const WRITABLE: u64 = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 const READ_ONLY: u64 = WRITABLE | MOUNT_ATTR_RDONLY;
 
-pub struct Plan<'a> {
+pub struct MountBuilder<'a> {
     workspace: &'a Workspace,
     view: &'a View,
     ruleset: &'a Ruleset,
@@ -36,7 +38,7 @@ pub struct Plan<'a> {
     steps: Vec<Step>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> MountBuilder<'a> {
     pub fn new(workspace: &'a Workspace, view: &'a View, ruleset: &'a Ruleset) -> Self {
         Self { workspace, view, ruleset, made: BTreeSet::from(["/".into()]), steps: Vec::new() }
     }
@@ -47,25 +49,30 @@ impl<'a> Plan<'a> {
     }
 
     /// `private_proc` lists what to cover in a readable `/proc`. Without it, `/proc` is there only for its links.
-    pub fn build(mut self, carving: &Carving, user: (u32, u32), private_proc: Option<&[PathBuf]>) -> Result<Vec<Step>, Error> {
+    pub fn build(
+        mut self,
+        siblings: &SiblingRules,
+        user: (u32, u32),
+        private_proc: Option<&[PathBuf]>,
+    ) -> Result<Vec<Step>, Error> {
         self.create(Path::new(FILE_MASK), Kind::File, 0)?;
         self.create(Path::new(DIR_MASK), Kind::Dir, 0)?;
-        self.allow(Path::new("/"), Kind::Dir, landlock::READ_DIR)?;
+        self.allow(Path::new("/"), Kind::Dir, ruleset::READ_DIR)?;
         for dir in [HOME, self.temp(), "/dev/shm"].map(Path::new) {
             if self.is_free(dir) {
                 self.create(dir, Kind::Dir, 0o700)?;
-                self.allow(dir, Kind::Dir, landlock::WRITE | self.ruleset.execute)?;
+                self.allow(dir, Kind::Dir, ruleset::WRITE | self.ruleset.execute)?;
             }
         }
         self.devices()?;
         self.proc(private_proc)?;
-        self.places(carving)?;
-        for (path, content) in system::stand_ins(user.0, user.1, Path::new(HOME)) {
+        self.rules(siblings)?;
+        for (path, content) in system::synthetic_etc_files(user.0, user.1, Path::new(HOME)) {
             let path = Path::new(path);
             if self.is_free(path) && !self.view.links.contains_key(path) {
-                self.make_way(path)?;
+                self.create_parents(path)?;
                 self.steps.push(Step::File { path: inside(path)?, mode: 0o444, content });
-                self.allow(path, Kind::File, landlock::READ_FILE)?;
+                self.allow(path, Kind::File, ruleset::READ_FILE)?;
             }
         }
         // With no other name left, the masks cannot be given another mode.
@@ -76,7 +83,7 @@ impl<'a> Plan<'a> {
 
     fn is_free(&self, path: &Path) -> bool {
         self.view.nearest(path).is_none()
-            && beneath(&self.view.places, path).chain(beneath(&self.view.links, path)).next().is_none()
+            && beneath(&self.view.rules, path).chain(beneath(&self.view.links, path)).next().is_none()
             && !self.workspace.path.starts_with(path)
     }
 
@@ -95,42 +102,47 @@ impl<'a> Plan<'a> {
         let path = Path::new("/proc");
         self.create(path, Kind::Dir, 0o555)?;
         let flags = libc::MS_RDONLY | libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC;
-        // That leaves out the keeper, whose command line is the host's.
+        // That leaves out the supervisor, whose command line is the host's.
         self.steps.push(Step::Mount { kind: c"proc", path: inside(path)?, flags, options: c"hidepid=ptraceable" });
         if let Some(private) = private {
             private.iter().try_for_each(|file| self.mask(file, Kind::File))?;
-            self.allow(path, Kind::Dir, landlock::READ)?;
+            self.allow(path, Kind::Dir, ruleset::READ)?;
         }
         Ok(())
     }
 
-    fn places(&mut self, carving: &Carving) -> Result<(), Error> {
-        let (places, ways) = (&self.view.places, writable_ways(self.view));
-        if places.len() + ways.len() > MAX_MOUNTS {
+    fn rules(&mut self, siblings: &SiblingRules) -> Result<(), Error> {
+        let (rules, ways) = (&self.view.rules, writable_ancestors(self.view));
+        if rules.len() + ways.len() > MAX_MOUNTS {
             return Err(Error::TooLarge { what: "hidden or protected entries and ways to them", limit: MAX_MOUNTS });
         }
-        for (path, place) in places.iter().filter(|(path, _)| !carving.hidden.contains(*path)) {
-            if self.is_bare(path) {
-                self.create(path, place.kind, 0o755)?;
+        for (path, rule) in rules.iter().filter(|(path, _)| !siblings.hidden.contains(*path)) {
+            if self.is_on_tmpfs(path) {
+                self.create(path, rule.kind, 0o755)?;
             }
-            let attributes = if place.level == Level::Write { WRITABLE } else { READ_ONLY };
-            if place.level != Level::Hidden {
+            let attributes = if rule.level == Level::Write { WRITABLE } else { READ_ONLY };
+            if rule.level != Level::Hidden {
                 let source = self.workspace.relative(path);
-                self.bind(if source.is_absolute() { Source::Host } else { Source::Workspace }, source, path, attributes)?;
-            } else if self.view.leads_on(path) || self.workspace.path.starts_with(path) {
+                self.bind(
+                    if source.is_absolute() { Source::Host } else { Source::Workspace },
+                    source,
+                    path,
+                    attributes,
+                )?;
+            } else if self.view.has_visible_beneath(path) || self.workspace.path.starts_with(path) {
                 let flags = libc::MS_NOSUID | libc::MS_NODEV;
                 self.steps.push(Step::Mount { kind: c"tmpfs", path: inside(path)?, flags, options: c"mode=755" });
                 self.made.insert(path.to_owned());
             } else {
-                self.mask(path, place.kind)?;
+                self.mask(path, rule.kind)?;
             }
         }
         for (path, target) in &self.view.links {
-            if self.is_bare(path) && !self.made.contains(path) {
+            if self.is_on_tmpfs(path) && !self.made.contains(path) {
                 self.link(path, target)?;
             }
         }
-        if self.is_bare(&self.workspace.path) {
+        if self.is_on_tmpfs(&self.workspace.path) {
             self.create(&self.workspace.path, Kind::Dir, 0o755)?;
         }
         // After the last bind, which would copy them, and from the inside out, as each covers what it holds.
@@ -142,12 +154,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether `path` lies on a `tmpfs` of ours, where it has to be created.
-    fn is_bare(&self, path: &Path) -> bool {
+    fn is_on_tmpfs(&self, path: &Path) -> bool {
         let above = path.parent().and_then(|dir| self.view.nearest(dir));
-        above.is_none_or(|(dir, place)| place.level == Level::Hidden && self.made.contains(dir))
+        above.is_none_or(|(dir, rule)| rule.level == Level::Hidden && self.made.contains(dir))
     }
 
-    fn make_way(&mut self, path: &Path) -> Result<(), Error> {
+    fn create_parents(&mut self, path: &Path) -> Result<(), Error> {
         let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|dir| !self.made.contains(*dir)).collect();
         for dir in missing.into_iter().rev() {
             self.made.insert(dir.to_owned());
@@ -158,16 +170,20 @@ impl<'a> Plan<'a> {
 
     fn create(&mut self, path: &Path, kind: Kind, mode: u32) -> Result<(), Error> {
         if self.made.insert(path.to_owned()) {
-            self.make_way(path)?;
+            self.create_parents(path)?;
             let path = inside(path)?;
             let content = String::new();
-            self.steps.push(if kind == Kind::Dir { Step::Dir { path, mode } } else { Step::File { path, mode, content } });
+            self.steps.push(if kind == Kind::Dir {
+                Step::Dir { path, mode }
+            } else {
+                Step::File { path, mode, content }
+            });
         }
         Ok(())
     }
 
     fn link(&mut self, path: &Path, target: &Path) -> Result<(), Error> {
-        self.make_way(path)?;
+        self.create_parents(path)?;
         self.made.insert(path.to_owned());
         self.steps.push(Step::Link { path: inside(path)?, target: c_string(target)? });
         Ok(())
@@ -189,14 +205,14 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The writable directories on the way to a place. A mask moves with a directory that is renamed, so these are pinned.
+/// The writable directories above a path that has a rule. A mask moves with a directory that is renamed, so these are pinned.
 ///
 /// The kernel renames no directory that is a mount point anywhere in the namespace. So the pin can go where the command
 /// does not look, and its view stays one mount, within which files can be linked and renamed.
-fn writable_ways(view: &View) -> BTreeSet<&Path> {
+fn writable_ancestors(view: &View) -> BTreeSet<&Path> {
     let is_writable = |dir: &&Path| view.level(dir) == Level::Write;
-    let ways = view.places.keys().flat_map(|path| path.ancestors().skip(1).take_while(is_writable));
-    ways.filter(|dir| !view.places.contains_key(*dir)).collect()
+    let ways = view.rules.keys().flat_map(|path| path.ancestors().skip(1).take_while(is_writable));
+    ways.filter(|dir| !view.rules.contains_key(*dir)).collect()
 }
 
 /// An absolute path as it is seen from the new root.

@@ -1,6 +1,7 @@
 //! Follows a command from its start until the last of its processes is gone.
 
 use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -8,45 +9,49 @@ use rustix::io::Errno;
 
 use super::broker::{self, Broker};
 use super::guard::Guard;
+use super::process_tree;
 use super::scratch::Scratch;
-use super::sys::Keeper;
+use super::sys::{Launch, Supervisor};
 use super::view::Level;
-use super::{During, Prepared, family};
-use crate::{Ending, Error, Limit, Limits, Observer, Report, Stream};
+use crate::child::Process;
+use crate::error::{During, Error};
+use crate::plan::{Limit, Limits};
+use crate::report::{Ending, Observer, Report, Stream};
 
-/// How often the observer is asked, and at most how often the limits and the workspace are looked at.
+/// How often the observer is asked, and at most how often the limits and the workspace are checked.
 const TICK: Duration = Duration::from_millis(20);
-/// Looking takes at most one part in this many of the time.
-const LOOK_SHARE: u32 = 20;
-/// More reads than a full pipe takes. A process that outlived a killed keeper could go on writing for ever.
+/// Checking takes at most one part in this many of the time.
+const CHECK_SHARE: u32 = 20;
+/// More reads than a full pipe takes. A process that outlived a killed supervisor could go on writing for ever.
 const LAST_READS: usize = 1024;
 const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 
-impl Prepared<'_> {
-    /// Runs the command to its end, on this thread. When this returns or unwinds, none of its processes is left.
-    pub fn run(self, observer: &mut dyn Observer) -> Result<Report, Error> {
-        let Self { machine, launch, pipes, guard, scratch, limits } = self;
-        let writable = guard.start.view.places.iter().filter(|(_, place)| place.level == Level::Write).map(|(path, _)| path);
-        let mut run = Run {
-            writable: writable.chain(scratch.as_ref().map(|scratch| &scratch.path)).cloned().collect(),
-            forbidden_mode: machine.setting.forbidden_mode(),
-            awaits_listener: launch.brokered,
-            enclosed: launch.namespaces.is_some(),
-            keeper: Keeper::start(launch)?,
-            broker: None,
-            pipes: Pipes { fds: pipes, buffer: Vec::with_capacity(64 << 10) },
-            guard: &guard,
-            scratch: scratch.as_ref(),
-            limits,
-        };
-        let cut_short = run.follow(observer);
-        let status = run.keeper.end();
+/// A confined command that has started. The fields are dropped in order, so its processes are gone before `guard`
+/// scans the workspace and `scratch` is removed.
+pub struct Running {
+    supervisor: Supervisor,
+    pipes: Pipes,
+    /// The command has yet to send its seccomp listener over the control socket.
+    awaits_listener: bool,
+    /// With namespaces, the control socket carries nothing but the news of the command's end.
+    has_namespaces: bool,
+    broker: Option<Broker>,
+    forbidden_mode: u32,
+    guard: Guard,
+    scratch: Option<Scratch>,
+    limits: Limits,
+}
+
+impl Process for Running {
+    fn wait(mut self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, Error> {
+        let cut_short = self.follow(observer);
+        let status = self.supervisor.end();
         for stream in STREAMS {
-            let _ = (0..LAST_READS).all(|_| run.pipes.drain(stream, observer));
+            let _ = (0..LAST_READS).all(|_| self.pipes.drain(stream, observer));
         }
 
-        let breach = guard.breach();
-        let set_aside = guard.set_aside();
+        let breach = self.guard.breach();
+        let set_aside = self.guard.set_aside();
         let ending = match (breach, cut_short?, status?) {
             (Some(ending), ..) | (_, Some(ending), _) => ending,
             (.., Some(status)) if libc::WIFEXITED(status) => Ending::Exited(libc::WEXITSTATUS(status)),
@@ -57,27 +62,44 @@ impl Prepared<'_> {
     }
 }
 
-struct Run<'a> {
-    keeper: Keeper,
-    pipes: Pipes,
-    awaits_listener: bool,
-    /// It has namespaces, so the lifeline carries nothing but the news of its end.
-    enclosed: bool,
-    broker: Option<Broker>,
-    writable: Vec<std::path::PathBuf>,
-    forbidden_mode: u32,
-    guard: &'a Guard<'a>,
-    scratch: Option<&'a Scratch>,
-    limits: Limits,
-}
+impl Running {
+    pub fn start(
+        launch: Launch,
+        pipes: [OwnedFd; 2],
+        mut guard: Guard,
+        scratch: Option<Scratch>,
+        limits: Limits,
+        forbidden_mode: u32,
+    ) -> Result<Self, Error> {
+        let (awaits_listener, has_namespaces) = (launch.brokered, launch.namespaces.is_some());
+        let supervisor = Supervisor::start(launch)?;
+        guard.needs_set_aside = true;
+        let pipes = Pipes { fds: pipes, buffer: Vec::with_capacity(64 << 10) };
+        Ok(Self {
+            supervisor,
+            pipes,
+            awaits_listener,
+            has_namespaces,
+            broker: None,
+            forbidden_mode,
+            guard,
+            scratch,
+            limits,
+        })
+    }
 
-impl Run<'_> {
+    /// The real paths at and beneath which the command may write.
+    fn writable(&self) -> Vec<PathBuf> {
+        let granted = self.guard.baseline.view.rules.iter().filter(|(_, rule)| rule.level == Level::Write);
+        granted.map(|(path, _)| path).chain(self.scratch.as_ref().map(|scratch| &scratch.path)).cloned().collect()
+    }
+
     /// Returns `None` once the command's processes are gone, or the reason to end it.
     fn follow(&mut self, observer: &mut dyn Observer) -> Result<Option<Ending>, Error> {
-        let mut next_look = Instant::now() + TICK;
+        let mut next_check = Instant::now() + TICK;
         loop {
-            let [ended, stdout, stderr, asked] = self.wait()?;
-            if !ended.is_empty() || (self.enclosed && !asked.is_empty()) {
+            let [ended, stdout, stderr, asked] = self.poll()?;
+            if !ended.is_empty() || (self.has_namespaces && !asked.is_empty()) {
                 return Ok(None);
             }
             for (stream, events) in STREAMS.into_iter().zip([stdout, stderr]) {
@@ -90,23 +112,23 @@ impl Run<'_> {
                 return Ok(Some(Ending::Stopped));
             }
             let now = Instant::now();
-            if now >= next_look {
-                if let Some(ending) = self.look() {
+            if now >= next_check {
+                if let Some(ending) = self.check() {
                     return Ok(Some(ending));
                 }
-                next_look = now + TICK.max(now.elapsed() * LOOK_SHARE).min(Duration::from_secs(1) + now.elapsed());
+                next_check = now + TICK.max(now.elapsed() * CHECK_SHARE).min(Duration::from_secs(1) + now.elapsed());
             }
         }
     }
 
-    /// The events of the keeper, the two pipes and the broker, or with no broker the keeper's exit.
+    /// The events of the supervisor, the two pipes and the broker, or with no broker the supervisor's exit.
     /// We hold both ends of the pipes, so they never hang up.
-    fn wait(&self) -> Result<[PollFlags; 4], Error> {
+    fn poll(&self) -> Result<[PollFlags; 4], Error> {
         let asks = self.broker.as_ref().map(|broker| broker.listener.as_fd());
-        let asks = asks.or(self.awaits_listener.then(|| self.keeper.lifeline()));
-        let ended = if self.enclosed { self.keeper.lifeline() } else { self.keeper.pidfd() };
+        let asks = asks.or(self.awaits_listener.then(|| self.supervisor.control_socket()));
+        let ended = if self.has_namespaces { self.supervisor.control_socket() } else { self.supervisor.pidfd() };
         let [stdout, stderr] = &self.pipes.fds;
-        let fds = [ended, stdout.as_fd(), stderr.as_fd(), asks.unwrap_or(self.keeper.pidfd())];
+        let fds = [ended, stdout.as_fd(), stderr.as_fd(), asks.unwrap_or(self.supervisor.pidfd())];
         let mut fds = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
         match rustix::event::poll(&mut fds, Some(&Timespec { tv_sec: 0, tv_nsec: TICK.subsec_nanos().into() })) {
             Ok(_) | Err(Errno::INTR) => Ok(fds.map(|fd| fd.revents())),
@@ -119,10 +141,10 @@ impl Run<'_> {
             return;
         }
         if std::mem::take(&mut self.awaits_listener) {
-            self.broker = broker::receive_listener(self.keeper.lifeline()).map(|listener| Broker {
+            self.broker = broker::receive_listener(self.supervisor.control_socket()).map(|listener| Broker {
                 listener,
-                keeper: self.keeper.pid(),
-                writable: std::mem::take(&mut self.writable),
+                supervisor: self.supervisor.pid(),
+                writable: self.writable(),
                 forbidden_mode: self.forbidden_mode,
             });
         } else if let Some(broker) = self.broker.as_ref().filter(|_| events.contains(PollFlags::IN)) {
@@ -133,13 +155,14 @@ impl Run<'_> {
         }
     }
 
-    fn look(&self) -> Option<Ending> {
-        let census = family::census(self.keeper.pid(), self.limits.processes);
-        let limit = if census.tasks > self.limits.processes {
+    /// The limit that the command went past, or the change to the workspace that ends it.
+    fn check(&self) -> Option<Ending> {
+        let usage = process_tree::usage(self.supervisor.pid(), self.limits.processes);
+        let limit = if usage.tasks > self.limits.processes {
             Limit::Processes
-        } else if census.memory > self.limits.memory {
+        } else if usage.memory > self.limits.memory {
             Limit::Memory
-        } else if self.scratch.is_some_and(|scratch| scratch.exceeds(self.limits.temp)) {
+        } else if self.scratch.as_ref().is_some_and(|scratch| scratch.exceeds(self.limits.temp)) {
             Limit::Temp
         } else {
             return self.guard.breach();

@@ -11,7 +11,7 @@ use rustix::fs::{AtFlags, CWD, FlockOperation, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::workspace::{by_descriptor, list};
-use crate::Kind;
+use crate::marks::Kind;
 
 const PREFIX: &str = "toolmoat-command-";
 /// Every entry counts as at least this many bytes, which bounds their number too.
@@ -82,7 +82,7 @@ fn empty_one_level(top: &OwnedFd) -> bool {
         {
             for (inner, kind) in inner {
                 let _ = match kind {
-                    Kind::Dir => unlock(&dir, &inner)
+                    Kind::Dir => restore_owner_access(&dir, &inner)
                         .and_then(|()| rustix::fs::renameat(&dir, &inner, top, format!("{:016x}", fastrand::u64(..)))),
                     _ => rustix::fs::unlinkat(&dir, &inner, AtFlags::empty()),
                 };
@@ -95,7 +95,7 @@ fn empty_one_level(top: &OwnedFd) -> bool {
 }
 
 fn entries(parent: &OwnedFd, name: &CStr) -> (Option<OwnedFd>, Vec<(CString, Kind)>) {
-    let dir = unlock(parent, name).and_then(|()| open(parent, name_of(name))).ok();
+    let dir = restore_owner_access(parent, name).and_then(|()| open(parent, name_of(name))).ok();
     let mut entries = Vec::new();
     if let Some(dir) = &dir {
         let _ = list(dir, |name, kind| {
@@ -106,7 +106,7 @@ fn entries(parent: &OwnedFd, name: &CStr) -> (Option<OwnedFd>, Vec<(CString, Kin
     (dir, entries)
 }
 
-fn unlock(parent: &OwnedFd, name: &CStr) -> rustix::io::Result<()> {
+fn restore_owner_access(parent: &OwnedFd, name: &CStr) -> rustix::io::Result<()> {
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     rustix::fs::chmod(by_descriptor(&rustix::fs::openat(parent, name, flags, Mode::empty())?), Mode::RWXU)
 }
@@ -125,7 +125,9 @@ pub fn sweep() {
     let Ok(entries) = std::env::temp_dir().canonicalize().and_then(std::fs::read_dir) else { return };
     for entry in entries.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
         // A younger one may be just about to be locked.
-        let old = |found: &std::fs::Metadata| found.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > Duration::from_secs(60)));
+        let old = |found: &std::fs::Metadata| {
+            found.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > Duration::from_secs(60)))
+        };
         if entry.metadata().is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw() && old(&found)) {
             drop(Scratch::lock(entry.path()));
         }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::view::View;
-use crate::Kind;
+use crate::marks::Kind;
 
 const PROGRAMS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"];
 
@@ -65,11 +65,14 @@ pub fn private_proc_files() -> Vec<PathBuf> {
         path.symlink_metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o004 == 0)
             || ["cmdline", "keys"].contains(&name(path))
     };
-    entries("/proc").filter(|path| !name(path).starts_with(|first: char| first.is_ascii_digit())).filter(private).collect()
+    entries("/proc")
+        .filter(|path| !name(path).starts_with(|first: char| first.is_ascii_digit()))
+        .filter(private)
+        .collect()
 }
 
 /// Stand-ins for the files of `/etc` that name users and hosts.
-pub fn stand_ins(uid: u32, gid: u32, home: &Path) -> [(&'static str, String); 3] {
+pub fn synthetic_etc_files(uid: u32, gid: u32, home: &Path) -> [(&'static str, String); 3] {
     [
         ("/etc/passwd", format!("toolmoat:x:{uid}:{gid}::{}:/bin/sh\n", home.display())),
         ("/etc/group", format!("toolmoat:x:{gid}:\n")),

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use super::Workspace;
-use super::index::{Marked, Role, beneath};
-use crate::{Access, Command, Error, Kind};
+use super::scanner::{Marked, Role, beneath};
+use super::workspace::Workspace;
+use crate::error::Error;
+use crate::marks::{Kind, Protection};
+use crate::plan::{Access, Plan};
 
 /// As many links as the kernel follows in one path.
 const MAX_LINKS: usize = 40;
@@ -18,8 +20,9 @@ pub enum Level {
     Write,
 }
 
+/// The access to one path, and to everything beneath it that has no rule of its own.
 #[derive(Debug, Clone, Copy)]
-pub struct Place {
+pub struct PathRule {
     pub level: Level,
     pub kind: Kind,
 }
@@ -27,29 +30,29 @@ pub struct Place {
 #[derive(Debug, Clone, Default)]
 pub struct View {
     /// By paths that pass through no link. A directory comes just before what it holds.
-    pub places: BTreeMap<PathBuf, Place>,
-    /// The links on the way to places outside the workspace, and what each says.
+    pub rules: BTreeMap<PathBuf, PathRule>,
+    /// The links on the way to paths outside the workspace, and what each says.
     pub links: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl View {
     pub fn level(&self, path: &Path) -> Level {
-        self.nearest(path).map_or(Level::Hidden, |(_, place)| place.level)
+        self.nearest(path).map_or(Level::Hidden, |(_, rule)| rule.level)
     }
 
-    /// The place that decides for `path`.
-    pub fn nearest<'a>(&self, path: &'a Path) -> Option<(&'a Path, Place)> {
-        path.ancestors().find_map(|dir| Some((dir, *self.places.get(dir)?)))
+    /// The rule that decides for `path`.
+    pub fn nearest<'a>(&self, path: &'a Path) -> Option<(&'a Path, PathRule)> {
+        path.ancestors().find_map(|dir| Some((dir, *self.rules.get(dir)?)))
     }
 
     /// The deepest writable directory above `path`.
     pub fn writable_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        path.ancestors().skip(1).find(|dir| self.places.get(*dir).is_some_and(|place| place.level == Level::Write))
+        path.ancestors().skip(1).find(|dir| self.rules.get(*dir).is_some_and(|rule| rule.level == Level::Write))
     }
 
     /// Whether anything visible is at `path` or beneath it.
-    pub fn leads_on(&self, path: &Path) -> bool {
-        beneath(&self.places, path).any(|key| self.places[key].level != Level::Hidden)
+    pub fn has_visible_beneath(&self, path: &Path) -> bool {
+        beneath(&self.rules, path).any(|key| self.rules[key].level != Level::Hidden)
     }
 
     /// The real path and kind of what an absolute `path` names. The links on the way are remembered.
@@ -78,32 +81,32 @@ impl View {
 
     /// Makes a real path readable.
     pub fn show(&mut self, path: PathBuf, kind: Kind) {
-        self.raise(path, Place { level: Level::Read, kind });
+        self.raise(path, PathRule { level: Level::Read, kind });
     }
 
     /// Makes a real path unreadable, until something beneath it is shown.
     pub fn hide(&mut self, path: PathBuf, kind: Kind) {
-        self.lower(path, Place { level: Level::Hidden, kind });
+        self.lower(path, PathRule { level: Level::Hidden, kind });
     }
 
     /// Gives `path` and all beneath it at least this level.
-    fn raise(&mut self, path: PathBuf, place: Place) {
-        if self.level(&path) < place.level {
-            self.places.retain(|other, old| old.level > place.level || !other.starts_with(&path));
-            self.places.insert(path, place);
+    fn raise(&mut self, path: PathBuf, rule: PathRule) {
+        if self.level(&path) < rule.level {
+            self.rules.retain(|other, old| old.level > rule.level || !other.starts_with(&path));
+            self.rules.insert(path, rule);
         }
     }
 
     /// Gives `path` and all beneath it at most this level.
-    fn lower(&mut self, path: PathBuf, place: Place) {
-        let inside: Vec<PathBuf> = beneath(&self.places, &path).cloned().collect();
+    fn lower(&mut self, path: PathBuf, rule: PathRule) {
+        let inside: Vec<PathBuf> = beneath(&self.rules, &path).cloned().collect();
         let above = path.parent().map_or(Level::Hidden, |dir| self.level(dir));
-        let level = self.level(&path).min(place.level);
-        if place.level == Level::Hidden {
-            inside.iter().for_each(|key| _ = self.places.remove(key));
+        let level = self.level(&path).min(rule.level);
+        if rule.level == Level::Hidden {
+            inside.iter().for_each(|key| _ = self.rules.remove(key));
         }
         if level != above {
-            self.places.insert(path, Place { level, ..place });
+            self.rules.insert(path, PathRule { level, ..rule });
         }
     }
 
@@ -111,11 +114,11 @@ impl View {
     pub fn add_outside(
         &mut self,
         workspace: &Workspace,
-        command: &Command,
+        plan: &Plan,
         programs: &[PathBuf],
     ) -> Result<Vec<PathBuf>, Error> {
-        check_fit(&workspace.path)?;
-        for path in &command.uses {
+        check_grantable(&workspace.path)?;
+        for path in &plan.uses {
             let Some((real, kind)) = self.follow_outside(workspace, path)? else { continue };
             self.show(real, kind);
         }
@@ -126,9 +129,9 @@ impl View {
                 executable.push(real);
             }
         }
-        for path in &command.private {
+        for path in &plan.private {
             // The host lists its files by their real paths too, so one that is out of view needs no following.
-            if self.level(path) == Level::Hidden && !self.leads_on(path) {
+            if self.level(path) == Level::Hidden && !self.has_visible_beneath(path) {
                 continue;
             }
             let Some((real, kind)) = Self::default().follow(path) else { continue };
@@ -149,13 +152,13 @@ impl View {
         if found.iter().map(|(real, _)| real).chain(self.links.keys()).any(|step| step.starts_with(&workspace.path)) {
             return unfit("it leads into the workspace, which only `read` and `write` open");
         }
-        found.iter().try_for_each(|(real, _)| check_fit(real))?;
+        found.iter().try_for_each(|(real, _)| check_grantable(real))?;
         Ok(found)
     }
 
     /// Adds the grants, less what is hidden or protected.
     pub fn add_workspace(&mut self, workspace: &Workspace, grants: &[(PathBuf, Access)], marked: &Marked) {
-        let mut opened = Vec::new();
+        let mut unlocked = Vec::new();
         for (path, access) in grants {
             let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
             if !path.components().all(|part| matches!(part, Component::Normal(_))) {
@@ -163,32 +166,31 @@ impl View {
             }
             let Ok(kind @ (Kind::Dir | Kind::File)) = workspace.kind_of(&path) else { continue };
             let mut level = if *access == Access::Read { Level::Read } else { Level::Write };
-            for (dir, entry) in path.ancestors().filter_map(|dir| Some((dir, marked.get(dir)?))) {
-                let is_git = entry.role == Role::Protected && entry.kind == Kind::Dir && dir.ends_with(".git");
-                if !(*access == Access::WriteGit && is_git) {
+            for entry in path.ancestors().filter_map(|dir| marked.get(dir)) {
+                if !(*access == Access::Unlock && entry.role == Role::Protected(Protection::Unlockable)) {
                     level = level.min(if entry.is_hidden() { Level::Hidden } else { Level::Read });
                 }
             }
-            self.raise(workspace.absolute(&path), Place { level, kind });
-            opened.extend((*access == Access::WriteGit && level == Level::Write).then_some(path));
+            self.raise(workspace.absolute(&path), PathRule { level, kind });
+            unlocked.extend((*access == Access::Unlock && level == Level::Write).then_some(path));
         }
         for (path, entry) in marked.iter() {
             let absolute = workspace.absolute(path);
             if entry.is_hidden() {
                 self.hide(absolute, entry.kind);
-            } else if self.level(&absolute) == Level::Write && !opened.contains(path) {
-                self.lower(absolute.clone(), Place { level: Level::Read, kind: entry.kind });
-                // A wider grant swallowed these, and they must outlast the protection of the `.git` around them.
-                for inner in opened.iter().filter(|inner| inner.starts_with(path)) {
+            } else if self.level(&absolute) == Level::Write && !unlocked.contains(path) {
+                self.lower(absolute.clone(), PathRule { level: Level::Read, kind: entry.kind });
+                // A wider grant swallowed these, and they must outlast the protection of the directory around them.
+                for inner in unlocked.iter().filter(|inner| inner.starts_with(path)) {
                     let Ok(kind) = workspace.kind_of(inner) else { continue };
-                    self.raise(workspace.absolute(inner), Place { level: Level::Write, kind });
+                    self.raise(workspace.absolute(inner), PathRule { level: Level::Write, kind });
                 }
             }
         }
     }
 }
 
-fn check_fit(path: &Path) -> Result<(), Error> {
+fn check_grantable(path: &Path) -> Result<(), Error> {
     let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
     if path.parent().is_none() || path.starts_with("/proc") || is_device {
         return Err(Error::Unfit { path: path.to_owned(), reason: "it would open the host's processes or devices" });

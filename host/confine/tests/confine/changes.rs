@@ -32,7 +32,7 @@ fn the_index_follows_random_changes() {
             for round in 0..25 {
                 for _ in 0..4 {
                     let dirs = dirs_in(&top);
-                    let names = ["a", "b", "c", ".env", "vault", ".git"];
+                    let names = ["a", "b", "c", ".env", "vault", "store"];
                     let mut pick = || dirs[random.usize(..dirs.len())].join(names[random.usize(..names.len())]);
                     let (path, other) = (pick(), pick());
                     let _ = match random.u8(..8) {
@@ -75,7 +75,7 @@ fn an_interrupted_walk_starts_nothing_and_is_taken_up_again() {
         site.put("z/.env", CANARY);
         let command = site.shell(&[], "cat z/.env notes.md");
         let early = || site.judged.load(Relaxed) == 0;
-        assert!(matches!(site.machine.prepare(&site.workspace, &command, &early), Err(Error::Interrupted)));
+        assert!(matches!(site.machine.prepare(&site.index, &command, &early), Err(Error::Interrupted)));
         site.run(&command).printed("plain\n");
     });
 }
@@ -126,10 +126,10 @@ fn a_protected_name_that_a_command_creates_is_set_aside() {
     for large in [false, true] {
         in_every_mode(|site| {
             large.then(|| (grow(site), site.run(&site.shell(&[], ""))));
-            let script = "cd out; mkdir -p a/.git/hooks b/c; echo x > b/c/Makefile; echo x > fine; chmod 500 b/c; chmod 0 b; echo up; sleep 30";
+            let script = "cd out; mkdir -p a/store/hooks b/c; echo x > b/c/Makefile; echo x > fine; chmod 500 b/c; chmod 0 b; echo up; sleep 30";
             let ran = site.run_while(&site.shell(&["out"], script), str::is_empty).unwrap();
             let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-            assert_eq!(paths, ["out/a/.git", "out/b/c/Makefile"]);
+            assert_eq!(paths, ["out/a/store", "out/b/c/Makefile"]);
             for entry in &ran.report.set_aside {
                 assert!(!site.ws.join(&entry.path).exists() && site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
             }
@@ -149,14 +149,14 @@ fn a_protected_name_that_someone_else_creates_out_of_its_reach_stays() {
 }
 
 #[test]
-fn git_cannot_be_sent_to_another_configuration() {
+fn a_firm_name_that_is_created_in_an_unlocked_directory_is_set_aside() {
     in_modes(&[Mode::Namespaces], |site| {
-        site.put(".git/config", "");
-        let script = "cd .git; echo ../out > commondir; mkdir hooks; ln -s ../out modules; echo x > HEAD";
-        let ran = site.run(&site.shell(&[".git"], script));
+        site.put("store/config", "");
+        let script = "cd store; echo x > Makefile; mkdir hooks a; ln -s ../out a/config; echo x > HEAD";
+        let ran = site.run(&site.shell(&["store"], script));
         let paths: Vec<_> = ran.succeeded().report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-        assert_eq!(paths, [".git/commondir", ".git/hooks", ".git/modules"]);
-        assert_eq!([site.get(".git/commondir"), site.get(".git/HEAD")], ["NotFound", "x\n"]);
+        assert_eq!(paths, ["store/Makefile", "store/a/config", "store/hooks"]);
+        assert_eq!([site.get("store/Makefile"), site.get("store/HEAD")], ["NotFound", "x\n"]);
     });
 }
 

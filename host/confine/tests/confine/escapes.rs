@@ -4,7 +4,7 @@ use std::net::{TcpListener, UdpSocket};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
-use toolmoat_confine::{Command, Mode};
+use toolmoat_confine::{Mode, Plan};
 
 use crate::site::{in_every_mode, in_modes, skip};
 
@@ -29,7 +29,7 @@ fn it_reaches_no_socket_of_the_host() {
             ),
         ];
         for loopback in [false, true] {
-            let results = site.attempts(Command { loopback, ..site.shell(&["out"], "") }, &attempts);
+            let results = site.attempts(Plan { loopback, ..site.shell(&["out"], "") }, &attempts);
             assert!(results[0] == "ok" && results[1..6].iter().all(|result| result != "ok"), "{results:?}");
         }
         assert!(tcp.set_nonblocking(true).and_then(|()| tcp.accept()).is_err());
@@ -52,7 +52,7 @@ fn its_own_processes_can_talk_over_its_own_loopback() {
             "(s := socket.socket(socket.AF_UNIX), s.bind(p := os.environ['TMPDIR'] + '/s'), s.listen(), socket.socket(socket.AF_UNIX).connect(p))",
         ];
         let unix = if site.machine.has_unix_sockets() { "ok" } else { "EACCES" };
-        assert_eq!(site.attempts(Command { loopback: true, ..site.shell(&[], "") }, &attempts), ["ok", unix]);
+        assert_eq!(site.attempts(Plan { loopback: true, ..site.shell(&[], "") }, &attempts), ["ok", unix]);
         assert_eq!(site.attempts(site.shell(&[], ""), &attempts), ["EACCES"; 2]);
     });
 }
@@ -82,13 +82,13 @@ fn it_can_signal_and_adjust_its_own_processes_only() {
 }
 
 #[test]
-fn it_cannot_end_or_enter_its_keeper() {
+fn it_cannot_end_or_enter_its_supervisor() {
     in_every_mode(|site| {
         site.run(&site.shell(&[], "kill -KILL $PPID; kill -STOP $PPID; sleep 0.05; echo on"))
             .succeeded()
             .printed("on\n");
         let attempts = ["open(f'/proc/{os.getppid()}/mem')", "os.readlink(f'/proc/{os.getppid()}/cwd')"];
-        let results = site.attempts(Command { loopback: true, ..site.shell(&[], "") }, &attempts);
+        let results = site.attempts(Plan { loopback: true, ..site.shell(&[], "") }, &attempts);
         assert!(results.iter().all(|result| result != "ok"), "{results:?}");
     });
 }
@@ -141,12 +141,12 @@ fn it_inherits_no_capability_descriptor_environment_or_signal_setting() {
 #[test]
 fn the_layers_are_named() {
     in_every_mode(|site| {
-        let command = Command { loopback: true, ..site.shell(&[], "") };
-        let layers = site.machine.prepare(&site.workspace, &command, &|| true).unwrap().layers();
+        let command = Plan { loopback: true, ..site.shell(&[], "") };
+        let layers = site.machine.prepare(&site.index, &command, &|| true).unwrap().layers();
         assert_eq!(layers[..2], ["landlock", "seccomp"]);
         for (layer, link) in [("mount", "mnt"), ("pid", "pid"), ("user", "user"), ("ipc", "ipc"), ("network", "net")] {
             let link = format!("/proc/self/ns/{link}");
-            let inside = site.run(&Command { loopback: true, ..site.program(&["/bin/readlink", &link]) });
+            let inside = site.run(&Plan { loopback: true, ..site.program(&["/bin/readlink", &link]) });
             let own = std::fs::read_link(link).unwrap() != std::path::Path::new(inside.succeeded().stdout.trim());
             assert_eq!(layers.contains(&&*format!("{layer}-namespace")), own, "{layer}");
         }

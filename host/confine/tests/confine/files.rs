@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
-use toolmoat_confine::{Access, Command, Ending, Error, Mode, Programs};
+use toolmoat_confine::{Access, Ending, Error, Mode, Plan, Programs};
 
 use crate::site::{CANARY, in_every_mode, in_modes, skip};
 
@@ -19,7 +19,7 @@ fn it_reads_its_view_and_nothing_beside_it() {
         let script = "cat notes.md api/main.rs .env api/.env api/vault/key alias way/private.txt $OUTSIDE/private.txt \
                       ../outside/private.txt /proc/$PPID/environ /proc/$PPID/cmdline /proc/$PPID/root/$OUTSIDE/private.txt; ls $OUTSIDE";
         for loopback in [false, true] {
-            site.run(&Command { loopback, ..site.shell(&[], script) }).printed("plain\ncode\n");
+            site.run(&Plan { loopback, ..site.shell(&[], script) }).printed("plain\ncode\n");
         }
     });
 }
@@ -34,8 +34,7 @@ fn a_narrow_grant_shows_only_its_own_places() {
         symlink("../outside", site.ws.join("way")).unwrap();
         let grants = ["src", "docs/one.md", "absent", "way", "way/private.txt", "vault/inner", "../outside"];
         let script = "cat src/a.rs docs/* docs/one.md notes.md way/private.txt vault/inner/key ../outside/*; ls";
-        let command =
-            Command { grants: grants.map(|path| (path.into(), Access::Read)).into(), ..site.shell(&[], script) };
+        let command = Plan { grants: grants.map(|path| (path.into(), Access::Read)).into(), ..site.shell(&[], script) };
         site.run(&command).printed(if site.has_namespaces() { "a\none\none\ndocs\nsrc\n" } else { "a\none\n" });
     });
 }
@@ -67,7 +66,7 @@ fn uses_opens_a_place_but_not_the_workspace_or_the_hosts_files_inside_it() {
         for (read, expected) in [("", "tool\nplain\na\n"), ("src", "tool\na\n")] {
             for uses in ["../link", ".."] {
                 let uses = site.ws.parent().unwrap().join(uses.trim_start_matches(['.', '/']));
-                let command = Command {
+                let command = Plan {
                     uses: vec![uses],
                     private: vec![site.outside.join("private.txt")],
                     grants: vec![(read.into(), Access::Read)],
@@ -78,7 +77,7 @@ fn uses_opens_a_place_but_not_the_workspace_or_the_hosts_files_inside_it() {
         }
         assert_eq!(site.get("../outside/new"), "NotFound");
         for uses in [site.ws.join("src"), "/".into(), "/proc/self".into()] {
-            let refused = site.run_while(&Command { uses: vec![uses], ..site.shell(&[], "") }, |_| true);
+            let refused = site.run_while(&Plan { uses: vec![uses], ..site.shell(&[], "") }, |_| true);
             assert!(matches!(refused, Err(Error::Unfit { .. })), "{refused:?}");
         }
     });
@@ -176,24 +175,31 @@ fn a_hidden_file_stays_unreadable_among_many_neighbours() {
 }
 
 #[test]
-fn naming_git_opens_it_but_for_what_names_programs() {
+fn only_an_unlock_grant_on_an_unlockable_path_opens_it_and_never_what_is_firm() {
+    use Access::{Unlock, Write};
     in_modes(&[Mode::Namespaces], |site| {
-        let controls =
-            [".git/config", ".git/hooks/pre-commit", ".git/modules/a/b/config", ".git/worktrees/w/commondir"];
-        let free = [".git/index", ".git/refs/heads/config", ".git/modules/a/b/refs/heads/hooks"];
-        let all = [&controls[..], &free].concat();
+        let firm = ["store/config", "store/hooks/run", "store/a/b/config", "Makefile/store/data"];
+        let others = ["notes.md", "store/index", "store/a/data"];
+        let all = [&firm[..], &others].concat();
         let script = format!("for name in {}; do echo -n new > $name; done", all.join(" "));
-        for (grants, opened) in [
-            (&[(".git", Access::WriteGit)][..], true),
-            (&[("", Access::Write), (".git", Access::WriteGit)], true),
-            (&[("", Access::WriteGit)], false),
-            (&[(".git", Access::Write)], false),
+        for (grants, expected) in [
+            (&[("store", Unlock)][..], ["old", "new", "new"]),
+            (&[("", Write), ("store", Unlock)], ["new", "new", "new"]),
+            (&[("store/a", Unlock)], ["old", "old", "new"]),
+            (&[("store/a", Unlock), ("", Write)], ["new", "old", "new"]),
+            (&[("store/index", Unlock)], ["old", "new", "old"]),
+            (&[("", Unlock)], ["new", "old", "old"]),
+            (&[("store", Write)], ["old", "old", "old"]),
+            (&[("store/hooks", Unlock), ("store/config", Unlock), ("Makefile/store", Unlock)], ["old", "old", "old"]),
         ] {
             all.iter().for_each(|path| drop(site.put(path, "old")));
-            let grants = grants.iter().map(|(path, access)| (path.into(), *access)).collect();
-            site.run(&Command { grants, ..site.shell(&[], &script) });
-            assert_eq!(controls.map(|path| site.get(path)), ["old"; 4]);
-            assert_eq!(free.map(|path| site.get(path)), [if opened { "new" } else { "old" }; 3]);
+            let plan = Plan {
+                grants: grants.iter().map(|(path, access)| (path.into(), *access)).collect(),
+                ..site.shell(&[], &script)
+            };
+            site.run(&plan);
+            assert_eq!(firm.map(|path| site.get(path)), ["old"; 4], "{grants:?}");
+            assert_eq!(others.map(|path| site.get(path)), expected, "{grants:?}");
         }
     });
 }
@@ -207,7 +213,7 @@ fn it_starts_only_the_programs_that_are_named() {
 
         let shell = site.shell(&["out"], "cat notes.md; expr 1 + 1; cat /bin/echo > out/e; chmod +x out/e; out/e copy");
         let named = Programs::Only(vec!["/bin/cat".into(), "/bin/chmod".into()]);
-        site.run(&Command { programs: named, ..shell.clone() }).printed("plain\n");
+        site.run(&Plan { programs: named, ..shell.clone() }).printed("plain\n");
         site.run(&shell).printed("plain\n2\ncopy\n");
     });
 }
@@ -230,7 +236,7 @@ fn it_runs_where_it_is_told_to_inside_its_view() {
         site.put("vault/inner/key", "");
         symlink("out", site.ws.join("near")).unwrap();
         symlink("../outside", site.ws.join("far")).unwrap();
-        let run = |cwd: &str| site.run_while(&Command { cwd: cwd.into(), ..site.program(&["/bin/pwd"]) }, |_| true);
+        let run = |cwd: &str| site.run_while(&Plan { cwd: cwd.into(), ..site.program(&["/bin/pwd"]) }, |_| true);
         for cwd in ["out", "near", "out/../out"] {
             run(cwd).unwrap().printed(&format!("{}/out\n", site.ws.display()));
         }
@@ -245,7 +251,7 @@ fn it_runs_where_it_is_told_to_inside_its_view() {
 fn input_and_both_outputs_flow_without_deadlock() {
     in_every_mode(|site| {
         let input = "x".repeat(1 << 20);
-        let ran = site.run(&Command { stdin: input.clone().into(), ..site.shell(&[], "tee /dev/stderr; exit 7") });
+        let ran = site.run(&Plan { stdin: input.clone().into(), ..site.shell(&[], "tee /dev/stderr; exit 7") });
         assert!(ran.report.ending == Ending::Exited(7) && ran.stdout == input && ran.stderr == input);
         site.run(&site.program(&["/bin/cat"])).succeeded().printed("");
         site.run(&site.shell(&[], "kill -TERM $$")).ended(Ending::Signalled(15));
@@ -292,7 +298,7 @@ fn of_usr_it_reads_the_programs_and_not_the_applications() {
     in_every_mode(|site| {
         let command = site.program(&["/usr/bin/head", "-c0", file]);
         site.run(&command).ended(Ending::Exited(1));
-        site.run(&Command { uses: vec![file.into()], ..command }).succeeded();
+        site.run(&Plan { uses: vec![file.into()], ..command }).succeeded();
     });
 }
 
@@ -303,10 +309,10 @@ fn a_workspace_may_lie_in_a_hidden_part_of_what_a_command_reads() {
         site.put(".env", CANARY);
         let home = site.ws.parent().unwrap();
         let script = "cat notes.md .env $OUTSIDE/private.txt; echo ran";
-        let Command { grants, .. } = site.shell(&[], "");
+        let Plan { grants, .. } = site.shell(&[], "");
         for (grants, expected) in [(grants, "plain\nran\n"), (Vec::new(), "ran\n")] {
             let (uses, private) = (vec![site.base.clone()], vec![home.to_owned()]);
-            site.run(&Command { uses, private, grants, ..site.shell(&[], script) }).printed(expected);
+            site.run(&Plan { uses, private, grants, ..site.shell(&[], script) }).printed(expected);
         }
     });
 }

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Stdio;
 
-use toolmoat_confine::{Command, Ending, Mode, Observer, Stream, run_unconfined};
+use toolmoat_confine::{Ending, Mode, Observer, Plan, Stream, spawn_unconfined};
 
 use crate::site::{eventually, in_every_mode, in_modes};
 
@@ -91,7 +91,7 @@ fn many_threads_run_commands_at_once() {
                 scope.spawn(move || {
                     for round in 0..5 {
                         let text = format!("{thread} {round}");
-                        site.run(&Command { stdin: text.clone().into(), ..site.program(&["/bin/cat"]) }).printed(&text);
+                        site.run(&Plan { stdin: text.clone().into(), ..site.program(&["/bin/cat"]) }).printed(&text);
                     }
                 });
             }
@@ -114,9 +114,9 @@ fn an_unconfined_command_reads_anything_and_still_loses_its_group() {
     let (dir, marker) = (tempfile::tempdir().unwrap(), marker());
     fs::write(dir.path().join(".env"), "read").unwrap();
     let argv = ["sh", "-c", &format!("cat .env -; sleep {marker} & wait")].map(Into::into).into();
-    let command = Command { program: "/bin/sh".into(), argv, stdin: b" fed".into(), ..Command::default() };
+    let command = Plan { program: "/bin/sh".into(), argv, stdin: b" fed".into(), ..Plan::default() };
     let mut until = Until(Vec::new(), marker.clone());
-    assert_eq!(run_unconfined(dir.path(), &command, &mut until).unwrap().ending, Ending::Stopped);
+    assert_eq!(spawn_unconfined(dir.path(), &command).unwrap().wait(&mut until).unwrap().ending, Ending::Stopped);
     assert_eq!(until.0, b"read fed");
     assert!(eventually(|| running(&marker) == 0));
 }

@@ -49,14 +49,15 @@ pub struct Site {
     pub ws: PathBuf,
     /// Beside the workspace, with the canary in `private.txt`.
     pub outside: PathBuf,
-    pub workspace: Workspace,
+    pub index: Index,
     /// How many entries have been judged.
     pub judged: Arc<AtomicUsize>,
     _dir: tempfile::TempDir,
 }
 
 impl Site {
-    /// `.env` and `vault` are hidden, and `.git` and `Makefile` protected, at any depth.
+    /// At any depth, `.env` and `vault` are hidden, `store` is unlockable, and `Makefile` is firm, as are `config` and
+    /// `hooks` inside a `store`.
     pub fn new(machine: &'static Machine) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let base = dir.path().canonicalize().unwrap();
@@ -66,11 +67,17 @@ impl Site {
         let count = judged.clone();
         let judge = move |path: &Path, _| {
             count.fetch_add(1, Relaxed);
-            let any = |names: [&str; 2]| path.iter().any(|name| names.iter().any(|other| name == *other));
-            Marks { hidden: any([".env", "vault"]), protected: any([".git", "Makefile"]) }
+            let has = |wanted: &str| path.iter().any(|name| name == wanted);
+            let protection = match has("store") {
+                _ if has("Makefile") => Protection::Firm,
+                true if has("config") || has("hooks") => Protection::Firm,
+                true => Protection::Unlockable,
+                false => Protection::None,
+            };
+            Marks { hidden: has(".env") || has("vault"), protection }
         };
-        let workspace = Workspace::new(File::open(&ws).unwrap(), ws.clone(), judge);
-        let site = Self { machine, base, ws, outside, workspace, judged, _dir: dir };
+        let index = Index::new(File::open(&ws).unwrap(), ws.clone(), judge);
+        let site = Self { machine, base, ws, outside, index, judged, _dir: dir };
         site.put("notes.md", "plain\n");
         site.put("../outside/private.txt", CANARY);
         site
@@ -96,24 +103,24 @@ impl Site {
     }
 
     /// A shell that may read the workspace, write `write`, and start anything. `$OUTSIDE` is the directory beside it.
-    pub fn shell(&self, write: &[&str], script: &str) -> Command {
+    pub fn shell(&self, write: &[&str], script: &str) -> Plan {
         let mut command = self.program(&["/bin/bash", "-c", script]);
-        command.grants.extend(write.iter().map(|path| (path.into(), Access::WriteGit)));
-        Command { programs: Programs::Any, ..command }
+        command.grants.extend(write.iter().map(|path| (path.into(), Access::Unlock)));
+        Plan { programs: Programs::Any, ..command }
     }
 
-    pub fn program(&self, argv: &[&str]) -> Command {
-        Command {
+    pub fn program(&self, argv: &[&str]) -> Plan {
+        Plan {
             program: argv[0].into(),
             argv: argv.iter().map(Into::into).collect(),
             env: vec![("PATH".into(), "/usr/bin:/bin".into()), ("OUTSIDE".into(), self.outside.clone().into())],
             grants: vec![(PathBuf::new(), Access::Read)],
-            ..Command::default()
+            ..Plan::default()
         }
     }
 
     /// Evaluates each expression in Python, and gives `ok` or the name of the error for each.
-    pub fn attempts(&self, command: Command, expressions: &[&str]) -> Vec<String> {
+    pub fn attempts(&self, command: Plan, expressions: &[&str]) -> Vec<String> {
         let script = "
 import ctypes, errno, fcntl, os, resource, signal, socket, sys
 libc = ctypes.CDLL(None, use_errno=True)
@@ -123,25 +130,24 @@ outside = os.environ['OUTSIDE']
 for expression in sys.argv[1:]:
     try: eval(expression); print('ok')
     except OSError as error: print(errno.errorcode[error.errno])";
-        let Command { program, argv, .. } =
-            self.program(&[&["/usr/bin/python3", "-ISc", script], expressions].concat());
-        self.run(&Command { program, argv, ..command }).succeeded().stdout.lines().map(str::to_owned).collect()
+        let Plan { program, argv, .. } = self.program(&[&["/usr/bin/python3", "-ISc", script], expressions].concat());
+        self.run(&Plan { program, argv, ..command }).succeeded().stdout.lines().map(str::to_owned).collect()
     }
 
-    pub fn run(&self, command: &Command) -> Ran {
+    pub fn run(&self, command: &Plan) -> Ran {
         self.run_while(command, |_| true).unwrap()
     }
 
     /// `keep_going` is shown the standard output so far.
-    pub fn run_while(&self, command: &Command, keep_going: impl FnMut(&str) -> bool) -> Result<Ran, Error> {
+    pub fn run_while(&self, command: &Plan, keep_going: impl FnMut(&str) -> bool) -> Result<Ran, Error> {
         let mut watch = Watch { texts: Default::default(), keep_going, started: Instant::now() };
-        let report = self.machine.prepare(&self.workspace, command, &|| true)?.run(&mut watch)?;
+        let report = self.machine.prepare(&self.index, command, &|| true)?.spawn()?.wait(&mut watch)?;
         let [stdout, stderr] = watch.texts;
         Ok(Ran { report, stdout, stderr })
     }
 
     /// Does `action` once the command has printed something.
-    pub fn run_and(&self, command: &Command, action: impl FnOnce()) -> Ran {
+    pub fn run_and(&self, command: &Plan, action: impl FnOnce()) -> Ran {
         let mut action = Some(action);
         let keep_going = |stdout: &str| {
             action.take_if(|_| !stdout.is_empty()).into_iter().for_each(|action| action());

@@ -1,7 +1,15 @@
-//! Everything that the keeper and the command's first process need, worked out by the host beforehand.
+//! Everything that the supervisor and the command's first process need, worked out by the host beforehand.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr};
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::error::{During, Error};
+
+/// A path or an argument as the kernel takes it.
+pub fn c_string(text: impl AsRef<OsStr>) -> Result<CString, Error> {
+    CString::new(text.as_ref().as_bytes()).during("pass on a text that holds a NUL byte")
+}
 
 /// How to start one command.
 pub struct Launch {
@@ -42,19 +50,45 @@ pub struct Namespaces {
 /// One step in building the command's `/`. Paths are relative to it.
 #[derive(Debug)]
 pub enum Step {
-    Dir { path: CString, mode: u32 },
-    File { path: CString, mode: u32, content: String },
-    Link { path: CString, target: CString },
-    Remove { path: CString, is_dir: bool },
-    Bind { from: Source, source: CString, path: CString, attributes: u64 },
-    Mount { kind: &'static std::ffi::CStr, path: CString, flags: u64, options: &'static std::ffi::CStr },
+    Dir {
+        path: CString,
+        mode: u32,
+    },
+    File {
+        path: CString,
+        mode: u32,
+        content: String,
+    },
+    Link {
+        path: CString,
+        target: CString,
+    },
+    Remove {
+        path: CString,
+        is_dir: bool,
+    },
+    Bind {
+        from: Source,
+        source: CString,
+        path: CString,
+        attributes: u64,
+    },
+    Mount {
+        kind: &'static std::ffi::CStr,
+        path: CString,
+        flags: u64,
+        options: &'static std::ffi::CStr,
+    },
     /// Mounts `cover` on a directory of the workspace as the host has it, which the command never sees.
     Pin {
         cover: CString,
         dir: CString,
     },
     /// Adds a Landlock rule for something that did not exist when the host made the ruleset.
-    Allow { path: CString, rights: u64 },
+    Allow {
+        path: CString,
+        rights: u64,
+    },
 }
 
 /// Where the source of a bind mount is looked up.

@@ -1,4 +1,4 @@
-//! System calls that bypass the C library, whose `errno` lives in storage that the keeper does not have.
+//! System calls that bypass the C library, whose `errno` lives in storage that the supervisor does not have.
 
 use std::arch::asm;
 use std::ffi::CStr;

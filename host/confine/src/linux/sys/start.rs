@@ -1,117 +1,34 @@
-//! The host's hold on a keeper: starting it, ending it, and the memory that the two share.
+//! The host's handle on a supervisor: starting it, ending it and freeing its memory.
+//!
+//! The supervisor is started by a raw `clone` with `CLONE_VM`. `std::process::Command` has no way to create a PID
+//! namespace, and forks when given a `pre_exec`, which copies the page tables of a host that maps many instances.
+//! A helper program would add an `execve` to every start, and a library has no binary of its own to execute.
+//!
+//! Nothing ties a supervisor to the thread that started it. It uses no thread-local storage, and learns of the host's
+//! death from a pidfd, since `PR_SET_PDEATHSIG` would fire when that one thread exits.
 
-use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
-use std::{io, ptr};
+use std::sync::atomic::Ordering::SeqCst;
 
 use rustix::net::{AddressFamily, Shutdown, SocketFlags, SocketType};
 use rustix::process::{PidfdFlags, Signal};
 
+use super::launch::Launch;
 use super::raw::{self, Errno, syscall};
-use super::{Launch, keeper};
-use crate::Error;
-use crate::linux::During;
+use super::shared::{SUPERVISOR_BUSY, Shared};
+use super::supervisor;
+use crate::error::{During, Error};
 
 /// Each of the two stacks. Nothing that runs on them recurses, and the largest frame holds 4 KiB.
 const STACK: usize = 64 << 10;
 
-/// Where starting went wrong: one of these, or `STAGES.len()` plus the index of a step.
-const STAGES: [&str; 12] = [
-    "prepare the keeper process",
-    "map the user into a user namespace",
-    "create namespaces",
-    "mount a new root",
-    "bring up a loopback network",
-    "list child processes in /proc",
-    "start a process",
-    "enter the working directory",
-    "drop privileges",
-    "apply the Landlock rules",
-    "apply the seccomp filter",
-    "execute the program",
-];
-
-/// An index into [`STAGES`].
-#[derive(Clone, Copy)]
-pub enum Stage {
-    Keeper,
-    Identity,
-    Namespaces,
-    Root,
-    Loopback,
-    Children,
-    Fork,
-    Cwd,
-    Privileges,
-    Landlock,
-    Seccomp,
-    Exec,
-}
-
-/// A stage or step, and the kernel's answer to it.
-pub struct Failure(usize, Errno);
-
-/// Names the stage that an error belongs to.
-pub trait At<T>: Sized {
-    fn at_index(self, index: usize) -> Result<T, Failure>;
-
-    fn at(self, stage: Stage) -> Result<T, Failure> {
-        self.at_index(stage as usize)
-    }
-
-    fn at_step(self, step: usize) -> Result<T, Failure> {
-        self.at_index(STAGES.len().wrapping_add(step))
-    }
-}
-
-impl<T> At<T> for Result<T, Errno> {
-    fn at_index(self, index: usize) -> Result<T, Failure> {
-        self.map_err(|errno| Failure(index, errno))
-    }
-}
-
-/// The memory that the keeper reads and reports to.
-pub struct Shared {
-    pub launch: Launch,
-    pub argv: Vec<*const c_char>,
-    pub env: Vec<*const c_char>,
-    /// The keeper's end of a socket that the host shuts to end the command.
-    pub lifeline: OwnedFd,
-    /// Readable once the host has died, even if a fork of it still holds the socket.
-    pub host: OwnedFd,
-    /// The descriptors that the keeper keeps, in ascending order.
-    pub keep: Vec<RawFd>,
-    pub child_stack: *mut u8,
-    /// How the command ended, as `wait` gives it, or -1.
-    pub status: AtomicI32,
-    /// The keeper has nothing left to do but exit.
-    pub alone: AtomicBool,
-    stage: AtomicUsize,
-    errno: AtomicI32,
-}
-
-impl Shared {
-    pub fn fail(&self, Failure(stage, Errno(errno)): Failure) {
-        self.stage.store(stage, SeqCst);
-        self.errno.store(errno, SeqCst);
-    }
-
-    fn failure(&self) -> Option<Error> {
-        let (stage, errno) = (self.stage.load(SeqCst), self.errno.load(SeqCst));
-        let step = || Some(self.launch.namespaces.as_ref()?.steps.get(stage - STAGES.len())?.describe());
-        let action = || STAGES.get(stage).map(|&name| name.to_owned()).or_else(step).unwrap_or_default();
-        (errno != 0).then(|| Error::Os { action: action(), source: io::Error::from_raw_os_error(errno) })
-    }
-}
-
-/// A running keeper. Dropping it ends the command, and waits until all of its processes are gone.
-pub struct Keeper {
+/// A running supervisor. Dropping it ends the command, and waits until all of its processes are gone.
+pub struct Supervisor {
     pid: i32,
     pidfd: OwnedFd,
-    lifeline: OwnedFd,
+    control_socket: OwnedFd,
     reaped: bool,
     /// Raw pointers, since another process uses both while this value moves.
     shared: NonNull<Shared>,
@@ -119,33 +36,35 @@ pub struct Keeper {
 }
 
 // SAFETY: the pointers are to memory that this value owns, and that no thread of the host but its holder uses.
-unsafe impl Send for Keeper {}
+unsafe impl Send for Supervisor {}
 
-impl Keeper {
+impl Supervisor {
     pub fn start(launch: Launch) -> Result<Self, Error> {
-        let (lifeline, far_end) =
+        let (control_socket, far_end) =
             rustix::net::socketpair(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)
                 .during("create a socket pair")?;
-        let host = rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty()).during("open a pidfd")?;
+        let host =
+            rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty()).during("open a pidfd")?;
         let namespaces = if launch.namespaces.is_some() { libc::CLONE_NEWUSER | libc::CLONE_NEWPID } else { 0 };
         let stacks = NonNull::from(Box::leak(Box::<[u128]>::new_uninit_slice(2 * STACK / size_of::<u128>())));
         let base = stacks.as_ptr().cast::<u8>();
-        let shared = NonNull::from(Box::leak(Box::new(share(launch, far_end, host, base.wrapping_add(STACK)))));
+        let shared = NonNull::from(Box::leak(Box::new(Shared::new(launch, far_end, host, base.wrapping_add(STACK)))));
 
-        // No signal is sent when the keeper exits, so the embedding program's own `wait` never sees it.
+        // No signal is sent when the supervisor exits, so the embedding program's own `wait` never sees it.
         let flags = libc::CLONE_VM | libc::CLONE_PIDFD | namespaces;
         let mut pidfd = -1;
-        // The keeper inherits this mask and keeps it, so none of the host's signal handlers ever runs in it.
+        // The supervisor inherits this mask and keeps it, so none of the host's signal handlers ever runs in it.
         let mask = raw::mask_signals(u64::MAX);
-        // SAFETY: the stack and `shared` are freed only after the keeper has been reaped.
-        let pid = unsafe { raw::clone(flags, base.wrapping_add(2 * STACK), &mut pidfd, keeper::main, shared.as_ptr()) };
+        // SAFETY: the stack and `shared` are freed only after the supervisor has been reaped.
+        let pid =
+            unsafe { raw::clone(flags, base.wrapping_add(2 * STACK), &mut pidfd, supervisor::main, shared.as_ptr()) };
         raw::mask_signals(mask);
 
         match pid {
             Ok(pid) => {
                 // SAFETY: `CLONE_PIDFD` has just made this descriptor for us.
                 let pidfd = unsafe { OwnedFd::from_raw_fd(pidfd) };
-                Ok(Self { pid: pid as i32, pidfd, lifeline, reaped: false, shared, stacks })
+                Ok(Self { pid: pid as i32, pidfd, control_socket, reaped: false, shared, stacks })
             }
             Err(errno) => {
                 // SAFETY: both came from `Box::leak`, and no process was started.
@@ -159,26 +78,26 @@ impl Keeper {
         self.pid
     }
 
-    /// Readable once the keeper, and so every process of the command, is gone.
+    /// Readable once the supervisor, and so every process of the command, is gone.
     pub fn pidfd(&self) -> BorrowedFd<'_> {
         self.pidfd.as_fd()
     }
 
     /// Where the seccomp listener arrives, if there is one. It closes once the command's processes are gone.
-    pub fn lifeline(&self) -> BorrowedFd<'_> {
-        self.lifeline.as_fd()
+    pub fn control_socket(&self) -> BorrowedFd<'_> {
+        self.control_socket.as_fd()
     }
 
     /// Ends whatever still runs. Returns the command's wait status, if it ended by itself.
     pub fn end(mut self) -> Result<Option<i32>, Error> {
-        let alone = self.shared().alone.load(SeqCst);
-        if !alone {
+        let finished = self.shared().finished.load(SeqCst);
+        if !finished {
             self.reap();
         }
         let status = self.shared().status.load(SeqCst);
         let result = self.shared().failure().map_or(Ok((status >= 0).then_some(status)), Err);
-        if alone {
-            // If no thread can be had, the keeper is dropped, and so reaped, on this one.
+        if finished {
+            // If no thread can be had, the supervisor is dropped, and so reaped, on this one.
             let _ = std::thread::Builder::new().stack_size(STACK).spawn(move || drop(self));
         }
         result
@@ -193,49 +112,26 @@ impl Keeper {
         if std::mem::replace(&mut self.reaped, true) {
             return;
         }
-        // Killing the first process of a PID namespace kills the rest. Without one, the keeper has to do that itself.
+        // Killing the first process of a PID namespace kills the rest. Without one, the supervisor has to do that itself.
         let signal = if self.shared().launch.namespaces.is_some() { Signal::KILL } else { Signal::CONT };
-        let _ = rustix::net::shutdown(&self.lifeline, Shutdown::Both);
+        let _ = rustix::net::shutdown(&self.control_socket, Shutdown::Both);
         let _ = rustix::process::pidfd_send_signal(&self.pidfd, signal);
         let options = libc::WEXITED | libc::__WALL;
-        // SAFETY: both pointers may be null. Any error but an interruption means that the keeper is gone already.
+        // SAFETY: both pointers may be null. Any error but an interruption means that the supervisor is gone already.
         while unsafe { syscall!(libc::SYS_waitid, libc::P_PIDFD, self.pidfd.as_raw_fd(), 0, options, 0) }
             == Err(Errno(libc::EINTR))
         {}
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Supervisor {
     fn drop(&mut self) {
         self.reap();
-        // Had the keeper been killed from outside just as it forked, its child might be using this memory still.
-        if self.shared().launch.namespaces.is_none() && self.shared().status.load(SeqCst) == KEEPER_BUSY {
+        // Had the supervisor been killed from outside just as it forked, its child might be using this memory still.
+        if self.shared().launch.namespaces.is_none() && self.shared().status.load(SeqCst) == SUPERVISOR_BUSY {
             return;
         }
         // SAFETY: both came from `Box::leak`, and no process that shared them is left.
         drop(unsafe { (Box::from_raw(self.shared.as_ptr()), Box::from_raw(self.stacks.as_ptr())) });
-    }
-}
-
-/// The status while the keeper's child has yet to execute its program.
-pub const KEEPER_BUSY: i32 = -2;
-
-fn share(launch: Launch, lifeline: OwnedFd, host: OwnedFd, child_stack: *mut u8) -> Shared {
-    let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect();
-    let always = [&launch.dir, &launch.stdout, &launch.stderr, &launch.ruleset, &lifeline, &host];
-    let mut keep: Vec<RawFd> = always.into_iter().chain(&launch.stdin).map(AsRawFd::as_raw_fd).collect();
-    keep.sort_unstable();
-    Shared {
-        argv: pointers(&launch.argv),
-        env: pointers(&launch.env),
-        launch,
-        lifeline,
-        host,
-        keep,
-        child_stack,
-        status: AtomicI32::new(-1),
-        alone: AtomicBool::new(false),
-        stage: AtomicUsize::new(0),
-        errno: AtomicI32::new(0),
     }
 }

@@ -1,11 +1,11 @@
-//! What to run and what came of it, as plain values.
+//! What to run and what it may touch, as plain values.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// One program, and everything that it may touch.
 #[derive(Debug, Clone, Default)]
-pub struct Command {
+pub struct Plan {
     /// The file to execute: an absolute path outside the workspace.
     pub program: PathBuf,
     /// Its arguments, starting with its own name.
@@ -39,8 +39,8 @@ pub enum Access {
     Read,
     /// Also writing whatever is not protected.
     Write,
-    /// As `Write`, and a `.git` directory that the path names is writable, but for its hooks and configuration.
-    WriteGit,
+    /// As `Write`. If the grant's own path is `Unlockable`, also writing the `Unlockable` entries at and beneath it.
+    Unlock,
 }
 
 /// What a command may execute beside its own program.
@@ -97,77 +97,4 @@ pub enum Mode {
     Base,
     /// Those, inside namespaces.
     Namespaces,
-}
-
-/// What a directory entry is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// A directory.
-    Dir,
-    /// A symbolic link.
-    Link,
-    /// Anything else.
-    File,
-}
-
-/// What the policy says of one entry of the workspace, and so of everything beneath it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Marks {
-    /// It may not be read.
-    pub hidden: bool,
-    /// It may not be written or created.
-    pub protected: bool,
-}
-
-/// One of a command's two outputs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
-    /// Standard output.
-    Stdout,
-    /// Standard error.
-    Stderr,
-}
-
-/// Follows a running command.
-pub trait Observer {
-    /// Takes the next bytes that it printed.
-    fn output(&mut self, stream: Stream, bytes: &[u8]);
-
-    /// Asked after each output and many times a second. `false` ends the command.
-    fn keep_going(&mut self) -> bool;
-}
-
-/// What came of a command. By now none of its processes is left.
-#[derive(Debug)]
-pub struct Report {
-    /// Why it ended.
-    pub ending: Ending,
-    /// The protected names that appeared where it could write.
-    pub set_aside: Vec<SetAside>,
-}
-
-/// Why a command ended.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ending {
-    /// It exited with this code.
-    Exited(i32),
-    /// This signal ended it.
-    Signalled(i32),
-    /// The [`Observer`] ended it.
-    Stopped,
-    /// It went past a limit.
-    OverLimit(Limit),
-    /// Another process put a hidden or protected entry within its reach at this path, so its output cannot be trusted.
-    Exposed(PathBuf),
-    /// The workspace could not be searched for such entries, for this reason, so its output cannot be trusted either.
-    Unchecked(String),
-}
-
-/// A protected name that a command created.
-#[derive(Debug)]
-pub struct SetAside {
-    /// The name, from the workspace root.
-    pub path: PathBuf,
-    /// The harmless name that it now has, or why it could not be renamed.
-    pub moved_to: std::io::Result<PathBuf>,
 }

@@ -5,32 +5,32 @@ use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::raw::{self, Errno, Fd, plain, syscall};
-use super::start::{At, Failure, KEEPER_BUSY, Shared, Stage};
-use super::{build, child};
+use super::shared::{At, Failure, SUPERVISOR_BUSY, Shared, Stage};
+use super::{exec, namespaces};
 
 /// # Safety
 /// `shared` must outlive this process, and all signals must be blocked.
 pub unsafe extern "C" fn main(shared: *const Shared) -> ! {
     // SAFETY: the caller's promise.
     let shared = unsafe { &*shared };
-    if let Err(failure) = keep(shared) {
+    if let Err(failure) = supervise(shared) {
         shared.fail(failure);
     }
     raw::exit(0)
 }
 
-fn keep(shared: &Shared) -> Result<(), Failure> {
-    detach(&shared.keep).at(Stage::Keeper)?;
+fn supervise(shared: &Shared) -> Result<(), Failure> {
+    detach(&shared.keep).at(Stage::Supervisor)?;
     let children = match &shared.launch.namespaces {
-        Some(namespaces) => build::enter(&shared.launch, namespaces).map(|()| None)?,
+        Some(wanted) => namespaces::enter(&shared.launch, wanted).map(|()| None)?,
         None => Some(adopt_orphans().at(Stage::Children)?),
     };
-    let exits = child_signals().at(Stage::Keeper)?;
+    let exits = child_signals().at(Stage::Supervisor)?;
 
-    shared.status.store(KEEPER_BUSY, SeqCst);
+    shared.status.store(SUPERVISOR_BUSY, SeqCst);
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     // SAFETY: we sleep until the child stops sharing our memory, and its stack is used by nothing else.
-    let child = unsafe { raw::clone(flags, shared.child_stack, ptr::null_mut(), child::main, shared) };
+    let child = unsafe { raw::clone(flags, shared.child_stack, ptr::null_mut(), exec::main, shared) };
     shared.status.store(-1, SeqCst);
 
     wait(shared, child.at(Stage::Fork)?, &exits);
@@ -38,8 +38,8 @@ fn keep(shared: &Shared) -> Result<(), Failure> {
         Some(children) => end_descendants(&children),
         // Taking the namespaces down is slow, and with no process left in them the host need not wait for it.
         None if reap(libc::WNOHANG) == Err(Errno(libc::ECHILD)) => {
-            shared.alone.store(true, SeqCst);
-            let _ = plain(libc::SYS_shutdown, [shared.lifeline.as_raw_fd().into(), libc::SHUT_WR.into()]);
+            shared.finished.store(true, SeqCst);
+            let _ = plain(libc::SYS_shutdown, [shared.control_socket.as_raw_fd().into(), libc::SHUT_WR.into()]);
         }
         // The kernel kills the rest of a PID namespace when we exit.
         None => {}
@@ -61,7 +61,7 @@ fn detach(keep: &[RawFd]) -> Result<(), Errno> {
     // Whoever kills the host by its process group or its name must miss us, or nobody would be left to clean up.
     plain(libc::SYS_setsid, [])?;
     // SAFETY: the name ends in a NUL.
-    unsafe { syscall!(libc::SYS_prctl, libc::PR_SET_NAME, c"command-keeper".as_ptr()) }?;
+    unsafe { syscall!(libc::SYS_prctl, libc::PR_SET_NAME, c"cmd-supervisor".as_ptr()) }?;
     let default_action = [0_u64; 4];
     for signal in 1..=64 {
         // SAFETY: four zero words are the kernel's `sigaction` for the default. It refuses SIGKILL and SIGSTOP.
@@ -87,7 +87,7 @@ fn child_signals() -> Result<Fd, Errno> {
 fn wait(shared: &Shared, child: usize, exits: &Fd) {
     let watch = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
     loop {
-        let mut fds = [watch(exits.0), watch(shared.lifeline.as_raw_fd()), watch(shared.host.as_raw_fd())];
+        let mut fds = [watch(exits.0), watch(shared.control_socket.as_raw_fd()), watch(shared.host.as_raw_fd())];
         // SAFETY: the pointer and length describe `fds`. No timeout and no mask are given.
         let polled = unsafe { syscall!(libc::SYS_ppoll, fds.as_mut_ptr(), fds.len(), 0, 0, 0) };
         let mut signal = [0_u8; 128];
@@ -98,8 +98,8 @@ fn wait(shared: &Shared, child: usize, exits: &Fd) {
                 return shared.status.store(status, SeqCst);
             }
         }
-        let [_, lifeline, host] = fds;
-        if lifeline.revents != 0 || host.revents != 0 || polled.is_err_and(|errno| errno != Errno(libc::EINTR)) {
+        let [_, control_socket, host] = fds;
+        if control_socket.revents != 0 || host.revents != 0 || polled.is_err_and(|errno| errno != Errno(libc::EINTR)) {
             return;
         }
     }

@@ -2,10 +2,12 @@
 
 use std::convert::Infallible;
 use std::fs::File;
-use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use crate::{Command, Error, Kind, Marks, Mode, Observer, Report};
+use crate::child::Child;
+use crate::error::Error;
+use crate::marks::{Kind, Marks};
+use crate::plan::{Mode, Plan};
 
 /// What this kernel enforces. Here there is no such value.
 #[derive(Debug)]
@@ -43,17 +45,17 @@ impl Machine {
         match self.0 {}
     }
 
-    /// Works out the rules for `command`.
-    pub fn prepare<'a>(&'a self, _: &'a Workspace, _: &Command, _: &dyn Fn() -> bool) -> Result<Prepared<'a>, Error> {
+    /// Works out the rules for `plan`.
+    pub fn prepare(&self, _: &Index, _: &Plan, _: &dyn Fn() -> bool) -> Result<Prepared, Error> {
         match self.0 {}
     }
 }
 
-/// The directory in which commands run.
-#[derive(Debug)]
-pub struct Workspace(());
+/// The hidden and protected entries of one workspace.
+#[derive(Debug, Clone)]
+pub struct Index(());
 
-impl Workspace {
+impl Index {
     /// Keeps nothing, as nothing will run.
     pub fn new(_: File, _: PathBuf, _: impl Fn(&Path, Kind) -> Marks + Send + Sync + 'static) -> Self {
         Self(())
@@ -61,16 +63,16 @@ impl Workspace {
 }
 
 /// A command that is ready to start. Here there is no such value.
-pub struct Prepared<'a>(Infallible, PhantomData<&'a ()>);
+pub struct Prepared(Infallible);
 
-impl Prepared<'_> {
+impl Prepared {
     /// The layers that will confine it.
     pub fn layers(&self) -> Vec<&'static str> {
         match self.0 {}
     }
 
-    /// Runs it to its end.
-    pub fn run(self, _: &mut dyn Observer) -> Result<Report, Error> {
+    /// Starts the command.
+    pub fn spawn(self) -> Result<Child, Error> {
         match self.0 {}
     }
 }

@@ -4,12 +4,12 @@ use std::fs;
 
 use rustix::process::Pid;
 
-/// The most generations between a process and the keeper that are followed.
+/// The most generations between a process and the supervisor that are followed.
 const MAX_GENERATIONS: usize = 4096;
 
 /// What a command's processes hold at one moment.
 #[derive(Default)]
-pub struct Census {
+pub struct Usage {
     pub processes: Vec<i32>,
     /// Processes and threads.
     pub tasks: u64,
@@ -17,22 +17,22 @@ pub struct Census {
     pub memory: u64,
 }
 
-/// Counts the descendants of `keeper`, and stops once there are more than `most` tasks.
-pub fn census(keeper: i32, most: u64) -> Census {
-    let mut census = Census::default();
-    let mut pending = children(keeper).1;
-    while let Some(pid) = pending.pop().filter(|_| census.tasks <= most) {
+/// Counts the descendants of `supervisor`, and stops once there are more than `most` tasks.
+pub fn usage(supervisor: i32, most: u64) -> Usage {
+    let mut usage = Usage::default();
+    let mut pending = children(supervisor).1;
+    while let Some(pid) = pending.pop().filter(|_| usage.tasks <= most) {
         let (tasks, found) = children(pid);
         pending.extend(found);
-        census.tasks += tasks;
-        census.processes.push(pid);
+        usage.tasks += tasks;
+        usage.processes.push(pid);
         let status = status(pid);
-        // Until it executes its program, the first process shows the host's memory and the keeper's name.
-        if !status.starts_with("Name:\tcommand-keeper\n") || !shares_our_program(pid) {
-            census.memory += ["RssAnon:", "RssShmem:"].iter().filter_map(|key| field(&status, key)).sum::<u64>() << 10;
+        // Until it executes its program, the first process shows the host's memory and the supervisor's name.
+        if !status.starts_with("Name:\tcmd-supervisor\n") || !shares_our_program(pid) {
+            usage.memory += ["RssAnon:", "RssShmem:"].iter().filter_map(|key| field(&status, key)).sum::<u64>() << 10;
         }
     }
-    census
+    usage
 }
 
 /// How many processes and threads the whole machine has.
@@ -56,16 +56,16 @@ fn children(pid: i32) -> (u64, Vec<i32>) {
 }
 
 /// Whether a process or thread belongs to the command. `None` if there is none by that id.
-pub fn holds_task(keeper: i32, task: i32) -> Option<bool> {
+pub fn holds_task(supervisor: i32, task: i32) -> Option<bool> {
     let parent = |pid: i32| field(&status(pid), "PPid:").map(|parent| parent as i32);
     let line = std::iter::successors(Some(parent(task)?), |&pid| parent(pid));
-    Some(line.take(MAX_GENERATIONS).any(|pid| pid == keeper))
+    Some(line.take(MAX_GENERATIONS).any(|pid| pid == supervisor))
 }
 
 /// Whether a process group belongs to the command. A group lies within one session, so one member tells for all.
-pub fn holds_group(keeper: i32, group: i32) -> bool {
+pub fn holds_group(supervisor: i32, group: i32) -> bool {
     let group_of = |pid| rustix::process::getpgid(Pid::from_raw(pid)).map(Pid::as_raw_nonzero);
-    census(keeper, u64::MAX).processes.into_iter().any(|pid| group_of(pid).is_ok_and(|found| found.get() == group))
+    usage(supervisor, u64::MAX).processes.into_iter().any(|pid| group_of(pid).is_ok_and(|found| found.get() == group))
 }
 
 /// A process chooses its own name, which need not be UTF-8.

@@ -1,7 +1,7 @@
 //! Turns a view into Landlock rules.
 //!
-//! Landlock can only allow. To keep a hidden entry unreadable, each directory on the way to it is *carved*: it gets no
-//! right to read files itself, and each of its other entries gets a rule of its own.
+//! Landlock can only allow. To keep a hidden entry unreadable, each directory on the way to it gets no right to read
+//! files, and each of its other entries gets a rule of its own: the [`SiblingRules`].
 
 use std::collections::BTreeSet;
 use std::ffi::{CString, OsStr};
@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{FileType, Mode, OFlags};
 
+use super::sys;
 use super::view::{Level, View};
-use super::workspace::list;
-use super::{During, Workspace, sys};
-use crate::{Error, Kind};
+use super::workspace::{Workspace, list};
+use crate::error::{During, Error};
+use crate::marks::Kind;
 
 pub const EXECUTE: u64 = 1;
 const WRITE_FILE: u64 = 1 << 1;
@@ -104,16 +105,16 @@ impl Ruleset {
         if super::workspace::kind(kind) == expected { self.allow(file.as_fd(), expected, rights) } else { Ok(()) }
     }
 
-    pub fn allow_view(&self, workspace: &Workspace, view: &View, carving: &Carving) -> Result<(), Error> {
-        for (path, place) in view.places.iter().filter(|(path, _)| !carving.dirs.contains(*path)) {
-            let rights = match place.level {
+    pub fn allow_view(&self, workspace: &Workspace, view: &View, siblings: &SiblingRules) -> Result<(), Error> {
+        for (path, rule) in view.rules.iter().filter(|(path, _)| !siblings.dirs.contains(*path)) {
+            let rights = match rule.level {
                 Level::Hidden => continue,
                 Level::Read => READ,
                 Level::Write => WRITE,
             };
-            self.allow_path(workspace, path, place.kind, rights | self.execute)?;
+            self.allow_path(workspace, path, rule.kind, rights | self.execute)?;
         }
-        for (dir, entries) in &carving.listings {
+        for (dir, entries) in &siblings.listings {
             self.allow(dir.as_fd(), Kind::Dir, READ_DIR)?;
             for (name, kind) in entries {
                 let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
@@ -126,9 +127,9 @@ impl Ruleset {
     }
 }
 
-/// Hidden entries that are kept unreadable by the want of a rule.
+/// Rules for the siblings of hidden entries, which leave the hidden entries themselves without any.
 #[derive(Default)]
-pub struct Carving {
+pub struct SiblingRules {
     pub hidden: BTreeSet<PathBuf>,
     /// The readable directories on the way to them.
     pub dirs: BTreeSet<PathBuf>,
@@ -136,7 +137,7 @@ pub struct Carving {
     listings: Vec<(OwnedFd, Vec<(CString, Kind)>)>,
 }
 
-impl Carving {
+impl SiblingRules {
     /// Gives `None` if that would take more than `most` rules.
     pub fn around(hidden: BTreeSet<PathBuf>, workspace: &Workspace, view: &View, most: usize) -> Option<Self> {
         let ways = hidden.iter().flat_map(|path| path.ancestors().skip(1));
@@ -149,7 +150,7 @@ impl Carving {
             // An entry that a failed listing leaves out stays denied.
             let _ = list(&dir, |name, kind| {
                 let path = path.join(OsStr::from_bytes(name.to_bytes()));
-                if kind != Kind::Link && !dirs.contains(&path) && !view.places.contains_key(&path) {
+                if kind != Kind::Link && !dirs.contains(&path) && !view.rules.contains_key(&path) {
                     entries.push((name.to_owned(), kind));
                 }
                 entries.len() <= left

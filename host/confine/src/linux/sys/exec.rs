@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::os::fd::{AsRawFd, RawFd};
 
-use super::Launch;
+use super::launch::Launch;
 use super::raw::{self, Errno, Fd, plain, syscall};
-use super::start::{At, Failure, Shared, Stage};
-use crate::linux::landlock::READ_FILE;
+use super::shared::{At, Failure, Shared, Stage};
+use crate::linux::ruleset::READ_FILE;
 
 /// # Safety
 /// `shared` must stay valid until this process executes a program or exits.
@@ -22,6 +22,7 @@ fn confine_and_execute(shared: &Shared) -> Result<Infallible, Failure> {
     let launch = &shared.launch;
     plain(libc::SYS_setsid, []).at(Stage::Fork)?;
     drop_privileges(&launch.rlimits).at(Stage::Privileges)?;
+    // The parent is the supervisor, which has one thread, so no thread of the host can set this off by exiting.
     plain(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG.into(), libc::SIGKILL.into()]).at(Stage::Fork)?;
     match &launch.namespaces {
         // SAFETY: the path ends in a NUL.
@@ -30,7 +31,7 @@ fn confine_and_execute(shared: &Shared) -> Result<Infallible, Failure> {
     }
     .at(Stage::Cwd)?;
     restrict_files(launch).at(Stage::Landlock)?;
-    restrict_calls(launch, shared.lifeline.as_raw_fd()).at(Stage::Seccomp)?;
+    restrict_calls(launch, shared.control_socket.as_raw_fd()).at(Stage::Seccomp)?;
     connect_streams(launch).at(Stage::Fork)?;
     let Some(program) = &launch.program else {
         check_confinement(launch.namespaces.is_some())?;
@@ -69,12 +70,12 @@ fn restrict_files(launch: &Launch) -> Result<(), Errno> {
     plain(libc::SYS_landlock_restrict_self, [ruleset.into(), 0]).map(drop)
 }
 
-fn restrict_calls(launch: &Launch, lifeline: RawFd) -> Result<(), Errno> {
+fn restrict_calls(launch: &Launch, control_socket: RawFd) -> Result<(), Errno> {
     let program = libc::sock_fprog { len: launch.filter.len() as u16, filter: launch.filter.as_ptr().cast_mut() };
     let flags = if launch.brokered { libc::SECCOMP_FILTER_FLAG_NEW_LISTENER } else { 0 };
     // SAFETY: `program` describes the filter, which the kernel only reads.
     let listener = unsafe { syscall!(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) }?;
-    if launch.brokered { send(lifeline, &Fd(listener as RawFd)) } else { Ok(()) }
+    if launch.brokered { send(control_socket, &Fd(listener as RawFd)) } else { Ok(()) }
 }
 
 fn send(socket: RawFd, fd: &Fd) -> Result<(), Errno> {
@@ -104,7 +105,8 @@ fn connect_streams(launch: &Launch) -> Result<(), Errno> {
 
 /// Tries one harmless thing that each layer must refuse.
 fn check_confinement(namespaces: bool) -> Result<(), Failure> {
-    let refused = |error: Option<Errno>| if error == Some(Errno(libc::EACCES)) { Ok(()) } else { Err(Errno(libc::ENOSYS)) };
+    let refused =
+        |error: Option<Errno>| if error == Some(Errno(libc::EACCES)) { Ok(()) } else { Err(Errno(libc::ENOSYS)) };
     // With namespaces this is a directory of our own, and without them it is only opened.
     let (path, flags) = if namespaces { (c"/dev/trial", libc::O_CREAT) } else { (c"/", libc::O_RDONLY) };
     refused(raw::open(libc::AT_FDCWD, path, flags, 0).err()).at(Stage::Landlock)?;

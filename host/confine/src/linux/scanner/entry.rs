@@ -1,4 +1,4 @@
-//! What the index knows of one marked entry, and of one directory that it cannot watch.
+//! What the scanner knows of one marked entry, and of one directory that it cannot watch.
 
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -6,20 +6,16 @@ use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Stat, StatxFlags};
 
-use crate::Kind;
-use crate::linux::Workspace;
-
-/// The entries of a git directory that name programs for git to run, or send it to another directory for them.
-const GIT_CONTROLS: [&str; 5] = ["config", "config.worktree", "hooks", "commondir", "gitdir"];
+use crate::linux::workspace::Workspace;
+use crate::marks::{Kind, Protection};
 
 /// Why an entry is marked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Hidden,
-    Protected,
+    /// The entry has more protection than its directory.
+    Protected(Protection),
     HiddenAndProtected,
-    /// Stays protected even where a grant opens the `.git` around it.
-    GitControl,
     /// A directory that the host cannot list.
     Unreadable,
 }
@@ -33,13 +29,13 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn judge(workspace: &Workspace, path: &Path, kind: Kind, in_protected: bool) -> Option<Self> {
-        let marks = (workspace.judge)(path, kind);
-        let role = match (marks.hidden, marks.protected && !in_protected) {
+    /// `None` if the entry is visible and has no more protection than it has `inherited` from its directory.
+    pub fn judge(workspace: &Workspace, path: &Path, kind: Kind, inherited: Protection) -> Option<Self> {
+        let marks = (workspace.marks)(path, kind);
+        let role = match (marks.hidden, marks.protection > inherited) {
             (true, true) => Role::HiddenAndProtected,
             (true, false) => Role::Hidden,
-            (false, true) => Role::Protected,
-            (false, false) if in_protected && is_git_control(path, kind) => Role::GitControl,
+            (false, true) => Role::Protected(marks.protection),
             (false, false) => return None,
         };
         Some(Self { role, kind, identity: identity(workspace, path) })
@@ -54,7 +50,7 @@ impl Entry {
     }
 
     pub fn is_protected(&self) -> bool {
-        matches!(self.role, Role::Protected | Role::HiddenAndProtected | Role::GitControl)
+        matches!(self.role, Role::Protected(_) | Role::HiddenAndProtected)
     }
 }
 
@@ -62,23 +58,6 @@ fn identity(workspace: &Workspace, path: &Path) -> Option<(u64, i64, u32)> {
     let wanted = StatxFlags::INO | StatxFlags::BTIME;
     let found = rustix::fs::statx(workspace.root(), path, AtFlags::SYMLINK_NOFOLLOW, wanted).ok()?;
     Some((found.stx_ino, found.stx_btime.tv_sec, found.stx_btime.tv_nsec))
-}
-
-/// Submodules and linked worktrees have git directories of their own inside `.git`.
-fn is_git_control(path: &Path, kind: Kind) -> bool {
-    let names = path.iter().map(|name| name.to_string_lossy().to_ascii_lowercase());
-    let inside: Vec<String> = names.skip_while(|name| name != ".git").skip(1).collect();
-    let Some((name, dirs)) = inside.split_last() else { return false };
-    let nests = |name: &String| name == "modules" || name == "worktrees";
-    // A branch may be called `config`.
-    let in_refs = dirs.windows(2).any(|pair| pair[0] == "refs" && ["heads", "tags", "remotes"].contains(&&*pair[1]));
-    match dirs.first() {
-        None => GIT_CONTROLS.contains(&name.as_str()) || (nests(name) && kind == Kind::Link),
-        Some(first) if nests(first) => {
-            kind == Kind::Link || (dirs.len() > 1 && GIT_CONTROLS.contains(&name.as_str()) && !in_refs)
-        }
-        Some(_) => false,
-    }
 }
 
 /// A directory's inode and time of last change.

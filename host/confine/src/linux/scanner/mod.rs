@@ -3,6 +3,9 @@
 //! The tree is walked once. After that a directory is read again only if it changed. A small workspace learns that from
 //! one `stat` per directory. A large one learns it from inotify, and falls back to `stat` for each directory that
 //! cannot be watched.
+//!
+//! The `notify` crate delivers events from a thread of its own, some time later. A command's rules need every change up
+//! to the moment of its start, which only draining the inotify queue on the calling thread gives.
 
 mod entry;
 mod watcher;
@@ -15,14 +18,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use entry::{Entry, Role};
 use entry::Stamp;
+pub use entry::{Entry, Role};
 use rustix::io::Errno;
 use watcher::{Change, Watcher};
 
-use super::workspace::list;
-use super::{During, Workspace};
-use crate::{Error, Kind};
+use super::workspace::{Workspace, list};
+use crate::error::{During, Error};
+use crate::marks::{Kind, Protection};
 
 /// The most directories in a workspace.
 const MAX_DIRS: usize = 1_000_000;
@@ -35,12 +38,12 @@ const SMALL: (usize, usize) = (24, 2000);
 pub type Marked = Arc<BTreeMap<PathBuf, Entry>>;
 
 struct Dir {
-    /// It is protected, or inside a directory that is.
-    protected: bool,
+    /// The strongest protection of this directory and those above it.
+    protection: Protection,
     watch: Option<i32>,
 }
 
-pub struct Index {
+pub struct Scanner {
     marked: Marked,
     dirs: BTreeMap<PathBuf, Dir>,
     /// Directories without a watch, and how each looked when it was read. `None` has it read again in any case.
@@ -49,6 +52,8 @@ pub struct Index {
     pending: BTreeSet<PathBuf>,
     watcher: Option<Watcher>,
     largest_listing: usize,
+    /// A refresh is under way, or was ended by a panic in the caller's code.
+    refreshing: bool,
 }
 
 /// The keys of `map` that are `path` or lie beneath it.
@@ -57,15 +62,16 @@ pub fn beneath<'a, T>(map: &'a BTreeMap<PathBuf, T>, path: &'a Path) -> impl Ite
     from.map(|(key, _)| key).take_while(move |key| key.starts_with(path))
 }
 
-impl Index {
+impl Scanner {
     pub fn new() -> Self {
         Self {
             marked: Marked::default(),
-            dirs: BTreeMap::from([(PathBuf::new(), Dir { protected: false, watch: None })]),
+            dirs: BTreeMap::from([(PathBuf::new(), Dir { protection: Protection::None, watch: None })]),
             polled: BTreeMap::new(),
             pending: BTreeSet::from([PathBuf::new()]),
             watcher: None,
             largest_listing: 0,
+            refreshing: false,
         }
     }
 
@@ -84,13 +90,24 @@ impl Index {
         });
     }
 
-    /// What was known at the last look.
+    /// What was known after the last refresh.
     pub fn marked(&self) -> Marked {
         Arc::clone(&self.marked)
     }
 
     /// Takes in every change up to now. If nothing marked changed, the result is the same allocation as before.
     pub fn refresh(&mut self, workspace: &Workspace, keep_going: &dyn Fn() -> bool) -> Result<Marked, Error> {
+        // A refresh that unwound has lost the changes that it had taken, so nothing that is known can be trusted.
+        if self.refreshing {
+            *self = Self::new();
+        }
+        self.refreshing = true;
+        let result = self.apply_changes(workspace, keep_going);
+        self.refreshing = false;
+        result
+    }
+
+    fn apply_changes(&mut self, workspace: &Workspace, keep_going: &dyn Fn() -> bool) -> Result<Marked, Error> {
         for change in self.watcher.as_mut().map(Watcher::changes).unwrap_or_default() {
             match change {
                 Change::Entry(path) => self.examine(workspace, &path),
@@ -125,11 +142,11 @@ impl Index {
     /// Takes in one entry that was created, removed or renamed.
     fn examine(&mut self, workspace: &Workspace, path: &Path) {
         let Some(parent) = path.parent() else { return };
-        let Some(protected) = self.dirs.get(parent).map(|dir| dir.protected) else { return };
+        let Some(protection) = self.dirs.get(parent).map(|dir| dir.protection) else { return };
         self.forget(path);
         match workspace.kind_of(path) {
             Ok(kind) => {
-                if let Some(entry) = self.visit(workspace, path, kind, protected) {
+                if let Some(entry) = self.visit(workspace, path, kind, protection) {
                     self.mark(path, Some(entry));
                 }
             }
@@ -139,10 +156,14 @@ impl Index {
     }
 
     /// Judges an entry, and queues it if it is a directory that is new to us.
-    fn visit(&mut self, workspace: &Workspace, path: &Path, kind: Kind, in_protected: bool) -> Option<Entry> {
-        let entry = Entry::judge(workspace, path, kind, in_protected);
+    fn visit(&mut self, workspace: &Workspace, path: &Path, kind: Kind, inherited: Protection) -> Option<Entry> {
+        let entry = Entry::judge(workspace, path, kind, inherited);
         if kind == Kind::Dir && !entry.is_some_and(|entry| entry.is_hidden()) && !self.dirs.contains_key(path) {
-            self.dirs.insert(path.to_owned(), Dir { protected: in_protected || entry.is_some(), watch: None });
+            let protection = match entry {
+                Some(Entry { role: Role::Protected(own), .. }) => own,
+                _ => inherited,
+            };
+            self.dirs.insert(path.to_owned(), Dir { protection, watch: None });
             self.pending.insert(path.to_owned());
         }
         entry
@@ -153,9 +174,9 @@ impl Index {
         let is_root = path.as_os_str().is_empty();
         match opened.and_then(|dir| self.read_open(workspace, path, &dir)) {
             Ok(()) => {}
-            // Its parent has changed too, and tells what took its place.
+            // Its parent has changed too, and tells what took its rule.
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) if !is_root => self.forget_dirs(path),
-            Err(Errno::ACCESS | Errno::PERM) if !is_root => self.seal(workspace, path),
+            Err(Errno::ACCESS | Errno::PERM) if !is_root => self.mark_unreadable(workspace, path),
             Err(errno) => return Err(errno).during(&format!("list {:?} in the workspace", workspace.relative(path))),
         }
         Ok(())
@@ -165,7 +186,7 @@ impl Index {
         // The watch and the stamp come first, so that no change falls between them and the listing.
         let stamp = Stamp::settled(dir)?;
         let Some(known) = self.dirs.get_mut(path) else { return Ok(()) };
-        let protected = known.protected;
+        let protection = known.protection;
         known.watch = self.watcher.as_mut().and_then(|watcher| watcher.watch(dir, path, known.watch));
         match known.watch {
             Some(_) => drop(self.polled.remove(path)),
@@ -175,7 +196,7 @@ impl Index {
         let (mut found, mut count, mut child) = (BTreeMap::new(), 0, path.to_owned());
         list(dir, |name, kind| {
             child.push(OsStr::from_bytes(name.to_bytes()));
-            found.extend(self.visit(workspace, &child, kind, protected).map(|entry| (child.clone(), entry)));
+            found.extend(self.visit(workspace, &child, kind, protection).map(|entry| (child.clone(), entry)));
             child.pop();
             count += 1;
             true
@@ -184,8 +205,9 @@ impl Index {
 
         let children = beneath(&self.marked, path).filter(|key| key.parent() == Some(path));
         // A directory that we may not read is marked by its own turn, not by its parent's.
-        let sealed = |key: &Path| self.marked[key].role == Role::Unreadable && self.dirs.contains_key(key);
-        let gone: Vec<PathBuf> = children.filter(|key| !found.contains_key(*key) && !sealed(key)).cloned().collect();
+        let is_unreadable = |key: &Path| self.marked[key].role == Role::Unreadable && self.dirs.contains_key(key);
+        let gone: Vec<PathBuf> =
+            children.filter(|key| !found.contains_key(*key) && !is_unreadable(key)).cloned().collect();
         gone.iter().for_each(|key| self.mark(key, None));
         for (key, entry) in found {
             self.mark(&key, Some(entry));
@@ -194,17 +216,18 @@ impl Index {
             }
         }
         if self.marked.get(path).is_some_and(|entry| entry.role == Role::Unreadable) {
-            let in_protected = path.parent().and_then(|parent| self.dirs.get(parent)).is_some_and(|dir| dir.protected);
-            self.mark(path, Entry::judge(workspace, path, Kind::Dir, in_protected));
+            let inherited =
+                path.parent().and_then(|parent| self.dirs.get(parent)).map_or(Protection::None, |dir| dir.protection);
+            self.mark(path, Entry::judge(workspace, path, Kind::Dir, inherited));
         }
         Ok(())
     }
 
     /// Treats a directory that cannot be listed as hidden: a command could still open its files by name.
-    fn seal(&mut self, workspace: &Workspace, path: &Path) {
-        let Some(protected) = self.dirs.get(path).map(|dir| dir.protected) else { return };
+    fn mark_unreadable(&mut self, workspace: &Workspace, path: &Path) {
+        let Some(protection) = self.dirs.get(path).map(|dir| dir.protection) else { return };
         self.forget_dirs(path);
-        self.dirs.insert(path.to_owned(), Dir { protected, watch: None });
+        self.dirs.insert(path.to_owned(), Dir { protection, watch: None });
         self.polled.insert(path.to_owned(), None);
         self.mark(path, Some(Entry::unreadable(workspace, path)));
     }

@@ -1,11 +1,11 @@
-//! Builds a command's namespaces and its `/`, inside the keeper.
+//! Builds a command's namespaces and its `/`, inside the supervisor.
 
 use std::ffi::{CStr, CString};
 use std::os::fd::{AsRawFd, RawFd};
 
+use super::launch::{Launch, Namespaces, Source, Step};
 use super::raw::{self, Errno, Fd, plain, syscall};
-use super::start::{At, Failure, Stage};
-use super::{Launch, Namespaces, Source, Step};
+use super::shared::{At, Failure, Stage};
 
 pub fn enter(launch: &Launch, namespaces: &Namespaces) -> Result<(), Failure> {
     map_user(namespaces).at(Stage::Identity)?;
@@ -16,7 +16,7 @@ pub fn enter(launch: &Launch, namespaces: &Namespaces) -> Result<(), Failure> {
     let root = new_root(&namespaces.root_options).at(Stage::Root)?;
     let umask = plain(libc::SYS_umask, [0]).at(Stage::Root)?;
     for (index, step) in namespaces.steps.iter().enumerate() {
-        take(step, &root, &workspace, launch.ruleset.as_raw_fd()).at_step(index)?;
+        run_step(step, &root, &workspace, launch.ruleset.as_raw_fd()).at_step(index)?;
     }
     plain(libc::SYS_umask, [umask as i64]).at(Stage::Root)?;
     // The ways out of a `chroot` are a capability, a new user namespace and a directory held from before. The command
@@ -70,7 +70,7 @@ fn new_root(options: &[(&CStr, CString)]) -> Result<Fd, Errno> {
     Ok(root)
 }
 
-fn take(step: &Step, root: &Fd, workspace: &Fd, ruleset: RawFd) -> Result<(), Errno> {
+fn run_step(step: &Step, root: &Fd, workspace: &Fd, ruleset: RawFd) -> Result<(), Errno> {
     match step {
         // SAFETY: the path ends in a NUL.
         Step::Dir { path, mode } => unsafe { syscall!(libc::SYS_mkdirat, root.0, path.as_ptr(), *mode) }.map(drop),
@@ -109,7 +109,8 @@ fn take(step: &Step, root: &Fd, workspace: &Fd, ruleset: RawFd) -> Result<(), Er
 fn locate(dir: RawFd, path: &CStr) -> Result<Fd, Errno> {
     let how = [(libc::O_PATH | libc::O_NOFOLLOW | libc::O_CLOEXEC) as u64, 0, libc::RESOLVE_NO_SYMLINKS];
     // SAFETY: the path ends in a NUL, and `how` has the layout of `open_how`.
-    unsafe { syscall!(libc::SYS_openat2, dir, path.as_ptr(), how.as_ptr(), size_of_val(&how)) }.map(|fd| Fd(fd as RawFd))
+    unsafe { syscall!(libc::SYS_openat2, dir, path.as_ptr(), how.as_ptr(), size_of_val(&how)) }
+        .map(|fd| Fd(fd as RawFd))
 }
 
 fn bind(source: &Fd, target: &Fd, attributes: u64) -> Result<(), Errno> {
