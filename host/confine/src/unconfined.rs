@@ -1,4 +1,4 @@
-//! Runs a command with no confinement at all, for a rule that asks for that in plain words. This works on any Unix.
+//! Runs a command with no confinement at all, for a caller that asks for that. This works on any Unix.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};

@@ -1,5 +1,8 @@
 //! Compiles a table of system calls into the classic BPF that seccomp runs.
 //!
+//! The `seccompiler` crate gives a filter one action for the calls that match and one for the rest. This table needs
+//! an action for each case: several error numbers, success that does nothing, and a notification to the broker.
+//!
 //! The result is a binary search over ranges. The kernel compiles and analyses a filter each time it is installed, so
 //! a short one starts a command sooner.
 
@@ -119,4 +122,86 @@ fn finish(action: Action) -> sock_filter {
         Action::Ask => libc::SECCOMP_RET_USER_NOTIF,
     };
     statement(BPF_RET, verdict)
+}
+
+#[cfg(test)]
+mod tests {
+    use libc::{ENOSYS, SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_USER_NOTIF};
+
+    use super::*;
+
+    /// Runs a filter as the kernel does, on the words of a `seccomp_data`. The opcodes are those of `linux/filter.h`.
+    fn interpret(filter: &[sock_filter], architecture: u32, number: u32, arguments: [u64; 6]) -> u32 {
+        let halves = arguments.into_iter().flat_map(|argument| [argument as u32, (argument >> 32) as u32]);
+        let data: Vec<u32> = [number, architecture, 0, 0].into_iter().chain(halves).collect();
+        let (mut next, mut accumulator) = (0, 0);
+        loop {
+            let sock_filter { code, jt, jf, k } = filter[next];
+            next += 1;
+            match code {
+                0x20 => accumulator = data[k as usize / 4],
+                0x54 => accumulator &= k,
+                0x05 => next += k as usize,
+                0x15 => next += usize::from(if accumulator == k { jt } else { jf }),
+                0x35 => next += usize::from(if accumulator >= k { jt } else { jf }),
+                0x06 => return k,
+                _ => panic!("unknown opcode {code:#x}"),
+            }
+        }
+    }
+
+    /// What a rule says, worked out without compiling it.
+    fn expected(rule: &Rule, arguments: [u64; 6]) -> u32 {
+        let holds = |test: &Test| arguments[test.argument as usize] as u32 & test.mask == test.value;
+        match rule.cases.iter().find(|(tests, _)| tests.iter().all(holds)).map_or(rule.otherwise, |case| case.1) {
+            Action::Allow => SECCOMP_RET_ALLOW,
+            Action::Fail(errno) => SECCOMP_RET_ERRNO + errno as u32,
+            Action::Ask => SECCOMP_RET_USER_NOTIF,
+        }
+    }
+
+    /// Its tests compare with small numbers, so that random arguments often satisfy them.
+    fn random_rule(random: &mut fastrand::Rng) -> Rule {
+        let actions = [Action::Allow, Action::Ask, Action::Fail(0), Action::Fail(libc::EPERM)];
+        let mut rule = actions[random.usize(..4)].rule();
+        for _ in 0..random.u8(..4) {
+            let tests: Vec<Test> = (0..random.u8(1..4))
+                .map(|_| masked(random.u32(..6), [u32::MAX, 1, 3][random.usize(..3)], random.u32(..2)))
+                .collect();
+            rule = rule.but(actions[random.usize(..4)], &tests);
+        }
+        rule
+    }
+
+    #[test]
+    fn a_filter_gives_every_call_the_action_of_its_rule() {
+        const UNKNOWN: u32 = 200;
+        let mut far_jumps = 0;
+        for seed in 0..40 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let rules: BTreeMap<i64, Rule> =
+                (0..seed * 4).map(|_| (random.i64(0..220), random_rule(&mut random))).collect();
+            let filter = compile(&rules, UNKNOWN.into());
+            far_jumps += filter.iter().filter(|step| u32::from(step.code) == BPF_JMP | BPF_JA).count();
+            // The last two are a call of the x32 ABI and the number -1.
+            for number in (0..230).chain([0x4000_0001, u32::MAX]) {
+                let default = if number < UNKNOWN { Action::Allow } else { Action::Fail(ENOSYS) }.rule();
+                let rule = rules.get(&number.into()).unwrap_or(&default);
+                for _ in 0..8 {
+                    let arguments = [(); 6].map(|()| random.u64(..6) | random.u64(..2) << 32);
+                    let verdict = interpret(&filter, ARCHITECTURE, number, arguments);
+                    assert_eq!(verdict, expected(rule, arguments), "seed {seed}, call {number}, {arguments:?}");
+                }
+            }
+        }
+        assert!(far_jumps > 0, "no table was large enough to need a jump of more than 255 instructions");
+    }
+
+    #[test]
+    fn a_call_of_another_architecture_kills_the_process() {
+        const I386: u32 = 0x4000_0003;
+        let filter = compile(&BTreeMap::new(), 10);
+        assert_eq!(interpret(&filter, ARCHITECTURE, 1, [0; 6]), SECCOMP_RET_ALLOW);
+        assert_eq!(interpret(&filter, I386, 1, [0; 6]), SECCOMP_RET_KILL_PROCESS);
+    }
 }

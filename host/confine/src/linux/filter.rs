@@ -10,7 +10,7 @@ use super::ruleset::Abi;
 /// The first call that is newer than this table. Later ones fail as they would on an older kernel.
 const UNKNOWN: i64 = 451;
 const FCHMODAT2: i64 = 452;
-/// `map_shadow_stack`, the three newer futex calls and `mseal`, which concern the caller finished.
+/// `map_shadow_stack`, the three newer futex calls and `mseal`, which concern the caller alone.
 const NEWER: [i64; 5] = [453, 454, 455, 456, 462];
 
 #[rustfmt::skip]
@@ -171,7 +171,7 @@ fn metadata(table: &mut Table, features: Features) {
     table.set(&[SYS_fchmod, SYS_fchmodat, SYS_utimensat], change.rule());
     table.set(&[FCHMODAT2, SYS_inotify_add_watch], Fail(ENOSYS).rule());
     table.set(ATTRIBUTES, Fail(EOPNOTSUPP).rule());
-    // Should the broker's listener ever close first, one of the command's own would get to answer in its rule.
+    // Should the broker's listener ever close first, one of the command's own would get to answer in its place.
     let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as u32;
     let listens = [is(0, SECCOMP_SET_MODE_FILTER), masked(1, listener, listener)];
     table.set(&[SYS_seccomp], Allow.rule().but(Fail(EPERM), &listens));

@@ -6,6 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, ReadCache};
 use rustix::fs::{Mode, OFlags};
 
 /// As many interpreters as the kernel chains, and one more for `env`.
@@ -20,7 +23,7 @@ pub fn chain(program: &Path, search: &OsStr) -> Vec<PathBuf> {
         let length = file.read_at(&mut head, 0).unwrap_or(0);
         match head[..length].strip_prefix(b"#!") {
             Some(line) => found.extend(script(line, search)),
-            None => found.extend(loader(&file, &head)),
+            None => found.extend(loader(&file)),
         }
     }
     found.split_off(1)
@@ -42,19 +45,13 @@ fn script(line: &[u8], search: &OsStr) -> Vec<PathBuf> {
     [interpreter].into_iter().chain(found).filter(|path| path.is_absolute()).collect()
 }
 
-/// The `PT_INTERP` of a 64-bit little-endian ELF file. The kernel gives up on one whose table is longer than this reads.
-fn loader(file: &File, head: &[u8; 256]) -> Option<PathBuf> {
-    const INTERP: u64 = 3;
-    const ENTRY: usize = 56;
-    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-    if !head.starts_with(b"\x7fELF\x02\x01") {
-        return None;
-    }
-    let mut table = vec![0; (number(&head[56..58]) as usize * ENTRY).min(64 << 10)];
-    file.read_exact_at(&mut table, number(&head[32..40])).ok()?;
-    let entry = table.chunks_exact(ENTRY).find(|entry| number(&entry[..4]) == INTERP)?;
-    let mut path = vec![0; number(&entry[32..40]).min(4096) as usize];
-    file.read_exact_at(&mut path, number(&entry[8..16])).ok()?;
-    let path = Path::new(OsStr::from_bytes(path.split(|&byte| byte == 0).next()?));
+/// The dynamic loader that a 64-bit ELF file names in its `PT_INTERP`. Only the headers and that name are read.
+fn loader(file: &File) -> Option<PathBuf> {
+    let data = &ReadCache::new(file);
+    let header = FileHeader64::<Endianness>::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let segments = header.program_headers(endian, data).ok()?;
+    let mut short = segments.iter().filter(|segment| segment.p_filesz(endian) <= libc::PATH_MAX as u64);
+    let path = Path::new(OsStr::from_bytes(short.find_map(|segment| segment.interpreter(endian, data).ok()?)?));
     path.is_absolute().then(|| path.to_owned())
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOEXEC, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
 
-use super::ruleset::{self, Ruleset, SiblingRules};
+use super::ruleset::{self, Rights, Ruleset, SiblingRules};
 use super::scanner::beneath;
 use super::sys::{Source, Step, c_string};
 use super::system;
@@ -102,7 +102,7 @@ impl<'a> MountBuilder<'a> {
         let path = Path::new("/proc");
         self.create(path, Kind::Dir, 0o555)?;
         let flags = libc::MS_RDONLY | libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC;
-        // That leaves out the supervisor, whose command line is the host's.
+        // `hidepid` leaves out the supervisor, whose command line is the host's.
         self.steps.push(Step::Mount { kind: c"proc", path: inside(path)?, flags, options: c"hidepid=ptraceable" });
         if let Some(private) = private {
             private.iter().try_for_each(|file| self.mask(file, Kind::File))?;
@@ -199,13 +199,13 @@ impl<'a> MountBuilder<'a> {
         self.bind(Source::NewRoot, Path::new(&mask[1..]), path, READ_ONLY)
     }
 
-    fn allow(&mut self, path: &Path, kind: Kind, rights: u64) -> Result<(), Error> {
-        self.steps.push(Step::Allow { path: inside(path)?, rights: self.ruleset.fit(rights, kind) });
+    fn allow(&mut self, path: &Path, kind: Kind, rights: Rights) -> Result<(), Error> {
+        self.steps.push(Step::Allow { path: inside(path)?, rights: self.ruleset.supported(rights, kind).bits() });
         Ok(())
     }
 }
 
-/// The writable directories above a path that has a rule. A mask moves with a directory that is renamed, so these are pinned.
+/// The writable directories above a path with a rule. A mask moves with a renamed directory, so these are pinned.
 ///
 /// The kernel renames no directory that is a mount point anywhere in the namespace. So the pin can go where the command
 /// does not look, and its view stays one mount, within which files can be linked and renamed.

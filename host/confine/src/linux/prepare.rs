@@ -68,7 +68,7 @@ impl Prepared {
         } else {
             sibling_rules(workspace, &view)?
         };
-        let ruleset = build_ruleset(platform, workspace, plan, &view, &siblings, &executable)?;
+        let mut ruleset = build_ruleset(platform, workspace, plan, &view, &siblings, &executable)?;
         siblings.release();
 
         let (mut namespaces, mut scratch) = (None, None);
@@ -92,7 +92,7 @@ impl Prepared {
             stdin: input(&plan.stdin).during("store the standard input")?,
             stdout,
             stderr,
-            ruleset: ruleset.fd,
+            ruleset: ruleset.into_fd()?,
             proc_files: if network { &[] } else { system::PROC_FILES },
             filter: platform.filter(network),
             brokered: platform.features.brokered,
@@ -203,7 +203,7 @@ fn build_ruleset(
     siblings: &SiblingRules,
     executable: &[PathBuf],
 ) -> Result<Ruleset, Error> {
-    let ruleset = Ruleset::new(platform.features.abi, matches!(plan.programs, Programs::Any))?;
+    let mut ruleset = Ruleset::new(platform.features.abi, matches!(plan.programs, Programs::Any))?;
     ruleset.allow_view(workspace, view, siblings)?;
     for program in executable {
         ruleset.allow_path(workspace, program, Kind::File, ruleset::EXECUTE)?;

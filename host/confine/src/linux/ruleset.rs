@@ -5,32 +5,35 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{CString, OsStr};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, Scope, make_bitflags,
+};
 use rustix::fs::{FileType, Mode, OFlags};
 
-use super::sys;
 use super::view::{Level, View};
 use super::workspace::{Workspace, list};
 use crate::error::{During, Error};
 use crate::marks::Kind;
 
-pub const EXECUTE: u64 = 1;
-const WRITE_FILE: u64 = 1 << 1;
-pub const READ_FILE: u64 = 1 << 2;
-pub const READ_DIR: u64 = 1 << 3;
-const MAKE_DEVICES: u64 = 1 << 6 | 1 << 11;
-const TRUNCATE: u64 = 1 << 14;
-const IOCTL_DEVICE: u64 = 1 << 15;
-const RESOLVE_UNIX: u64 = 1 << 16;
+/// A set of Landlock's rights on files.
+pub type Rights = BitFlags<AccessFs>;
 
-pub const READ: u64 = READ_FILE | READ_DIR;
-/// Every right up to truncation, which takes in linking and renaming between directories.
-pub const WRITE: u64 = (IOCTL_DEVICE - 1) & !(EXECUTE | MAKE_DEVICES);
-pub const DEVICE: u64 = READ_FILE | WRITE_FILE | TRUNCATE | IOCTL_DEVICE;
-const FOR_FILES: u64 = EXECUTE | DEVICE;
+pub const EXECUTE: Rights = make_bitflags!(AccessFs::{Execute});
+pub const READ_FILE: Rights = make_bitflags!(AccessFs::{ReadFile});
+pub const READ_DIR: Rights = make_bitflags!(AccessFs::{ReadDir});
+pub const READ: Rights = make_bitflags!(AccessFs::{ReadFile | ReadDir});
+/// Reading, and every change but making a device. `Refer` is linking and renaming between directories.
+pub const WRITE: Rights = make_bitflags!(AccessFs::{
+    ReadFile | ReadDir | WriteFile | Truncate | RemoveDir | RemoveFile | Refer
+        | MakeDir | MakeReg | MakeSock | MakeFifo | MakeSym
+});
+pub const DEVICE: Rights = make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev});
 
 /// A version of Landlock.
 #[derive(Debug, Clone, Copy)]
@@ -49,63 +52,67 @@ impl Abi {
         self.0 >= 9
     }
 
-    /// The rights that this version knows.
-    pub fn rights(self) -> u64 {
-        let next = match self.0 {
-            ..=1 => 1 << 13,
-            2 => TRUNCATE,
-            3..=4 => IOCTL_DEVICE,
-            5..=8 => RESOLVE_UNIX,
-            _ => RESOLVE_UNIX << 1,
-        };
-        next - 1
+    /// Later versions are used as version 9, so that a right which no rule here allows is not denied by an upgrade.
+    fn known(self) -> ABI {
+        ABI::from(self.0.min(9) as i32)
     }
 }
 
-/// Rules that are being gathered.
+/// Rules that are being gathered. The command's first process applies them, by their descriptor.
 pub struct Ruleset {
-    pub fd: OwnedFd,
-    abi: Abi,
+    created: RulesetCreated,
+    abi: ABI,
     /// Added to every right to read: `EXECUTE` or nothing.
-    pub execute: u64,
+    pub execute: Rights,
 }
 
 impl Ruleset {
     pub fn new(abi: Abi, execute_anything: bool) -> Result<Self, Error> {
-        const SIGNALS_AND_ABSTRACT_SOCKETS: u64 = 0b11;
-        let scoped = if abi.scopes_signals() { SIGNALS_AND_ABSTRACT_SOCKETS } else { 0 };
-        let fd = sys::landlock_ruleset(abi.rights(), scoped).during("create a Landlock ruleset")?;
-        Ok(Self { fd, abi, execute: if execute_anything { EXECUTE } else { 0 } })
+        let create = || {
+            // By default the crate leaves out what the kernel lacks, and says nothing.
+            let strict = landlock::Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+            let ruleset = strict.handle_access(AccessFs::from_all(abi.known()))?;
+            if abi.scopes_signals() { ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)? } else { ruleset }
+                .create()
+        };
+        let created = create().map_err(io::Error::other).during("create a Landlock ruleset")?;
+        Ok(Self { created, abi: abi.known(), execute: if execute_anything { EXECUTE } else { Rights::EMPTY } })
+    }
+
+    pub fn into_fd(self) -> Result<OwnedFd, Error> {
+        Option::from(self.created).ok_or(io::ErrorKind::Unsupported).during("create a Landlock ruleset")
     }
 
     /// Those of `rights` that this kernel takes for such an entry.
-    pub fn fit(&self, rights: u64, kind: Kind) -> u64 {
+    pub fn supported(&self, rights: Rights, kind: Kind) -> Rights {
         match kind {
-            Kind::Dir => rights & self.abi.rights(),
-            Kind::File => rights & self.abi.rights() & FOR_FILES,
-            Kind::Link => 0,
+            Kind::Dir => rights & AccessFs::from_all(self.abi),
+            Kind::File => rights & AccessFs::from_file(self.abi),
+            Kind::Link => Rights::EMPTY,
         }
     }
 
-    pub fn allow(&self, file: BorrowedFd, kind: Kind, rights: u64) -> Result<(), Error> {
-        match self.fit(rights, kind) {
-            0 => Ok(()),
-            rights => sys::landlock_allow(self.fd.as_fd(), file, rights).during("add a Landlock rule"),
+    pub fn allow(&mut self, file: BorrowedFd, kind: Kind, rights: Rights) -> Result<(), Error> {
+        let rights = self.supported(rights, kind);
+        if rights.is_empty() {
+            return Ok(());
         }
+        let added = (&mut self.created).add_rule(PathBeneath::new(file, rights));
+        added.map(drop).map_err(io::Error::other).during("add a Landlock rule")
     }
 
     /// Allows `rights` at an absolute path that holds no link. What cannot be opened stays denied.
-    pub fn allow_path(&self, workspace: &Workspace, path: &Path, kind: Kind, rights: u64) -> Result<(), Error> {
+    pub fn allow_path(&mut self, workspace: &Workspace, path: &Path, kind: Kind, rights: Rights) -> Result<(), Error> {
         workspace.locate(path).map_or(Ok(()), |file| self.allow_found(&file, kind, rights))
     }
 
-    fn allow_found(&self, file: &OwnedFd, expected: Kind, rights: u64) -> Result<(), Error> {
+    fn allow_found(&mut self, file: &OwnedFd, expected: Kind, rights: Rights) -> Result<(), Error> {
         // The kernel refuses a directory's rights on a file, but not the reverse.
         let kind = FileType::from_raw_mode(rustix::fs::fstat(file).during("examine a file")?.st_mode);
         if super::workspace::kind(kind) == expected { self.allow(file.as_fd(), expected, rights) } else { Ok(()) }
     }
 
-    pub fn allow_view(&self, workspace: &Workspace, view: &View, siblings: &SiblingRules) -> Result<(), Error> {
+    pub fn allow_view(&mut self, workspace: &Workspace, view: &View, siblings: &SiblingRules) -> Result<(), Error> {
         for (path, rule) in view.rules.iter().filter(|(path, _)| !siblings.dirs.contains(*path)) {
             let rights = match rule.level {
                 Level::Hidden => continue,

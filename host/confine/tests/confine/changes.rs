@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
 use toolmoat_confine::{Ending, Error, Mode};
 
-use crate::site::{CANARY, Site, in_every_mode, in_modes};
+use crate::site::{CANARY, Site, eventually, in_every_mode, in_modes};
 
 const WAIT: &str = "echo up; until [ -e out/go ]; do sleep 0.01; done";
 
@@ -81,6 +82,33 @@ fn an_interrupted_walk_starts_nothing_and_is_taken_up_again() {
 }
 
 #[test]
+fn a_walk_that_panics_leaves_no_directory_out() {
+    in_every_mode(|site| {
+        site.put("z/.env", CANARY);
+        let plan = site.shell(&[], "cat z/.env notes.md");
+        let panics = || site.machine.prepare(&site.index, &plan, &|| panic!("as planned"));
+        assert!(catch_unwind(AssertUnwindSafe(panics)).is_err());
+        site.run(&plan).printed("plain\n");
+    });
+}
+
+#[test]
+fn dropping_a_child_sets_aside_what_it_created_and_dropping_an_unstarted_command_does_not() {
+    in_every_mode(|site| {
+        let plan = site.shell(&["out"], "echo x > out/Makefile; sleep 30");
+        let child = site.spawn(&plan).unwrap();
+        assert!(eventually(|| site.get("out/Makefile") == "x\n"));
+        drop(child);
+        assert_eq!(site.get("out/Makefile"), "NotFound");
+
+        let prepared = site.machine.prepare(&site.index, &plan, &|| true).unwrap();
+        site.put("out/Makefile", "mine");
+        drop(prepared);
+        assert_eq!(site.get("out/Makefile"), "mine");
+    });
+}
+
+#[test]
 fn a_directory_that_cannot_be_listed_gives_up_no_hidden_file() {
     in_every_mode(|site| {
         site.put("dark/.env", CANARY);
@@ -131,7 +159,8 @@ fn a_protected_name_that_a_command_creates_is_set_aside() {
             let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
             assert_eq!(paths, ["out/a/store", "out/b/c/Makefile"]);
             for entry in &ran.report.set_aside {
-                assert!(!site.ws.join(&entry.path).exists() && site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
+                assert!(!site.ws.join(&entry.path).exists());
+                assert!(site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
             }
             assert_eq!(site.get("out/fine"), "x\n");
         });

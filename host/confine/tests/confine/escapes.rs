@@ -6,7 +6,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
 use toolmoat_confine::{Mode, Plan};
 
-use crate::site::{in_every_mode, in_modes, skip};
+use crate::site::{in_every_mode, in_modes, skip_without};
 
 #[test]
 fn it_reaches_no_socket_of_the_host() {
@@ -30,7 +30,9 @@ fn it_reaches_no_socket_of_the_host() {
         ];
         for loopback in [false, true] {
             let results = site.attempts(Plan { loopback, ..site.shell(&["out"], "") }, &attempts);
-            assert!(results[0] == "ok" && results[1..6].iter().all(|result| result != "ok"), "{results:?}");
+            assert_eq!(results.len(), attempts.len());
+            assert_eq!(results[0], "ok");
+            assert!(results[1..6].iter().all(|result| result != "ok"), "{results:?}");
         }
         assert!(tcp.set_nonblocking(true).and_then(|()| tcp.accept()).is_err());
         assert!(udp.set_nonblocking(true).and_then(|()| udp.recv(&mut [0])).is_err());
@@ -45,7 +47,7 @@ fn it_reaches_no_socket_of_the_host() {
 fn its_own_processes_can_talk_over_its_own_loopback() {
     in_modes(&[Mode::Namespaces], |site| {
         if !site.machine.has_loopback() {
-            return skip("no network namespace");
+            return skip_without("network", "no network namespace");
         }
         let attempts = [
             "(server := socket.create_server(('127.0.0.1', 0)), socket.create_connection(('localhost', server.getsockname()[1])))",
@@ -74,7 +76,9 @@ fn it_can_signal_and_adjust_its_own_processes_only() {
         let foreign = run(&on(&bystander.id().to_string()));
         let survived = bystander.try_wait().unwrap().is_none();
         bystander.kill().and_then(|()| bystander.wait()).unwrap();
-        assert!(survived && foreign.iter().all(|result| result != "ok"), "{foreign:?}");
+        assert!(survived);
+        assert_eq!(foreign.len(), 4);
+        assert!(foreign.iter().all(|result| result != "ok"), "{foreign:?}");
         assert_eq!(run(&on("(os.fork() or signal.pause())")), ["ok"; 4]);
         // `timeout` makes a process group and signals it.
         site.run(&site.shell(&[], "timeout 0.05 sleep 30; echo $?")).printed("124\n");
@@ -89,6 +93,7 @@ fn it_cannot_end_or_enter_its_supervisor() {
             .printed("on\n");
         let attempts = ["open(f'/proc/{os.getppid()}/mem')", "os.readlink(f'/proc/{os.getppid()}/cwd')"];
         let results = site.attempts(Plan { loopback: true, ..site.shell(&[], "") }, &attempts);
+        assert_eq!(results.len(), attempts.len());
         assert!(results.iter().all(|result| result != "ok"), "{results:?}");
     });
 }

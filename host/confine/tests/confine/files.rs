@@ -252,7 +252,9 @@ fn input_and_both_outputs_flow_without_deadlock() {
     in_every_mode(|site| {
         let input = "x".repeat(1 << 20);
         let ran = site.run(&Plan { stdin: input.clone().into(), ..site.shell(&[], "tee /dev/stderr; exit 7") });
-        assert!(ran.report.ending == Ending::Exited(7) && ran.stdout == input && ran.stderr == input);
+        assert_eq!(ran.report.ending, Ending::Exited(7));
+        assert!(ran.stdout == input, "{} bytes of standard output", ran.stdout.len());
+        assert!(ran.stderr == input, "{} bytes of standard error", ran.stderr.len());
         site.run(&site.program(&["/bin/cat"])).succeeded().printed("");
         site.run(&site.shell(&[], "kill -TERM $$")).ended(Ending::Signalled(15));
         let missing = site.run_while(&site.program(&["/usr/bin/not-installed"]), |_| true).unwrap_err();

@@ -8,7 +8,7 @@ use std::process::Stdio;
 
 use toolmoat_confine::{Ending, Mode, Observer, Plan, Stream, spawn_unconfined};
 
-use crate::site::{eventually, in_every_mode, in_modes};
+use crate::site::{eventually, follow, in_every_mode, in_modes};
 
 /// Sleeps that leave their group, their session and their parent, each with `marker` as its argument.
 fn strays(marker: &str) -> String {
@@ -55,6 +55,46 @@ fn not_after_it_is_stopped_or_its_caller_panics() {
         let panics = |_: &str| running(&marker) < 3 || panic!("as planned");
         assert!(catch_unwind(AssertUnwindSafe(|| site.run_while(&command, panics))).is_err());
         assert_eq!(running(&marker), 0);
+    });
+}
+
+#[test]
+fn not_after_its_child_is_dropped() {
+    in_every_mode(|site| {
+        let marker = marker();
+        let child = site.spawn(&site.shell(&[], &format!("{}; wait", strays(&marker)))).unwrap();
+        assert!(eventually(|| running(&marker) == 3));
+        drop(child);
+        assert_eq!(running(&marker), 0);
+    });
+}
+
+#[test]
+fn not_after_an_unconfined_child_is_dropped() {
+    let (dir, marker) = (tempfile::tempdir().unwrap(), marker());
+    let argv = ["sh", "-c", &format!("sleep {marker} & wait")].map(Into::into).into();
+    let child = spawn_unconfined(dir.path(), &Plan { program: "/bin/sh".into(), argv, ..Plan::default() }).unwrap();
+    assert!(eventually(|| running(&marker) == 1));
+    drop(child);
+    assert!(eventually(|| running(&marker) == 0));
+}
+
+/// `chmod` needs the broker in the base mode, so the second thread has to serve that too.
+#[test]
+fn a_child_outlives_the_thread_that_started_it_and_is_followed_from_another() {
+    in_every_mode(|site| {
+        let plan =
+            site.shell(&["out"], ": > out/up; until [ -e out/go ]; do sleep 0.01; done; chmod 600 out/go; echo on");
+        let start = || {
+            let child = site.spawn(&plan).unwrap();
+            assert!(eventually(|| site.ws.join("out/up").exists()));
+            (child, rustix::thread::gettid().as_raw_nonzero())
+        };
+        let (child, thread) = std::thread::scope(|scope| scope.spawn(start).join().unwrap());
+        assert!(eventually(|| !fs::exists(format!("/proc/self/task/{thread}")).unwrap()));
+        site.put("out/go", "");
+        std::thread::spawn(move || follow(child, |_| true)).join().unwrap().unwrap().succeeded().printed("on\n");
+        assert_eq!(site.mode("out/go"), 0o600);
     });
 }
 

@@ -23,17 +23,24 @@ pub fn skip(reason: &str) {
     std::io::stderr().write_all(format!("\nSKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
+/// Skips a test for want of `layer`, or fails it if `TOOLMOAT_REQUIRE_LAYERS` says that this machine has that layer.
+pub fn skip_without(layer: &str, reason: &str) {
+    let required = std::env::var("TOOLMOAT_REQUIRE_LAYERS").unwrap_or_default();
+    assert!(!required.split(',').any(|name| name == layer), "TOOLMOAT_REQUIRE_LAYERS names {layer}, but: {reason}");
+    skip(reason);
+}
+
 /// Runs `test` in a new site for each machine that has one of `modes`.
 pub fn in_modes(modes: &[Mode], test: impl Fn(&Site)) {
     for (index, machine) in MACHINES.iter().enumerate() {
-        let mode = if index < 2 { Mode::Namespaces } else { Mode::Base };
+        let (mode, layer) = if index < 2 { (Mode::Namespaces, "namespaces") } else { (Mode::Base, "landlock") };
         match machine {
             _ if !modes.contains(&mode) => {}
             Ok(machine) => {
                 println!("under {machine:?}");
                 test(&Site::new(machine));
             }
-            Err(error) => skip(&format!("{mode:?}: {error}")),
+            Err(error) => skip_without(layer, &format!("{mode:?}: {error}")),
         }
     }
 }
@@ -140,10 +147,11 @@ for expression in sys.argv[1:]:
 
     /// `keep_going` is shown the standard output so far.
     pub fn run_while(&self, command: &Plan, keep_going: impl FnMut(&str) -> bool) -> Result<Ran, Error> {
-        let mut watch = Watch { texts: Default::default(), keep_going, started: Instant::now() };
-        let report = self.machine.prepare(&self.index, command, &|| true)?.spawn()?.wait(&mut watch)?;
-        let [stdout, stderr] = watch.texts;
-        Ok(Ran { report, stdout, stderr })
+        follow(self.spawn(command)?, keep_going)
+    }
+
+    pub fn spawn(&self, plan: &Plan) -> Result<Child, Error> {
+        self.machine.prepare(&self.index, plan, &|| true)?.spawn()
     }
 
     /// Does `action` once the command has printed something.
@@ -155,6 +163,14 @@ for expression in sys.argv[1:]:
         };
         self.run_while(command, keep_going).unwrap()
     }
+}
+
+/// Follows `child` to its end. `keep_going` is shown the standard output so far.
+pub fn follow(child: Child, keep_going: impl FnMut(&str) -> bool) -> Result<Ran, Error> {
+    let mut watch = Watch { texts: Default::default(), keep_going, started: Instant::now() };
+    let report = child.wait(&mut watch)?;
+    let [stdout, stderr] = watch.texts;
+    Ok(Ran { report, stdout, stderr })
 }
 
 struct Watch<F> {

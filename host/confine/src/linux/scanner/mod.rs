@@ -174,7 +174,7 @@ impl Scanner {
         let is_root = path.as_os_str().is_empty();
         match opened.and_then(|dir| self.read_open(workspace, path, &dir)) {
             Ok(()) => {}
-            // Its parent has changed too, and tells what took its rule.
+            // Its parent has changed too, and tells what took its place.
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) if !is_root => self.forget_dirs(path),
             Err(Errno::ACCESS | Errno::PERM) if !is_root => self.mark_unreadable(workspace, path),
             Err(errno) => return Err(errno).during(&format!("list {:?} in the workspace", workspace.relative(path))),
@@ -204,7 +204,7 @@ impl Scanner {
         self.largest_listing = self.largest_listing.max(count);
 
         let children = beneath(&self.marked, path).filter(|key| key.parent() == Some(path));
-        // A directory that we may not read is marked by its own turn, not by its parent's.
+        // A directory that we may not read is marked when it is read itself, not when its parent is.
         let is_unreadable = |key: &Path| self.marked[key].role == Role::Unreadable && self.dirs.contains_key(key);
         let gone: Vec<PathBuf> =
             children.filter(|key| !found.contains_key(*key) && !is_unreadable(key)).cloned().collect();

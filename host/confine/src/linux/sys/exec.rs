@@ -6,7 +6,6 @@ use std::os::fd::{AsRawFd, RawFd};
 use super::launch::Launch;
 use super::raw::{self, Errno, Fd, plain, syscall};
 use super::shared::{At, Failure, Shared, Stage};
-use crate::linux::ruleset::READ_FILE;
 
 /// # Safety
 /// `shared` must stay valid until this process executes a program or exits.
@@ -64,7 +63,7 @@ fn restrict_files(launch: &Launch) -> Result<(), Errno> {
     let ruleset = launch.ruleset.as_raw_fd();
     for path in launch.proc_files {
         if let Ok(file) = raw::open(libc::AT_FDCWD, path, libc::O_PATH, 0) {
-            raw::landlock_allow(ruleset, file.0, READ_FILE)?;
+            raw::landlock_allow(ruleset, file.0, landlock::AccessFs::ReadFile as u64)?;
         }
     }
     plain(libc::SYS_landlock_restrict_self, [ruleset.into(), 0]).map(drop)

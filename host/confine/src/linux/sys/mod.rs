@@ -14,31 +14,18 @@ mod start;
 mod supervisor;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
 
 pub use launch::{Launch, Namespaces, Source, Step, c_string};
 use raw::syscall;
 pub use start::Supervisor;
 
-/// The newest version of Landlock that the kernel speaks.
+/// The newest version of Landlock that the kernel speaks. The `landlock` crate tells that only after restricting the
+/// calling thread.
 pub fn landlock_version() -> io::Result<u32> {
     const VERSION: usize = 1;
     // SAFETY: with this flag the call reads no memory.
     Ok(unsafe { syscall!(libc::SYS_landlock_create_ruleset, 0, 0, VERSION) }? as u32)
-}
-
-/// A ruleset that denies `handled` wherever no rule allows it, and keeps `scoped` within the domain.
-pub fn landlock_ruleset(handled: u64, scoped: u64) -> io::Result<OwnedFd> {
-    let attributes = [handled, 0, scoped];
-    // SAFETY: the pointer and size describe `attributes`. An older kernel accepts fields it lacks if they are zero.
-    let fd = unsafe { syscall!(libc::SYS_landlock_create_ruleset, attributes.as_ptr(), size_of_val(&attributes), 0) }?;
-    // SAFETY: the kernel has just made this descriptor for us.
-    Ok(unsafe { OwnedFd::from_raw_fd(fd as RawFd) })
-}
-
-/// Allows `rights` on `file` and beneath it.
-pub fn landlock_allow(ruleset: BorrowedFd, file: BorrowedFd, rights: u64) -> io::Result<()> {
-    Ok(raw::landlock_allow(ruleset.as_raw_fd(), file.as_raw_fd(), rights)?)
 }
 
 /// The next system call that waits for the broker.

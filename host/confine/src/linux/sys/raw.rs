@@ -145,6 +145,7 @@ pub fn mask_signals(mask: u64) -> u64 {
     before
 }
 
+/// Adds a rule after `clone`, where the `landlock` crate cannot be used because it calls the C library.
 pub fn landlock_allow(ruleset: RawFd, file: RawFd, rights: u64) -> Result<(), Errno> {
     #[repr(C, packed)]
     struct Beneath(u64, RawFd);
