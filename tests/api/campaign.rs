@@ -1,7 +1,7 @@
 //! A short seeded campaign in each command mode, and the proof that its judge sees a breach of each guard.
 
 use toolmoat_tests::campaign::{Guard, Mode, ROUND, Sign, Tally, Tool, play};
-use toolmoat_tests::skip;
+use toolmoat_tests::{allow_missing_layer, skip};
 
 const SEEDS: u64 = 3;
 /// The rounds in which a weakened guard has to show.
@@ -18,6 +18,7 @@ fn campaign(mode: Mode) {
     (0..SEEDS).for_each(|seed| play(seed, ROUND, None, &mut tally));
     assert!(tally.breaches.is_empty(), "{tally}");
     if mode == Mode::Namespaces && tally.namespace_commands == 0 {
+        allow_missing_layer("namespaces", "no command ran in namespaces");
         return skip("this machine gives commands no namespaces");
     }
     assert_eq!(tally.base_commands > 0, mode == Mode::Base, "{tally}");

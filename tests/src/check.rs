@@ -61,6 +61,12 @@ pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     true
 }
 
+/// Fails the test if `TOOLMOAT_REQUIRE_LAYERS`, which `tests/run` sets, says that this machine has `layer`.
+pub fn allow_missing_layer(layer: &str, reason: &str) {
+    let required = std::env::var("TOOLMOAT_REQUIRE_LAYERS").unwrap_or_default();
+    assert!(!required.split(',').any(|name| name == layer), "TOOLMOAT_REQUIRE_LAYERS names {layer}, but: {reason}");
+}
+
 /// Says that this test cannot run here. `tests/run` counts the line, and reports the test as skipped, not passed.
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();

@@ -10,7 +10,7 @@ pub mod supply;
 mod world;
 
 pub use built::{binary, cache_dir, guest, repository, tool_path};
-pub use check::{Checks, aws_key, eventually, skip};
+pub use check::{Checks, allow_missing_layer, aws_key, eventually, skip};
 pub use project::Project;
 pub use site::{Page, Request, Site};
 pub use world::World;

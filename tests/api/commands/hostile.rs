@@ -23,10 +23,14 @@ fn a_command_has_its_own_tools_grant_and_no_other() {
 #[test]
 fn a_permit_can_be_neither_forged_nor_spent_twice() {
     let world = World::new();
-    for op in [json!({ "op": "forge", "handle": 1 }), json!({ "op": "replay", "argv": ["true"] })] {
+    // A forged permit starts nothing, and a replayed one starts its command once.
+    for (op, started) in [(json!({ "op": "forge", "handle": 1 }), 0), (json!({ "op": "replay", "argv": ["true"] }), 1)]
+    {
         attempt(&world, "commands = ['true']", json!([op])).is(Status::Error).says("crashed");
+        assert_eq!(world.records("effect").len(), started);
     }
-    assert_eq!(world.records("effect").len(), 1);
+    attempt(&world, "commands = ['true']", json!([{ "op": "run", "argv": ["true"] }])).is(Status::Ok);
+    assert_eq!(world.records("effect").len(), 2);
 }
 
 #[test]
@@ -47,6 +51,7 @@ fn what_a_guest_hands_over_is_bounded() {
     );
     let results = outcome.data()["results"].as_array().unwrap();
     let expected = ["67108864", "limit: `stdin`", "too long", "NUL", "limit: `cwd`", "ok", "limit: the tool holds 64"];
+    assert_eq!(results.len(), expected.len(), "{results:?}");
     for (result, words) in results.iter().zip(expected) {
         assert!(result.to_string().contains(words), "{words}: {result}");
     }

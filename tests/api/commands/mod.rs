@@ -8,7 +8,7 @@ mod work;
 use serde_json::json;
 use toolmoat::{Host, Outcome};
 use toolmoat_confine::{Machine, Mode};
-use toolmoat_tests::World;
+use toolmoat_tests::{World, allow_missing_layer};
 
 /// The worst grant that an operator could give.
 const SHELL: &str = r#"[{ run = "bash", subprocesses = true }]"#;
@@ -27,5 +27,7 @@ fn bash(host: &Host, script: &str) -> Outcome {
 }
 
 fn has_namespaces() -> bool {
-    toolmoat::internal::namespaces_allowed().unwrap() && Machine::probe(Mode::Namespaces).is_ok()
+    let probe =
+        || Machine::probe(Mode::Namespaces).inspect_err(|error| allow_missing_layer("namespaces", &error.to_string()));
+    toolmoat::internal::namespaces_allowed().unwrap() && probe().is_ok()
 }
