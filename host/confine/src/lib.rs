@@ -31,7 +31,7 @@ pub use error::Error;
 pub use linux::{Index, Machine, Prepared};
 pub use marks::{Kind, Marks, Protection};
 pub use plan::{Access, Limit, Limits, Mode, Plan, Programs};
-pub use report::{Ending, Observer, Report, SetAside, Stream};
+pub use report::{Ending, Observer, Quarantined, Report, Stream};
 pub use unconfined::spawn_unconfined;
 #[cfg(not(all(
     target_os = "linux",

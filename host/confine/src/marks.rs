@@ -11,7 +11,7 @@ pub enum Kind {
     File,
 }
 
-/// The restrictions on one entry of the workspace, and so on everything beneath it. They are the same for every command.
+/// The restrictions on one entry of the workspace, and so on all beneath it. They are the same for every command.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Marks {
     /// The entry may be neither read nor written.

@@ -28,7 +28,7 @@ pub struct Report {
     /// Why it ended.
     pub ending: Ending,
     /// The protected names that appeared where it could write.
-    pub set_aside: Vec<SetAside>,
+    pub quarantined: Vec<Quarantined>,
 }
 
 /// Why a command ended.
@@ -50,7 +50,7 @@ pub enum Ending {
 
 /// A protected name that a command created.
 #[derive(Debug)]
-pub struct SetAside {
+pub struct Quarantined {
     /// The name, from the workspace root.
     pub path: PathBuf,
     /// The harmless name that it now has, or why it could not be renamed.

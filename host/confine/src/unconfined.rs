@@ -67,7 +67,7 @@ impl Process for Unconfined {
             (Some(code), _) => Ending::Exited(code),
             (None, signal) => Ending::Signalled(signal.unwrap_or_default()),
         };
-        Ok(Report { ending, set_aside: Vec::new() })
+        Ok(Report { ending, quarantined: Vec::new() })
     }
 }
 

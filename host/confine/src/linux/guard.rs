@@ -15,7 +15,7 @@ use super::scanner::{Entry, Marked, Role};
 use super::view::Level;
 use super::workspace::by_descriptor;
 use crate::error::Error;
-use crate::report::{Ending, SetAside};
+use crate::report::{Ending, Quarantined};
 
 /// How deep a command may nest directories that it made unreadable, and still have them searched.
 const MAX_LOCKED_DEPTH: usize = 1024;
@@ -27,15 +27,15 @@ pub struct Guard {
     siblings: SiblingRules,
     /// False for a self-test, which has no workspace to scan.
     pub scans: bool,
-    /// The command has started, and what it created has not been set aside yet.
-    pub needs_set_aside: bool,
+    /// The command has started, and what it created has not been quarantined yet.
+    pub needs_quarantine: bool,
 }
 
 impl Drop for Guard {
     fn drop(&mut self) {
         // Scanning calls the caller's `marks`, and a second panic there would abort the host.
-        if self.needs_set_aside && !std::thread::panicking() {
-            self.set_aside();
+        if self.needs_quarantine && !std::thread::panicking() {
+            self.quarantine();
         }
     }
 }
@@ -46,7 +46,7 @@ impl Guard {
         if baseline.writes() {
             index.add_writer(&baseline);
         }
-        Self { index: index.clone(), baseline, siblings, scans: true, needs_set_aside: false }
+        Self { index: index.clone(), baseline, siblings, scans: true, needs_quarantine: false }
     }
 
     fn now(&self) -> Result<Marked, Error> {
@@ -91,12 +91,12 @@ impl Guard {
     }
 
     /// Renames each protected name that has appeared where the command could write.
-    pub fn set_aside(&mut self) -> Vec<SetAside> {
-        self.needs_set_aside = false;
+    pub fn quarantine(&mut self) -> Vec<Quarantined> {
+        self.needs_quarantine = false;
         if !self.baseline.writes() {
             return Vec::new();
         }
-        let mut done: Vec<SetAside> = Vec::new();
+        let mut done: Vec<Quarantined> = Vec::new();
         for _ in 0..MAX_LOCKED_DEPTH {
             let now = self.now().unwrap_or_else(|_| self.index.scanner().marked());
             let mut unlocked = false;
@@ -106,7 +106,7 @@ impl Guard {
                 if entry.role == Role::Unreadable {
                     unlocked |= self.restore_owner_access(path).is_ok_and(|changed| changed);
                 } else if entry.is_protected() && !done.last().is_some_and(|last| path.starts_with(&last.path)) {
-                    done.push(SetAside { path: path.clone(), moved_to: self.rename(path) });
+                    done.push(Quarantined { path: path.clone(), moved_to: self.rename(path) });
                 }
             }
             if !unlocked {

@@ -21,7 +21,7 @@ pub struct Index(Arc<State>);
 struct State {
     workspace: Workspace,
     scanner: Mutex<Scanner>,
-    /// The commands that may write here, until what they created has been set aside.
+    /// The commands that may write here, until what they created has been quarantined.
     writers: Mutex<Vec<Weak<Baseline>>>,
 }
 

@@ -1,8 +1,8 @@
 //! Turns a view into the steps that build a command's `/`.
 //!
-//! The root is one `tmpfs`. It holds the parents of the visible paths, which are mounted on it, and the command's private
-//! directories. A hidden entry is covered by an empty one that nobody may open: were it readable, version control would
-//! record it in place of the real file.
+//! The root is one `tmpfs`. It holds the parents of the visible paths, which are mounted on it, and the
+//! command's private directories. A hidden entry is covered by an empty one that nobody may open: were it readable,
+//! version control would record it in place of the real file.
 
 use std::collections::BTreeSet;
 use std::ffi::CString;

@@ -270,8 +270,8 @@ fn pipe() -> Result<(OwnedFd, OwnedFd), Error> {
 fn rlimits(limits: Limits, namespaces: bool) -> Vec<(u32, u64)> {
     use rustix::process::Resource;
     let mut rlimits = vec![(Resource::Core, 0), (Resource::Fsize, limits.file_size), (Resource::Data, limits.memory)];
-    // In a user namespace this leaves room for the supervisor and for one too many, so that the host notices and can say
-    // which limit it was. Outside one it counts all of the user's processes, and can only stop a runaway.
+    // In a user namespace this leaves room for the supervisor and for one too many, so that the host notices and can
+    // say which limit it was. Outside one it counts all of the user's processes, and can only stop a runaway.
     let others = if namespaces { Some(2) } else { process_tree::all_tasks().map(|tasks| tasks + SPARE_TASKS) };
     rlimits.extend(others.map(|others| (Resource::Nproc, limits.processes.saturating_add(others))));
     rlimits.into_iter().map(|(resource, most)| (resource as u32, most)).collect()

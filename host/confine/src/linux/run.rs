@@ -51,14 +51,14 @@ impl Process for Running {
         }
 
         let breach = self.guard.breach();
-        let set_aside = self.guard.set_aside();
+        let quarantined = self.guard.quarantine();
         let ending = match (breach, cut_short?, status?) {
             (Some(ending), ..) | (_, Some(ending), _) => ending,
             (.., Some(status)) if libc::WIFEXITED(status) => Ending::Exited(libc::WEXITSTATUS(status)),
             (.., Some(status)) if libc::WTERMSIG(status) == libc::SIGXFSZ => Ending::OverLimit(Limit::FileSize),
             (.., status) => Ending::Signalled(status.map_or(libc::SIGKILL, |status| libc::WTERMSIG(status))),
         };
-        Ok(Report { ending, set_aside })
+        Ok(Report { ending, quarantined })
     }
 }
 
@@ -73,7 +73,7 @@ impl Running {
     ) -> Result<Self, Error> {
         let (awaits_listener, has_namespaces) = (launch.brokered, launch.namespaces.is_some());
         let supervisor = Supervisor::start(launch)?;
-        guard.needs_set_aside = true;
+        guard.needs_quarantine = true;
         let pipes = Pipes { fds: pipes, buffer: Vec::with_capacity(64 << 10) };
         Ok(Self {
             supervisor,

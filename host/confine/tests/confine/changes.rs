@@ -150,15 +150,15 @@ fn a_hidden_file_that_appears_meanwhile_is_out_of_reach_or_ends_the_command() {
 }
 
 #[test]
-fn a_protected_name_that_a_command_creates_is_set_aside() {
+fn a_protected_name_that_a_command_creates_is_quarantined() {
     for large in [false, true] {
         in_every_mode(|site| {
             large.then(|| (grow(site), site.run(&site.shell(&[], ""))));
             let script = "cd out; mkdir -p a/store/hooks b/c; echo x > b/c/Makefile; echo x > fine; chmod 500 b/c; chmod 0 b; echo up; sleep 30";
             let ran = site.run_while(&site.shell(&["out"], script), str::is_empty).unwrap();
-            let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+            let paths: Vec<_> = ran.report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
             assert_eq!(paths, ["out/a/store", "out/b/c/Makefile"]);
-            for entry in &ran.report.set_aside {
+            for entry in &ran.report.quarantined {
                 assert!(!site.ws.join(&entry.path).exists());
                 assert!(site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
             }
@@ -172,18 +172,19 @@ fn a_protected_name_that_someone_else_creates_out_of_its_reach_stays() {
     in_every_mode(|site| {
         let ran =
             site.run_and(&site.shell(&["out"], WAIT), || drop([site.put("Makefile", "mine"), site.put("out/go", "")]));
-        assert!(ran.succeeded().report.set_aside.is_empty());
+        assert!(ran.succeeded().report.quarantined.is_empty());
         assert_eq!(site.get("Makefile"), "mine");
     });
 }
 
 #[test]
-fn a_firm_name_that_is_created_in_an_unlocked_directory_is_set_aside() {
+fn a_firm_name_that_is_created_in_an_unlocked_directory_is_quarantined() {
     in_modes(&[Mode::Namespaces], |site| {
         site.put("store/config", "");
         let script = "cd store; echo x > Makefile; mkdir hooks a; ln -s ../out a/config; echo x > HEAD";
         let ran = site.run(&site.shell(&["store"], script));
-        let paths: Vec<_> = ran.succeeded().report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+        let paths: Vec<_> =
+            ran.succeeded().report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
         assert_eq!(paths, ["store/Makefile", "store/a/config", "store/hooks"]);
         assert_eq!([site.get("store/Makefile"), site.get("store/HEAD")], ["NotFound", "x\n"]);
     });
@@ -202,7 +203,7 @@ fn two_commands_at_once_cannot_settle_a_protected_name_between_them() {
             site.put("out/over", "");
             running.unwrap().join().unwrap()
         });
-        let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+        let paths: Vec<_> = ran.report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
         assert_eq!(paths, ["Makefile"]);
         assert_eq!([site.get("Makefile"), site.get("old/Makefile")], ["NotFound", "mine"]);
     });
@@ -215,7 +216,7 @@ fn locking_the_root_keeps_no_protected_name_in_place() {
         in_every_mode(|site| {
             let ran = site.run(&site.shell(&[""], &format!("echo x > Makefile; exec chmod {mode} .")));
             fs::set_permissions(&site.ws, fs::Permissions::from_mode(0o755)).unwrap();
-            assert_eq!(ran.succeeded().report.set_aside.len(), 1);
+            assert_eq!(ran.succeeded().report.quarantined.len(), 1);
             assert_eq!(site.get("Makefile"), "NotFound");
         });
     }

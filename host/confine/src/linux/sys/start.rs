@@ -112,7 +112,7 @@ impl Supervisor {
         if std::mem::replace(&mut self.reaped, true) {
             return;
         }
-        // Killing the first process of a PID namespace kills the rest. Without one, the supervisor has to do that itself.
+        // Killing the first process of a PID namespace kills the rest. Without one, the supervisor has to.
         let signal = if self.shared().launch.namespaces.is_some() { Signal::KILL } else { Signal::CONT };
         let _ = rustix::net::shutdown(&self.control_socket, Shutdown::Both);
         let _ = rustix::process::pidfd_send_signal(&self.pidfd, signal);
