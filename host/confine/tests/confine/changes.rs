@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
 use toolmoat_confine::{Ending, Error, Mode};
 
-use crate::site::{CANARY, Site, in_every_mode, in_modes};
+use crate::site::{CANARY, Site, eventually, in_every_mode, in_modes};
 
 const WAIT: &str = "echo up; until [ -e out/go ]; do sleep 0.01; done";
 
@@ -32,7 +33,7 @@ fn the_index_follows_random_changes() {
             for round in 0..25 {
                 for _ in 0..4 {
                     let dirs = dirs_in(&top);
-                    let names = ["a", "b", "c", ".env", "vault", ".git"];
+                    let names = ["a", "b", "c", ".env", "vault", "store"];
                     let mut pick = || dirs[random.usize(..dirs.len())].join(names[random.usize(..names.len())]);
                     let (path, other) = (pick(), pick());
                     let _ = match random.u8(..8) {
@@ -75,8 +76,35 @@ fn an_interrupted_walk_starts_nothing_and_is_taken_up_again() {
         site.put("z/.env", CANARY);
         let command = site.shell(&[], "cat z/.env notes.md");
         let early = || site.judged.load(Relaxed) == 0;
-        assert!(matches!(site.machine.prepare(&site.workspace, &command, &early), Err(Error::Interrupted)));
+        assert!(matches!(site.machine.prepare(&site.index, &command, &early), Err(Error::Interrupted)));
         site.run(&command).printed("plain\n");
+    });
+}
+
+#[test]
+fn a_walk_that_panics_leaves_no_directory_out() {
+    in_every_mode(|site| {
+        site.put("z/.env", CANARY);
+        let plan = site.shell(&[], "cat z/.env notes.md");
+        let panics = || site.machine.prepare(&site.index, &plan, &|| panic!("as planned"));
+        assert!(catch_unwind(AssertUnwindSafe(panics)).is_err());
+        site.run(&plan).printed("plain\n");
+    });
+}
+
+#[test]
+fn dropping_a_child_sets_aside_what_it_created_and_dropping_an_unstarted_command_does_not() {
+    in_every_mode(|site| {
+        let plan = site.shell(&["out"], "echo x > out/Makefile; sleep 30");
+        let child = site.spawn(&plan).unwrap();
+        assert!(eventually(|| site.get("out/Makefile") == "x\n"));
+        drop(child);
+        assert_eq!(site.get("out/Makefile"), "NotFound");
+
+        let prepared = site.machine.prepare(&site.index, &plan, &|| true).unwrap();
+        site.put("out/Makefile", "mine");
+        drop(prepared);
+        assert_eq!(site.get("out/Makefile"), "mine");
     });
 }
 
@@ -122,16 +150,17 @@ fn a_hidden_file_that_appears_meanwhile_is_out_of_reach_or_ends_the_command() {
 }
 
 #[test]
-fn a_protected_name_that_a_command_creates_is_set_aside() {
+fn a_protected_name_that_a_command_creates_is_quarantined() {
     for large in [false, true] {
         in_every_mode(|site| {
             large.then(|| (grow(site), site.run(&site.shell(&[], ""))));
-            let script = "cd out; mkdir -p a/.git/hooks b/c; echo x > b/c/Makefile; echo x > fine; chmod 500 b/c; chmod 0 b; echo up; sleep 30";
+            let script = "cd out; mkdir -p a/store/hooks b/c; echo x > b/c/Makefile; echo x > fine; chmod 500 b/c; chmod 0 b; echo up; sleep 30";
             let ran = site.run_while(&site.shell(&["out"], script), str::is_empty).unwrap();
-            let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-            assert_eq!(paths, ["out/a/.git", "out/b/c/Makefile"]);
-            for entry in &ran.report.set_aside {
-                assert!(!site.ws.join(&entry.path).exists() && site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
+            let paths: Vec<_> = ran.report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+            assert_eq!(paths, ["out/a/store", "out/b/c/Makefile"]);
+            for entry in &ran.report.quarantined {
+                assert!(!site.ws.join(&entry.path).exists());
+                assert!(site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
             }
             assert_eq!(site.get("out/fine"), "x\n");
         });
@@ -143,20 +172,21 @@ fn a_protected_name_that_someone_else_creates_out_of_its_reach_stays() {
     in_every_mode(|site| {
         let ran =
             site.run_and(&site.shell(&["out"], WAIT), || drop([site.put("Makefile", "mine"), site.put("out/go", "")]));
-        assert!(ran.succeeded().report.set_aside.is_empty());
+        assert!(ran.succeeded().report.quarantined.is_empty());
         assert_eq!(site.get("Makefile"), "mine");
     });
 }
 
 #[test]
-fn git_cannot_be_sent_to_another_configuration() {
+fn a_firm_name_that_is_created_in_an_unlocked_directory_is_quarantined() {
     in_modes(&[Mode::Namespaces], |site| {
-        site.put(".git/config", "");
-        let script = "cd .git; echo ../out > commondir; mkdir hooks; ln -s ../out modules; echo x > HEAD";
-        let ran = site.run(&site.shell(&[".git"], script));
-        let paths: Vec<_> = ran.succeeded().report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-        assert_eq!(paths, [".git/commondir", ".git/hooks", ".git/modules"]);
-        assert_eq!([site.get(".git/commondir"), site.get(".git/HEAD")], ["NotFound", "x\n"]);
+        site.put("store/config", "");
+        let script = "cd store; echo x > Makefile; mkdir hooks a; ln -s ../out a/config; echo x > HEAD";
+        let ran = site.run(&site.shell(&["store"], script));
+        let paths: Vec<_> =
+            ran.succeeded().report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+        assert_eq!(paths, ["store/Makefile", "store/a/config", "store/hooks"]);
+        assert_eq!([site.get("store/Makefile"), site.get("store/HEAD")], ["NotFound", "x\n"]);
     });
 }
 
@@ -173,7 +203,7 @@ fn two_commands_at_once_cannot_settle_a_protected_name_between_them() {
             site.put("out/over", "");
             running.unwrap().join().unwrap()
         });
-        let paths: Vec<_> = ran.report.set_aside.iter().map(|entry| entry.path.to_str().unwrap()).collect();
+        let paths: Vec<_> = ran.report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
         assert_eq!(paths, ["Makefile"]);
         assert_eq!([site.get("Makefile"), site.get("old/Makefile")], ["NotFound", "mine"]);
     });
@@ -186,7 +216,7 @@ fn locking_the_root_keeps_no_protected_name_in_place() {
         in_every_mode(|site| {
             let ran = site.run(&site.shell(&[""], &format!("echo x > Makefile; exec chmod {mode} .")));
             fs::set_permissions(&site.ws, fs::Permissions::from_mode(0o755)).unwrap();
-            assert_eq!(ran.succeeded().report.set_aside.len(), 1);
+            assert_eq!(ran.succeeded().report.quarantined.len(), 1);
             assert_eq!(site.get("Makefile"), "NotFound");
         });
     }

@@ -4,9 +4,9 @@ use std::net::{TcpListener, UdpSocket};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
-use toolmoat_confine::{Command, Mode};
+use toolmoat_confine::{Mode, Plan};
 
-use crate::site::{in_every_mode, in_modes, skip};
+use crate::site::{in_every_mode, in_modes, skip_without};
 
 #[test]
 fn it_reaches_no_socket_of_the_host() {
@@ -29,8 +29,10 @@ fn it_reaches_no_socket_of_the_host() {
             ),
         ];
         for loopback in [false, true] {
-            let results = site.attempts(Command { loopback, ..site.shell(&["out"], "") }, &attempts);
-            assert!(results[0] == "ok" && results[1..6].iter().all(|result| result != "ok"), "{results:?}");
+            let results = site.attempts(Plan { loopback, ..site.shell(&["out"], "") }, &attempts);
+            assert_eq!(results.len(), attempts.len());
+            assert_eq!(results[0], "ok");
+            assert!(results[1..6].iter().all(|result| result != "ok"), "{results:?}");
         }
         assert!(tcp.set_nonblocking(true).and_then(|()| tcp.accept()).is_err());
         assert!(udp.set_nonblocking(true).and_then(|()| udp.recv(&mut [0])).is_err());
@@ -45,14 +47,14 @@ fn it_reaches_no_socket_of_the_host() {
 fn its_own_processes_can_talk_over_its_own_loopback() {
     in_modes(&[Mode::Namespaces], |site| {
         if !site.machine.has_loopback() {
-            return skip("no network namespace");
+            return skip_without("network", "no network namespace");
         }
         let attempts = [
             "(server := socket.create_server(('127.0.0.1', 0)), socket.create_connection(('localhost', server.getsockname()[1])))",
             "(s := socket.socket(socket.AF_UNIX), s.bind(p := os.environ['TMPDIR'] + '/s'), s.listen(), socket.socket(socket.AF_UNIX).connect(p))",
         ];
         let unix = if site.machine.has_unix_sockets() { "ok" } else { "EACCES" };
-        assert_eq!(site.attempts(Command { loopback: true, ..site.shell(&[], "") }, &attempts), ["ok", unix]);
+        assert_eq!(site.attempts(Plan { loopback: true, ..site.shell(&[], "") }, &attempts), ["ok", unix]);
         assert_eq!(site.attempts(site.shell(&[], ""), &attempts), ["EACCES"; 2]);
     });
 }
@@ -74,7 +76,9 @@ fn it_can_signal_and_adjust_its_own_processes_only() {
         let foreign = run(&on(&bystander.id().to_string()));
         let survived = bystander.try_wait().unwrap().is_none();
         bystander.kill().and_then(|()| bystander.wait()).unwrap();
-        assert!(survived && foreign.iter().all(|result| result != "ok"), "{foreign:?}");
+        assert!(survived);
+        assert_eq!(foreign.len(), 4);
+        assert!(foreign.iter().all(|result| result != "ok"), "{foreign:?}");
         assert_eq!(run(&on("(os.fork() or signal.pause())")), ["ok"; 4]);
         // `timeout` makes a process group and signals it.
         site.run(&site.shell(&[], "timeout 0.05 sleep 30; echo $?")).printed("124\n");
@@ -82,13 +86,14 @@ fn it_can_signal_and_adjust_its_own_processes_only() {
 }
 
 #[test]
-fn it_cannot_end_or_enter_its_keeper() {
+fn it_cannot_end_or_enter_its_supervisor() {
     in_every_mode(|site| {
         site.run(&site.shell(&[], "kill -KILL $PPID; kill -STOP $PPID; sleep 0.05; echo on"))
             .succeeded()
             .printed("on\n");
         let attempts = ["open(f'/proc/{os.getppid()}/mem')", "os.readlink(f'/proc/{os.getppid()}/cwd')"];
-        let results = site.attempts(Command { loopback: true, ..site.shell(&[], "") }, &attempts);
+        let results = site.attempts(Plan { loopback: true, ..site.shell(&[], "") }, &attempts);
+        assert_eq!(results.len(), attempts.len());
         assert!(results.iter().all(|result| result != "ok"), "{results:?}");
     });
 }
@@ -141,12 +146,12 @@ fn it_inherits_no_capability_descriptor_environment_or_signal_setting() {
 #[test]
 fn the_layers_are_named() {
     in_every_mode(|site| {
-        let command = Command { loopback: true, ..site.shell(&[], "") };
-        let layers = site.machine.prepare(&site.workspace, &command, &|| true).unwrap().layers();
+        let command = Plan { loopback: true, ..site.shell(&[], "") };
+        let layers = site.machine.prepare(&site.index, &command, &|| true).unwrap().layers();
         assert_eq!(layers[..2], ["landlock", "seccomp"]);
         for (layer, link) in [("mount", "mnt"), ("pid", "pid"), ("user", "user"), ("ipc", "ipc"), ("network", "net")] {
             let link = format!("/proc/self/ns/{link}");
-            let inside = site.run(&Command { loopback: true, ..site.program(&["/bin/readlink", &link]) });
+            let inside = site.run(&Plan { loopback: true, ..site.program(&["/bin/readlink", &link]) });
             let own = std::fs::read_link(link).unwrap() != std::path::Path::new(inside.succeeded().stdout.trim());
             assert_eq!(layers.contains(&&*format!("{layer}-namespace")), own, "{layer}");
         }

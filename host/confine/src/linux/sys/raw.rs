@@ -1,4 +1,4 @@
-//! System calls that bypass the C library, whose `errno` lives in storage that the keeper does not have.
+//! System calls that bypass the C library, whose `errno` lives in storage that the supervisor does not have.
 
 use std::arch::asm;
 use std::ffi::CStr;
@@ -145,6 +145,7 @@ pub fn mask_signals(mask: u64) -> u64 {
     before
 }
 
+/// Adds a rule after `clone`, where the `landlock` crate cannot be used because it calls the C library.
 pub fn landlock_allow(ruleset: RawFd, file: RawFd, rights: u64) -> Result<(), Errno> {
     #[repr(C, packed)]
     struct Beneath(u64, RawFd);
