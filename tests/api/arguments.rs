@@ -1,8 +1,8 @@
 //! Arguments are checked against the tool's schema, whatever either of them holds.
 
 use serde_json::{Value, json};
-use toolmoat::Status;
-use toolmoat::internal::check_arguments;
+use toolmoat::{LimitKind, Status};
+use toolmoat_component::Definition;
 use toolmoat_tests::{Checks, World};
 
 use crate::process::policy;
@@ -11,7 +11,7 @@ use crate::process::policy;
 fn check(schema: &Value, rows: &[(Value, Result<Value, &str>)]) {
     for (given, expected) in rows {
         let mut value = given.clone();
-        match (check_arguments(schema.clone(), &mut value), expected) {
+        match (Definition::new("tool", schema.clone()).check_arguments(&mut value), expected) {
             (Ok(()), Ok(expected)) => assert_eq!(&value, expected),
             (Err(message), Err(words)) => assert!(message.contains(words), "{given}: {message}"),
             (got, _) => panic!("{given}: expected {expected:?}, got {got:?}"),
@@ -101,9 +101,9 @@ fn arguments_past_a_limit_are_refused_and_logged() {
     };
     let nested = |depth: usize| (0..depth).fold(Value::Null, |inner, _| Value::Array(vec![inner]));
     call("x".repeat(1_000_000).into()).is(Status::Ok);
-    call("x".repeat(1_100_000).into()).is(Status::Limit).says("`arguments` limit");
+    call("x".repeat(1_100_000).into()).limited(LimitKind::Arguments);
     call(nested(120)).is(Status::Ok);
-    call(nested(200_000)).is(Status::Limit).says("nested");
+    call(nested(200_000)).limited(LimitKind::Arguments).says("nested");
     host.call_blocking("process", json!({ "ops": 1 })).is(Status::Error).says("`ops`");
     assert_eq!(world.records("call").len(), 5);
     assert!(world.audit.metadata().unwrap().len() < 100 << 10);

@@ -3,14 +3,14 @@
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use toolmoat::internal::{Binary, Cache, Component};
+use toolmoat_component::{Binary, Cache, Component};
 use toolmoat_tests::{cache_dir, repository};
 
 #[test]
 fn each_shipped_manifest_is_what_its_component_says() {
     let cache = Cache::open(Some(cache_dir().join("toolmoat")));
     for name in ["files", "command", "http"] {
-        let path = repository().join(format!("host/runtime/builtin/{name}.json"));
+        let path = repository().join(format!("host/component/builtin/{name}.json"));
         let binary = Binary::file(&path.with_extension("wasm"), &cache).unwrap();
         let said = json!({ "digest": binary.digest(), "manifest": Component::describe(&binary, &cache).unwrap() });
         if env::var_os("TOOLMOAT_BLESS").is_some() {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use toolmoat::{Call, Cancel, ErrorKind, Host, Policy, Status, Tenant};
+use toolmoat::{Call, Cancel, ErrorKind, FailureKind, Host, LimitKind, Policy, Status, Tenant};
 use toolmoat_tests::{Checks, World, eventually};
 
 use crate::process::{act, ops, policy};
@@ -155,13 +155,13 @@ async fn a_tenant_whose_guests_spin_cannot_starve_another() {
     }
     // Two run and two wait.
     for _ in 0..6 {
-        calls.join_next().await.unwrap().unwrap().is(Status::Limit).says("too many calls");
+        calls.join_next().await.unwrap().unwrap().limited(LimitKind::Busy);
     }
     assert!(eventually(|| started.load(Ordering::SeqCst) == 2));
     modest.call("process", ops(json!({ "op": "count" }))).await.is(Status::Ok);
 
     cancel.cancel();
-    calls.join_all().await.iter().for_each(|outcome| _ = outcome.is(Status::Error).says("cancelled"));
+    calls.join_all().await.iter().for_each(|outcome| _ = outcome.failed(FailureKind::Cancelled));
     act(&greedy, json!({ "op": "count" })).is(Status::Ok);
     assert_eq!(world.records("call").len(), 12);
 }

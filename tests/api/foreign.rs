@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use fastrand::Rng;
 use serde_json::{Value, json};
-use toolmoat::internal::{Binary, Cache, Component, check_output};
 use toolmoat::{ErrorKind, Host, Status, Tool};
+use toolmoat_component::{Binary, Cache, Component};
 use toolmoat_tests::supply::{GREETS, foreign};
 use toolmoat_tests::{Checks, World, aws_key, cache_dir};
 use wasm_encoder as wasm;
@@ -108,7 +108,7 @@ fn values_of_every_type_round_trip_through_a_component() {
         let value = everything(&mut rng);
         let outcome = host.call_blocking("echo", json!({ "value": value }));
         assert_eq!(outcome.data(), &value);
-        assert_eq!(check_output(tool(&host, "echo"), Some(&value)), Ok(()));
+        assert_eq!(tool(&host, "echo").validate_output(Some(&value)), Ok(()));
     }
 }
 

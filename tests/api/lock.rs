@@ -3,8 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use toolmoat::internal::{Binary, Cache, Component, Manifest, lock};
 use toolmoat::{Error, ErrorKind, Host, Policy, Status};
+use toolmoat_component::{Binary, Cache, Component, Manifest, verify};
 use toolmoat_lock::Unread;
 use toolmoat_tests::supply::{GREETS, Publisher, foreign};
 use toolmoat_tests::{Checks, World, cache_dir};
@@ -16,7 +16,7 @@ fn locked() -> (World, Value) {
     let (world, cache) = (World::new(), Cache::open(Some(cache_dir().join("toolmoat"))));
     let binary = Binary::file(&world.put("../greeter.wasm", foreign(GREETS)), &cache).unwrap();
     let component = Component::load(binary, &cache).unwrap();
-    let pin = json!({ "digest": component.digest(), "tools": lock::tools(component.manifest()) });
+    let pin = json!({ "digest": component.digest(), "tools": verify::tools(component.manifest()) });
     let lock = json!({ "version": 1, "components": { "greeter": pin } });
     world.put("../toolmoat.lock", format!("{lock:#}"));
     (world, lock)
@@ -71,9 +71,9 @@ fn a_pin_as_it_is_written_is_checked_by_its_digest_alone() {
     let binary = Binary::file(&world.put("../greeter.wasm", foreign(GREETS)), &cache).unwrap();
     let fresh = Component::describe(&binary, &cache).unwrap();
     let cached: Manifest = serde_json::from_str(&serde_json::to_string(&fresh).unwrap()).unwrap();
-    let pinned: Unread = serde_json::from_str(&format!("{:#}", json!(lock::tools(&fresh)))).unwrap();
+    let pinned: Unread = serde_json::from_str(&format!("{:#}", json!(verify::tools(&fresh)))).unwrap();
     for manifest in [fresh, cached] {
-        assert_eq!(lock::digest_of_tools(&manifest), Some(pinned.digest()));
+        assert_eq!(verify::digest_of_tools(&manifest), Some(pinned.digest()));
     }
 }
 

@@ -9,6 +9,7 @@ mod embedding;
 mod files;
 mod foreign;
 mod http;
+mod layout;
 mod loading;
 mod lock;
 mod process;

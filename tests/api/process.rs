@@ -1,7 +1,7 @@
 //! A guest that abuses its own instance costs one failed call and nothing else.
 
 use serde_json::{Value, json};
-use toolmoat::{Content, Host, Outcome, Status};
+use toolmoat::{Content, Host, LimitKind, Outcome, Status};
 use toolmoat_tests::{Checks, World, aws_key};
 
 /// The hostile guest with no grant. `limits` is the body of `[limits]`.
@@ -96,7 +96,7 @@ fn one_guest_cannot_flood_the_log() {
     assert_eq!(host.call_blocking("process", json!({ "ops": same })).is(Status::Ok).denials.len(), 1);
     let many: Vec<_> =
         (0..100).map(|n| json!({ "op": "resolve", "name": format!("{n}.{}", "x".repeat(9000)) })).collect();
-    host.call_blocking("process", json!({ "ops": many })).is(Status::Limit).says("`denials` limit");
+    host.call_blocking("process", json!({ "ops": many })).limited(LimitKind::Denials);
     assert_eq!(world.records("denied").len(), 6);
     assert!(world.audit.metadata().unwrap().len() < 64 << 10);
 }
@@ -166,7 +166,7 @@ fn a_malformed_or_oversized_result_is_refused() {
     let host = world.host(&policy("image = '1KiB'"));
     act(&host, json!({ "op": "return", "structured": "[1]" })).is(Status::Error).says("not a JSON object");
     act(&host, json!({ "op": "return", "other": r#"{"type":"text"}"# })).is(Status::Error).says("not audio");
-    act(&host, json!({ "op": "return", "image": "x".repeat(1025) })).is(Status::Limit).says("`image` limit");
+    act(&host, json!({ "op": "return", "image": "x".repeat(1025) })).limited(LimitKind::Image);
     let outcome = act(&host, json!({ "op": "return", "image": "x".repeat(1024) }));
     assert!(matches!(&outcome.is(Status::Ok).content[..], [Content::Image { data, .. }] if data.len() == 1024));
 }

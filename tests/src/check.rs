@@ -4,12 +4,18 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use toolmoat::{Outcome, Status};
+use toolmoat::{DenialKind, FailureKind, LimitKind, Outcome, Status};
 
 /// Assertions on an outcome. Each shows the whole outcome when it fails.
 pub trait Checks {
     /// The call ended with `status`.
     fn is(&self, status: Status) -> &Self;
+    /// The call was denied, and one of its denials is of this kind.
+    fn denied(&self, kind: DenialKind) -> &Self;
+    /// The call reached this limit.
+    fn limited(&self, kind: LimitKind) -> &Self;
+    /// The call failed in this way.
+    fn failed(&self, kind: FailureKind) -> &Self;
     /// Its text holds `words`.
     fn says(&self, words: &str) -> &Self;
     /// No part of it holds `needle`.
@@ -22,6 +28,25 @@ impl Checks for Outcome {
     #[track_caller]
     fn is(&self, status: Status) -> &Self {
         assert_eq!(self.status, status, "{:.2000}", format!("{self:?}"));
+        self
+    }
+
+    #[track_caller]
+    fn denied(&self, kind: DenialKind) -> &Self {
+        let found = self.is(Status::Denied).denials.iter().any(|denial| denial.kind == kind);
+        assert!(found, "expected {kind:?} in {:.2000}", format!("{self:?}"));
+        self
+    }
+
+    #[track_caller]
+    fn limited(&self, kind: LimitKind) -> &Self {
+        assert_eq!(self.is(Status::Limit).limit, Some(kind), "{:.2000}", format!("{self:?}"));
+        self
+    }
+
+    #[track_caller]
+    fn failed(&self, kind: FailureKind) -> &Self {
+        assert_eq!(self.is(kind.status()).failure, Some(kind), "{:.2000}", format!("{self:?}"));
         self
     }
 

@@ -7,10 +7,12 @@ mod check;
 mod project;
 mod site;
 pub mod supply;
+mod system;
 mod world;
 
 pub use built::{binary, cache_dir, guest, repository, tool_path};
 pub use check::{Checks, allow_missing_layer, aws_key, eventually, skip};
 pub use project::Project;
 pub use site::{Page, Request, Site};
+pub use system::resolve_with;
 pub use world::World;

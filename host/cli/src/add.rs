@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use toolmoat::Policy;
-use toolmoat::internal::lock::{self, Gate};
-use toolmoat::internal::{check_names, rules};
+use toolmoat_component::listing;
+use toolmoat_component::verify::{self, VerifiedLoader};
+use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_lock::Lock;
 use toolmoat_policy::{Source, ToolConfig};
 
@@ -50,14 +50,14 @@ pub struct Args {
 struct Base {
     file: Snapshot,
     text: String,
-    policy: Policy,
+    policy: LoadedPolicy,
 }
 
 /// The policy with the new table, which has passed the parser and any ceiling.
 struct Draft {
     table: String,
     bytes: Vec<u8>,
-    policy: Policy,
+    policy: LoadedPolicy,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
@@ -67,9 +67,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         let advice = "choose another with --name, or run `toolmoat lock` to accept a new build";
         return Err(Failure::usage(format!("the policy already has [tools.{name}]; {advice}")));
     }
-    let lines = lines(&args, &source, &rules(&base.policy).dir)?;
+    let lines = lines(&args, &source, &base.policy.rules.dir)?;
     let bare = base.with(&name, &lines)?;
-    let (lock_file, loader) = (Snapshot::take(&lock::path(&base.policy))?, Loader::new(args.access));
+    let (lock_file, loader) = (Snapshot::take(&base.policy.lock_path())?, Loader::new(args.access));
     let entry = bare.entry(&name)?;
     let candidate = loader.load(&entry.component, entry.signed_by.as_deref(), None)?;
     if !global.json {
@@ -115,7 +115,7 @@ fn show(base: &Base, bare: &Draft, fullest: &Draft) -> Result<(), Failure> {
         &format!("\nTo be added to {}", output::cell(&base.file.path.to_string_lossy())),
         [fullest.table.clone()],
     )?;
-    let wider = toolmoat_policy::diff(rules(&bare.policy), rules(&fullest.policy)).wider;
+    let wider = toolmoat_policy::diff(&bare.policy.rules, &fullest.policy.rules).wider;
     if wider.is_empty() { Ok(()) } else { report::section("\nThis grants", wider.iter().map(ToString::to_string)) }
 }
 
@@ -136,18 +136,18 @@ impl Base {
     fn read(global: &Global) -> Result<Self, Failure> {
         let named = global.policy_file();
         let file = Snapshot::take(&std::path::absolute(named.unwrap_or(Path::new(POLICY_FILE)))?)?;
-        let policy = named.map_or_else(|| Policy::read_only("."), Policy::from_file)?;
+        let policy = named.map_or_else(|| LoadedPolicy::read_only("."), LoadedPolicy::from_file)?;
         let bytes = file.bytes.as_deref().unwrap_or(toolmoat_policy::DEFAULT.as_bytes());
         Ok(Self { text: toolmoat_policy::decode(bytes, POLICY_FILE)?, file, policy })
     }
 
     fn entries(&self) -> impl Iterator<Item = &ToolConfig> {
-        rules(&self.policy).tools.iter().map(|entry| &**entry)
+        self.policy.rules.tools.iter().map(|entry| &**entry)
     }
 
     fn with(&self, name: &str, lines: &[String]) -> Result<Draft, toolmoat::Error> {
         let table = table::table(name, lines);
-        let policy = Policy::from_toml(&table::append(&self.text, &table), &rules(&self.policy).dir)?;
+        let policy = LoadedPolicy::from_toml(&table::append(&self.text, &table), &self.policy.rules.dir)?;
         let bytes =
             table::append_to_file(self.file.bytes.as_deref().unwrap_or(self.text.as_bytes()), &self.text, &table);
         Ok(Draft { table, bytes, policy })
@@ -155,12 +155,18 @@ impl Base {
 
     /// Checks that `draft` will load, and returns its lock. No pin that exists is changed, but the one called `name`.
     fn check(&self, draft: &Draft, name: &str, candidate: &Candidate, loader: &Loader) -> Result<Lock, Failure> {
-        let gate = Gate::new(&self.policy, &loader.cache)?;
-        let load =
-            |entry: &ToolConfig| if entry.name == name { Ok(candidate.component.clone()) } else { gate.load(entry) };
-        supply::during("loading the policy's other components", |_| check_names(&draft.policy, load))?;
+        let verified = VerifiedLoader::new(&self.policy, &loader.cache)?;
+        let load = |entry: &ToolConfig| {
+            if entry.name == name { Ok(candidate.component.clone()) } else { verified.load(entry) }
+        };
+        supply::during("loading the policy's other components", |_| {
+            let tables = &draft.policy.rules.tools;
+            let components = tables.iter().map(|table| load(table)).collect::<Result<Vec<_>, _>>()?;
+            listing::expose(tables.iter().zip(&components).map(|(table, loaded)| (&**table, loaded.manifest())))
+                .map(drop)
+        })?;
 
-        let mut pins = lock::read(&self.policy)?.unwrap_or_default();
+        let mut pins = verify::read(&self.policy)?.unwrap_or_default();
         // Once there is a lock file, a component that it does not list fails the load.
         for entry in self.entries().filter(|entry| matches!(entry.component, Source::File(_))) {
             if !pins.components.contains_key(&entry.name) {
@@ -177,7 +183,7 @@ impl Base {
 
 impl Draft {
     fn entry(&self, name: &str) -> Result<&ToolConfig, Failure> {
-        let found = rules(&self.policy).tools.iter().find(|entry| entry.name == name);
+        let found = self.policy.rules.tools.iter().find(|entry| entry.name == name);
         found.map(|entry| &**entry).ok_or_else(|| Failure::usage(format!("{name:?} cannot name a table; use --name")))
     }
 }

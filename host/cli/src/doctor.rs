@@ -1,8 +1,9 @@
 //! `toolmoat doctor`: what this machine can enforce on commands, found by trying it, and how to get more.
 
 use serde::Serialize;
-use toolmoat::internal::{self, RuleCheck};
 use toolmoat_confine::{Machine, Mode};
+use toolmoat_core::ambient::programs;
+use toolmoat_core::command::RuleCheck;
 
 use crate::output::{self, BAD, BOLD, GOOD, WARN, cell, paint};
 use crate::{Exit, Failure, Global};
@@ -60,9 +61,9 @@ struct CommandFindings {
 }
 
 pub fn run(_: Args, global: &Global) -> Result<Exit, Failure> {
-    let allowed = internal::namespaces_allowed().map_err(Failure::usage)?;
+    let allowed = programs::namespaces_allowed().map_err(Failure::usage)?;
     let checks = match global.policy_file() {
-        Some(_) => internal::check_commands(&global.host()?),
+        Some(_) => global.host()?.diagnose(),
         None => Vec::new(),
     };
     let (base, namespaces) = (Machine::probe(Mode::Base), Machine::probe(Mode::Namespaces));

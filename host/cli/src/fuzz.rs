@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use toolmoat::internal::{Binary, Cache, Component};
+use toolmoat_component::{Binary, Cache, Component};
 use toolmoat_policy::command::join;
 use toolmoat_testkit::{Case, Finding, Fuzz, Kit, Report};
 

@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
-use toolmoat::Policy;
-use toolmoat::internal::lock::{self, Gate};
-use toolmoat::internal::rules;
+use toolmoat_component::verify::{self, VerifiedLoader};
+use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_lock::{Change, Lock, Pin, Tools, changes};
 use toolmoat_policy::Source;
 
@@ -56,13 +55,13 @@ struct Difference<'a> {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let absent = || Failure::usage("there is no toolmoat.toml here; run `toolmoat init`, or name one with --policy");
-    let policy = Policy::from_file(global.policy_file().ok_or_else(absent)?)?;
+    let policy = LoadedPolicy::from_file(global.policy_file().ok_or_else(absent)?)?;
     let loader = Loader::new(args.access);
     if args.fetch {
         return fetch(&policy, &loader, global);
     }
-    let file = Snapshot::take(&lock::path(&policy))?;
-    let old = lock::read(&policy)?;
+    let file = Snapshot::take(&policy.lock_path())?;
+    let old = verify::read(&policy)?;
     let new = relock(&policy, old.as_ref(), &args.names, &loader)?;
     let old = old.unwrap_or_default();
     let differences = differences(&old, &new);
@@ -95,8 +94,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 }
 
 /// `old`, with the pins of `names`, or else all of them, made anew.
-fn relock(policy: &Policy, old: Option<&Lock>, names: &[String], loader: &Loader) -> Result<Lock, Failure> {
-    let entries = || rules(policy).tools.iter().filter(|entry| !matches!(entry.component, Source::Builtin(_)));
+fn relock(policy: &LoadedPolicy, old: Option<&Lock>, names: &[String], loader: &Loader) -> Result<Lock, Failure> {
+    let entries = || policy.rules.tools.iter().filter(|entry| !matches!(entry.component, Source::Builtin(_)));
     if let Some(name) = names.iter().find(|name| entries().all(|entry| entry.name != **name)) {
         let known = entries().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
         return Err(Failure::usage(format!("the policy has no [tools.{name}] to pin; it has: {known}")));
@@ -113,12 +112,12 @@ fn relock(policy: &Policy, old: Option<&Lock>, names: &[String], loader: &Loader
     Ok(new)
 }
 
-fn fetch(policy: &Policy, loader: &Loader, global: &Global) -> Result<Exit, Failure> {
-    let gate = Gate::new(policy, &loader.cache)?;
-    let pins = lock::read(policy)?.map(|lock| lock.components).unwrap_or_default();
+fn fetch(policy: &LoadedPolicy, loader: &Loader, global: &Global) -> Result<Exit, Failure> {
+    let verified = VerifiedLoader::new(policy, &loader.cache)?;
+    let pins = verify::read(policy)?.map(|lock| lock.components).unwrap_or_default();
     let mut fetched = Vec::new();
-    for entry in &rules(policy).tools {
-        let load = || supply::during(&format!("loading [tools.{}]", entry.name), |_| gate.load(entry));
+    for entry in &policy.rules.tools {
+        let load = || supply::during(&format!("loading [tools.{}]", entry.name), |_| verified.load(entry));
         let Err(error) = load() else { continue };
         let pulled = pins.get(&entry.name).and_then(|pin| pin.pulled.as_ref());
         match (&entry.component, pulled) {

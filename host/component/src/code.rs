@@ -78,7 +78,11 @@ impl Code {
             (Self::Foreign(_), None) => wasmtime::bail!("it exports no function for {}", tool.name),
         };
         let instance = pre.instantiate_async(&mut *store).await?;
-        instance.toolmoat_tool_tools().call_call(store, &tool.name, &serde_json::to_string(arguments)?).await.map(answer)
+        instance
+            .toolmoat_tool_tools()
+            .call_call(store, &tool.name, &serde_json::to_string(arguments)?)
+            .await
+            .map(answer)
     }
 }
 

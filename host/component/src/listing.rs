@@ -31,7 +31,9 @@ pub fn expose<'a>(tables: impl IntoIterator<Item = (&'a ToolConfig, &'a Manifest
             let name = format!("{}{}", config.prefix, definition.name);
             if !Definition::is_valid_name(&name) {
                 let table = &config.name;
-                return Err(error(format!("the `prefix` of [tools.{table}] makes the name {name:?} too long; shorten it")));
+                return Err(error(format!(
+                    "the `prefix` of [tools.{table}] makes the name {name:?} too long; shorten it"
+                )));
             }
             let listed = definition.needs.iter().all(|need| is_granted(config, *need));
             if listed && let Some(other) = owners.insert(name.clone(), config.name.as_str()) {
@@ -54,7 +56,9 @@ fn chosen<'a>(config: &ToolConfig, manifest: &'a Manifest) -> Result<Vec<&'a Arc
     let Some(only) = &config.only else { return Ok(all.iter().collect()) };
     if let Some(absent) = only.iter().find(|name| all.iter().all(|tool| tool.name != **name)) {
         let (table, names) = (&config.name, some(&all.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ", "));
-        return Err(error(format!("`only` in [tools.{table}] names {absent:?}, but the component's tools are: {names}")));
+        return Err(error(format!(
+            "`only` in [tools.{table}] names {absent:?}, but the component's tools are: {names}"
+        )));
     }
     Ok(all.iter().filter(|tool| only.contains(&tool.name)).collect())
 }

@@ -19,8 +19,8 @@ pub struct ToolHandles {
     pub config: Arc<ToolConfig>,
     /// The directory that its `read` and `write` apply to.
     pub workspace: Arc<Workspace>,
-    /// Runs its `commands`.
-    pub commands: Runner,
+    /// Runs its `commands`, if it has any.
+    pub commands: Option<Runner>,
     /// Sends its `http` requests.
     pub egress: Arc<Egress>,
 }
@@ -37,7 +37,11 @@ pub struct System {
 
 impl Default for System {
     fn default() -> Self {
-        Self { resolver: Arc::new(SystemResolver), connector: Arc::new(SystemConnector), spawner: Arc::new(KernelSpawner) }
+        Self {
+            resolver: Arc::new(SystemResolver),
+            connector: Arc::new(SystemConnector),
+            spawner: Arc::new(KernelSpawner),
+        }
     }
 }
 
@@ -84,7 +88,8 @@ impl Capabilities {
             let rates = TableRates::new(&self.rates, table);
             Ok(ToolHandles {
                 config: config.clone(),
-                commands: self.commands.runner(&workspace, config, owner.host_paths)?,
+                commands: (!config.commands.is_empty())
+                    .then(|| self.commands.runner(&workspace, config, owner.host_paths)),
                 egress: Arc::new(Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups)),
                 workspace: workspace.clone(),
             })

@@ -41,11 +41,7 @@ pub(crate) enum Admitted {
 impl Admission {
     pub(crate) fn new(running: usize, waiting: usize) -> Arc<Self> {
         let slots = |free| Slots { free, held: HashMap::new() };
-        Arc::new(Self(Mutex::new(Queue {
-            running: slots(running),
-            waiting: slots(waiting),
-            queue: VecDeque::new(),
-        })))
+        Arc::new(Self(Mutex::new(Queue { running: slots(running), waiting: slots(waiting), queue: VecDeque::new() })))
     }
 
     pub(crate) fn enter(self: &Arc<Self>, tenant: &TenantId) -> Result<Admitted, Abort> {

@@ -28,11 +28,15 @@ fn check_size(arguments: &Value, limit: u64) -> Result<(), Abort> {
         }
         bytes += 2;
         if bytes as u64 > limit {
-            let cause = format!("the arguments are larger than the `arguments` limit of {}; send less", format_size(limit));
+            let cause =
+                format!("the arguments are larger than the `arguments` limit of {}; send less", format_size(limit));
             return Err(Abort::limit(LimitKind::Arguments, cause));
         }
         if depth > MAX_DEPTH {
-            return Err(Abort::limit(LimitKind::Arguments, format!("the arguments are nested more than {MAX_DEPTH} levels deep")));
+            return Err(Abort::limit(
+                LimitKind::Arguments,
+                format!("the arguments are nested more than {MAX_DEPTH} levels deep"),
+            ));
         }
     }
     Ok(())
@@ -49,4 +53,3 @@ fn discard(value: Value) {
         }
     }
 }
-

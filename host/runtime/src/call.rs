@@ -29,7 +29,8 @@ pub(crate) fn run(
     let route = instance.catalog.route(name);
     let attempt = || {
         // 2. Find the tool, and make sure that the call was admitted.
-        let route = route.ok_or_else(|| CallError::Host(FailureKind::UnknownTool, instance.catalog.no_such_tool(name)))?;
+        let route =
+            route.ok_or_else(|| CallError::Host(FailureKind::UnknownTool, instance.catalog.no_such_tool(name)))?;
         slot.as_ref().map_err(Abort::clone)?;
         bounded?;
         // 3. Check the arguments against the tool's schema.

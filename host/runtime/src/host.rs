@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolmoat_core::command::RuleCheck;
+use toolmoat_core::command::{RuleCheck, Runner};
 use toolmoat_core::error::{Error, ErrorKind};
 use toolmoat_core::outcome::Outcome;
 
@@ -75,7 +75,7 @@ impl Host {
     /// What would become of each command rule on this machine. Nothing is run. The type of the result belongs to
     /// `toolmoat-core`, which makes no compatibility promise.
     pub fn diagnose(&self) -> Vec<RuleCheck> {
-        self.0.handles.iter().flat_map(|handles| handles.commands.check()).collect()
+        self.0.handles.iter().flat_map(|handles| &handles.commands).flat_map(Runner::check).collect()
     }
 }
 

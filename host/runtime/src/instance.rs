@@ -37,7 +37,8 @@ impl Instance {
         let secrets = Secrets::of_host(&policy.rules, service.secrets.as_deref())?;
         let redactor = secrets.redactor(&policy.rules)?;
         let catalog = Arc::new(Catalog::load(&policy, &service.cache, &redactor)?);
-        let audit = service.sink.clone().map_or_else(|| AuditTarget::open(&policy), |sink| Ok(AuditTarget::Sink(sink)))?;
+        let audit =
+            service.sink.clone().map_or_else(|| AuditTarget::open(&policy), |sink| Ok(AuditTarget::Sink(sink)))?;
         Self {
             catalog,
             tenant: None,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolmoat::{Policy, internal};
+use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::{Origin, Policy as Rules, Source, quote};
 
 use crate::{Error, Reply, Sandbox};
@@ -82,7 +82,7 @@ impl Kit {
         let mut rules = match &self.policy {
             None => own,
             Some(_) if !self.table.is_empty() => return Err(Error::Usage("use `grant` or `policy`, not both".into())),
-            Some(file) => narrow(internal::rules(&Policy::from_file(file)?).clone(), &own.tools[0].component, file)?,
+            Some(file) => narrow(Rules::clone(&LoadedPolicy::from_file(file)?.rules), &own.tools[0].component, file)?,
         };
         let entry = Arc::make_mut(&mut rules.tools[0]);
         entry.signed_by = None;

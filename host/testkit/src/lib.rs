@@ -21,6 +21,7 @@ mod fuzz;
 mod kit;
 mod run;
 mod sandbox;
+mod system;
 mod web;
 mod world;
 

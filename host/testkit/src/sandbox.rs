@@ -4,15 +4,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
-use toolmoat::{Host, Tool, internal};
+use toolmoat::{Host, Tool};
+use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::ToolConfig;
 
+use crate::system::{self, Ports, Printed};
 use crate::web::Server;
 use crate::world::{self, World};
 use crate::{Effect, Error, Kit, Reply, Request, Run, lock};
-
-/// A command's exit code, stdout and stderr.
-pub(crate) type Printed = (i32, String, String);
 
 /// Calls a component through the real host. Dropping it removes the world.
 pub struct Sandbox {
@@ -22,7 +21,7 @@ pub struct Sandbox {
     pub(crate) stage: Arc<Mutex<Stage>>,
     /// Whether a call may have changed the workspace since it was last reset.
     pub(crate) changed: bool,
-    _server: Server,
+    _servers: [Server; 2],
 }
 
 /// What the world answers, and what it has seen in the running call.
@@ -64,19 +63,26 @@ impl Sandbox {
         let rules = kit.rules(&world.workspace)?;
         let entry = rules.tools[0].clone();
         let stage = Arc::new(Mutex::new(Stage { replies: kit.replies, outputs: kit.outputs, ..Stage::default() }));
-        let [web, commands, audit] = std::array::from_fn(|_| stage.clone());
+        let [commands, audit] = std::array::from_fn(|_| stage.clone());
 
-        let server = Server::start(move |request| lock(&web).reply(request))?;
-        let builder = Host::builder(internal::rehearsal(rules, move |argv| lock(&commands).output(argv)))
+        let serve =
+            |scheme, stage: Arc<Mutex<Stage>>| Server::start(scheme, move |request| lock(&stage).reply(request));
+        let (http, https) = (serve("http", stage.clone())?, serve("https", stage.clone())?);
+        let ports = Ports { http: http.port, https: https.port };
+        let host = Host::builder(LoadedPolicy::without_ceiling(rules).into())
+            .system(system::scripted(ports, move |argv| lock(&commands).output(argv)))
             .secrets(|_: Option<&str>, _: &str| Ok(Some(world::SECRET.to_owned())))
             .audit(move |record: &str| {
                 if record.contains(r#""event":"effect""#) {
-                    lock(&audit).effects.extend(serde_json::from_str(record).ok());
+                    // No name is really looked up here.
+                    let effect = serde_json::from_str::<Effect>(record).ok();
+                    let is_look_up = |it: &Effect| it.capability == "http" && it.target.starts_with("look up ");
+                    lock(&audit).effects.extend(effect.filter(|effect| !is_look_up(effect)));
                 }
                 Ok(())
-            });
-        let host = internal::divert_to(builder, server.port).build()?;
-        Ok(Self { host, entry, world, stage, changed: false, _server: server })
+            })
+            .build()?;
+        Ok(Self { host, entry, world, stage, changed: false, _servers: [http, https] })
     }
 
     /// The tools that the grant exposes.

@@ -64,13 +64,16 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(handler: impl Fn(Request) -> Reply + Send + Sync + 'static) -> io::Result<Self> {
+    pub(crate) fn start(
+        scheme: &'static str,
+        handler: impl Fn(Request) -> Reply + Send + Sync + 'static,
+    ) -> io::Result<Self> {
         let (listener, handler) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, Arc::new(handler) as Arc<Handler>);
         let (port, weak) = (listener.local_addr()?.port(), Arc::downgrade(&handler));
         thread::Builder::new().spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| weak.strong_count() > 0) {
                 let weak = weak.clone();
-                _ = thread::Builder::new().spawn(move || converse(&stream, &weak));
+                _ = thread::Builder::new().spawn(move || converse(scheme, &stream, &weak));
             }
         })?;
         Ok(Self { port, handler: Some(handler) })
@@ -85,18 +88,18 @@ impl Drop for Server {
     }
 }
 
-fn converse(mut stream: &TcpStream, handler: &Weak<Handler>) -> Option<()> {
+fn converse(scheme: &str, mut stream: &TcpStream, handler: &Weak<Handler>) -> Option<()> {
     stream.set_nodelay(true).ok()?;
     let mut reader = BufReader::new(stream);
     loop {
-        let request = receive(&mut reader.by_ref().take(MAX_REQUEST))?;
+        let request = receive(scheme, &mut reader.by_ref().take(MAX_REQUEST))?;
         let method = request.method.clone();
         stream.write_all(&handler.upgrade()?(request).to_bytes(&method)).ok()?;
     }
 }
 
 /// The only client is the host, which sends well-formed HTTP/1.1 with a length.
-fn receive(reader: &mut impl BufRead) -> Option<Request> {
+fn receive(scheme: &str, reader: &mut impl BufRead) -> Option<Request> {
     let lines =
         reader.split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).trim_end().to_owned());
     let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
@@ -104,7 +107,7 @@ fn receive(reader: &mut impl BufRead) -> Option<Request> {
     let fields = head[1..].iter().filter_map(|line| line.split_once(':'));
     let headers: Vec<_> = fields.map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())).collect();
     let header = |wanted: &str| headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
-    let url = format!("{}://{}{}", header("x-forwarded-proto")?, header("host")?, rest.split(' ').next()?);
+    let url = format!("{scheme}://{}{}", header("host")?, rest.split(' ').next()?);
     let mut body = Vec::new();
     reader.take(header("content-length").unwrap_or("0").parse().ok()?).read_to_end(&mut body).ok()?;
     Some(Request { method: method.to_owned(), url, headers, body })

@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use toolmoat::{Call, Cancel, Status};
+use toolmoat::{Call, Cancel, DenialKind, FailureKind, LimitKind, Status};
 use toolmoat_tests::{Checks, World};
 
 use super::{SHELL, bash, has_namespaces, host, run};
@@ -15,7 +15,7 @@ fn only_a_granted_command_runs_and_both_kinds_are_logged() {
     let host = host(&world, r#"["echo", { run = "cat notes.md", exact = true }]"#, "");
     assert_eq!(run(&host, &["echo", "a; ls", "$HOME", "*"]).data()["stdout"], "a; ls $HOME *\n");
     assert_eq!(run(&host, &["cat", "notes.md"]).text(), "plain notes\n");
-    run(&host, &["cat", "notes.md", "out"]).is(Status::Denied).says("no further arguments");
+    run(&host, &["cat", "notes.md", "out"]).denied(DenialKind::NotGranted).says("no further arguments");
     run(&host, &[]).is(Status::Error).says("`argv`");
 
     let effects = world.records("effect");
@@ -95,7 +95,7 @@ fn writing_beside_a_hidden_file_works_or_is_denied_with_the_reason() {
     if has_namespaces() {
         assert_eq!(outcome.data()["stdout"], "made\n");
     } else {
-        outcome.is(Status::Denied).says("without namespaces");
+        outcome.denied(DenialKind::Unenforceable);
         assert!(!outcome.text().contains(".env") && outcome.hints[0].contains(".env"));
         assert!(!world.ws.join("new").exists() && world.records("effect").is_empty());
     }
@@ -135,9 +135,9 @@ fn a_timeout_returns_what_was_printed_and_a_rule_can_move_it() {
     let world = World::new();
     let rules = r#"["bash", { run = "sh", timeout = "1m" }, { run = "sleep", timeout = "50ms" }]"#;
     let host = host(&world, rules, "[limits]\ntimeout = '1s'");
-    bash(&host, "echo so far; sleep 50").is(Status::Limit).says("`timeout` of 1s").says("so far");
+    bash(&host, "echo so far; sleep 50").limited(LimitKind::Timeout).says("of 1s").says("so far");
     assert_eq!(run(&host, &["sh", "-c", "sleep 1.2; echo done"]).text(), "done\n");
-    run(&host, &["sleep", "50"]).is(Status::Limit).says("`timeout` of 50ms");
+    run(&host, &["sleep", "50"]).limited(LimitKind::Timeout).says("of 50ms");
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_long_command_reports_progress_and_can_be_cancelled() {
             stop.cancel();
         }
     });
-    host(&world, SHELL, "write = ['out']").run_blocking(call).is(Status::Error).says("cancelled");
+    host(&world, SHELL, "write = ['out']").run_blocking(call).failed(FailureKind::Cancelled);
     assert!(reports.lock().unwrap()[0].starts_with("`bash` has run for"));
     assert!(!world.ws.join("out/.git").exists());
 }
@@ -162,7 +162,7 @@ fn a_limit_of_the_policy_ends_the_command() {
     let world = World::new();
     let host = host(&world, SHELL, "write = ['out']\n[limits]\nprocesses = 8\nfile_size = '4KiB'");
     bash(&host, "head -c 4096 /dev/zero > out/a & wait").is(Status::Ok);
-    bash(&host, "exec head -c 5000 /dev/zero > out/a").is(Status::Limit).says("`file_size` limit of 4KiB");
+    bash(&host, "exec head -c 5000 /dev/zero > out/a").limited(LimitKind::FileSize);
     bash(&host, "echo began; for _ in {1..12}; do sleep 20 & done; wait")
         .is(Status::Limit)
         .says("`processes`")

@@ -29,5 +29,5 @@ fn bash(host: &Host, script: &str) -> Outcome {
 fn has_namespaces() -> bool {
     let probe =
         || Machine::probe(Mode::Namespaces).inspect_err(|error| allow_missing_layer("namespaces", &error.to_string()));
-    toolmoat::internal::namespaces_allowed().unwrap() && probe().is_ok()
+    toolmoat_core::ambient::programs::namespaces_allowed().unwrap() && probe().is_ok()
 }

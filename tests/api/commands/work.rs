@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use toolmoat::{Host, Status};
+use toolmoat::{DenialKind, Host};
 use toolmoat_tests::{Checks, World, skip};
 
 use super::{has_namespaces, run};
@@ -85,7 +85,7 @@ fn git_commit() {
     repository(&world);
     let host = recommended(&world);
     if !has_namespaces() {
-        run(&host, &["git", "commit", "-am", "second"]).is(Status::Denied).says("without namespaces");
+        run(&host, &["git", "commit", "-am", "second"]).denied(DenialKind::Unenforceable);
         return;
     }
     world.put("new.txt", "new\n");

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use http_body::Frame;
 use serde_json::json;
-use toolmoat::Status;
+use toolmoat::LimitKind;
+use toolmoat_tests::Checks;
 
 use super::raw::{self, ops};
 use super::servers::{Server, reply, slowly};
@@ -24,7 +25,7 @@ fn dripping(pause: Duration) -> Server {
 #[test]
 fn the_deadline_holds_against_a_server_that_drips() {
     let server = dripping(Duration::from_millis(5));
-    ends(&limited(&server, "timeout = '300ms'").get(&server.url), Status::Limit, "timeout");
+    limited(&server, "timeout = '300ms'").get(&server.url).limited(LimitKind::Timeout);
 }
 
 #[test]
@@ -74,7 +75,7 @@ fn a_response_is_bounded_after_decoding() {
     });
     let web = limited(&server, "response = '16KiB'");
     for path in ["/br", "/gzip", "/nothing", "/over"] {
-        ends(&web.get(&format!("{}{path}", server.url)), Status::Limit, "[limits] response");
+        web.get(&format!("{}{path}", server.url)).limited(LimitKind::Response);
     }
     assert_eq!(data(web.get(&server.url))["body"].as_str().unwrap().len(), 16_384);
 }
@@ -84,7 +85,7 @@ fn a_request_is_bounded_before_anything_connects() {
     let server = Server::hello();
     let web = limited(&server, "request = '1MiB'");
     let post = |size| web.request(json!({ "url": server.url, "method": "POST", "body": "a".repeat(size) }));
-    ends(&post((1 << 20) + 1), Status::Limit, "[limits] request");
+    post((1 << 20) + 1).limited(LimitKind::Request);
     assert_eq!(server.connections(), 0);
     data(post(1 << 20));
     assert_eq!(server.last().body().len(), 1 << 20);
@@ -95,7 +96,7 @@ fn a_call_sends_only_so_many_requests() {
     let server = super::rules::redirector();
     let web = limited(&server, "requests = 2");
     data(web.get(&format!("{}/302?/end", server.url)));
-    ends(&web.get(&format!("{}/302?/302?/end", server.url)), Status::Limit, "[limits] requests");
+    web.get(&format!("{}/302?/302?/end", server.url)).limited(LimitKind::Requests);
     assert_eq!(server.seen().len(), 4);
 }
 
@@ -119,10 +120,10 @@ fn a_guest_cannot_make_the_host_keep_requests_without_bound() {
     let web = Web::new("");
     let unsent = |count| vec![[vec![json!({ "op": "request" })], ops("body")].concat(); count].concat();
     web.results(unsent(160));
-    ends(&web.raw(unsent(180)), Status::Limit, "unsent requests");
+    web.raw(unsent(180)).limited(LimitKind::Resources);
     for part in ["method", "authority"] {
         let long = json!({ "op": "request", part: "A".repeat(3 << 20) });
-        ends(&web.raw([unsent(160), vec![long]].concat()), Status::Limit, "unsent requests");
+        web.raw([unsent(160), vec![long]].concat()).limited(LimitKind::Resources);
     }
 }
 
@@ -133,10 +134,23 @@ fn a_rate_holds_across_calls_for_its_rule_alone() {
     let web = Web::new(&[rule(&url("slow"), "rate = '2/hour'"), rule(&url("fast"), "rate = '1/10ms'")].join(","));
     data(web.get(&url("slow")));
     data(web.get(&url("slow")));
-    ends(&web.get(&url("slow")), Status::Limit, "try again in");
+    web.get(&url("slow")).limited(LimitKind::Rate).says("try again in");
     for _ in 0..3 {
         data(web.get(&url("fast")));
         std::thread::sleep(Duration::from_millis(10));
     }
     assert_eq!((server.seen().len(), web.world.records("denied").len()), (5, 0));
+}
+
+#[test]
+fn a_rate_outlasts_a_reload_and_a_tenant_that_is_made_for_each_request() {
+    let (server, world) = (Server::hello(), toolmoat_tests::World::new());
+    let text = format!("[tools.http]\ncomponent = 'builtin:http'\nhttp = [{}]", rule(&server.url, "rate = '2/hour'"));
+    let mut host = world.builder(&text).unwrap().build().unwrap();
+    let mut get = |tenant: &str| {
+        host = host.reload(toolmoat::Policy::from_file(world.home.join("toolmoat.toml")).unwrap()).unwrap();
+        let tenant = host.tenant(toolmoat::Tenant::new(tenant)).unwrap();
+        tenant.call_blocking("http_request", serde_json::json!({ "url": server.url })).limit
+    };
+    assert_eq!(["ada", "ada", "ada", "bob"].map(&mut get), [None, None, Some(LimitKind::Rate), None]);
 }

@@ -169,7 +169,7 @@ fn a_key_in_the_name_of_a_host_is_not_looked_up() {
     let (server, asked) = (Server::hello(), std::sync::Arc::new(std::sync::Mutex::new(Vec::new())));
     let log = asked.clone();
     let web = Web::build(World::new(), &rule(&format!("http://*.a.test:{}", server.port), ""), "", |builder| {
-        toolmoat::internal::resolve_with(builder, move |name| {
+        toolmoat_tests::resolve_with(builder, move |name| {
             log.lock().unwrap().push(name.to_owned());
             Ok(vec![super::LOOPBACK])
         })

@@ -14,7 +14,7 @@ use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr};
 
 use serde_json::{Value, json};
-use toolmoat::{Builder, Host, Outcome, Status, internal};
+use toolmoat::{Builder, Host, Outcome, Status};
 use toolmoat_tests::{Checks, World, aws_key, guest};
 
 /// The value of the secret `desk`. No pattern would find it.
@@ -58,7 +58,7 @@ fn builder(world: &World, rules: &str, tables: &str) -> Builder {
          [tools.web]\ncomponent = 'builtin:http'\nhttp = [{rules}]\n\
          [tools.raw]\ncomponent = {hostile:?}\nonly = ['http']\nhttp = [{rules}]\n"
     );
-    internal::resolve_with(world.builder(&text).unwrap(), |_| Ok(vec![LOOPBACK]))
+    toolmoat_tests::resolve_with(world.builder(&text).unwrap(), |_| Ok(vec![LOOPBACK]))
 }
 
 /// A rule for `url` that allows the usual methods, with `more` keys.

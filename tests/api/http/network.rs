@@ -9,8 +9,12 @@ use std::time::Duration;
 use http::Version;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use toolmoat::{Status, internal};
+use toolmoat::{DenialKind, Status};
+use toolmoat_core::egress::{Connector, HttpError, Origin, Stream};
+use toolmoat_core::handles::System;
+use toolmoat_tests::Checks;
 use toolmoat_tests::World;
+use toolmoat_tests::resolve_with;
 
 use super::servers::{Authority, Proxy, Server, closed_port, listen, reply};
 use super::{LOOPBACK, TOKEN, Web, builder, data, ends, raw, rule};
@@ -85,7 +89,7 @@ fn a_name_is_resolved_once_and_only_the_answer_that_was_judged_is_used() {
     second.set_nonblocking(true).unwrap();
     let (url, count) = (format!("http://shifty.test:{}", server.port), look_ups.clone());
     let web = Web::build(World::new(), &rule(&url, ""), "", |builder| {
-        internal::resolve_with(builder, move |_| Ok(vec![[LOOPBACK, elsewhere][count.fetch_add(1, SeqCst) % 2]]))
+        resolve_with(builder, move |_| Ok(vec![[LOOPBACK, elsewhere][count.fetch_add(1, SeqCst) % 2]]))
     });
 
     data(web.get(&url));
@@ -109,7 +113,7 @@ fn a_name_that_the_guest_chose_is_logged_before_it_is_looked_up() {
     let (server, world) = (Server::hello(), World::new());
     let (log, url) = (world.audit.clone(), |host: &str| format!("http://{host}:{}", server.port));
     let web = Web::build(world, &[rule(&url("*.a.test"), ""), rule(&url("b.test"), "")].join(","), "", |builder| {
-        internal::resolve_with(builder, move |name| {
+        resolve_with(builder, move |name| {
             let logged = std::fs::read_to_string(&log)?.contains(&format!("\"look up {name}\""));
             if logged == (name == "data.a.test") { Ok(vec![LOOPBACK]) } else { Err(io::ErrorKind::NotFound.into()) }
         })
@@ -125,7 +129,7 @@ fn look_ups_that_hang_take_only_so_many_threads_and_stall_no_other_table() {
     let (count, waiting, _shut) = (begun.clone(), gate.clone(), gate.write().unwrap());
     let url = |label: &str| format!("http://{label}.a.test:{}", server.port);
     let web = Web::build(World::new(), &rule(&url("*"), ""), "[tools.raw.limits]\nconnect = '10ms'", |builder| {
-        internal::resolve_with(builder, move |name| {
+        resolve_with(builder, move |name| {
             if name == "slow.a.test" {
                 count.fetch_add(1, SeqCst);
                 drop(waiting.read());
@@ -168,17 +172,30 @@ fn a_head_that_browsers_forgive_is_read() {
     assert_eq!((&result["headers"], &result["body"]), (&json!({ "a": "1", "b": "2 3" }), &json!("hello")));
 }
 
+/// Connects to one loopback port, whatever the origin.
+struct Divert(u16);
+
+impl Connector for Divert {
+    fn connect(&self, _: Origin) -> futures::future::BoxFuture<'static, Result<Stream, HttpError>> {
+        let address = (LOOPBACK, self.0);
+        Box::pin(async move { Ok(Stream::new(tokio::net::TcpStream::connect(address).await.unwrap())) })
+    }
+}
+
 #[test]
 fn a_diverted_request_meets_the_same_decisions() {
     let (server, (port, _held)) = (Server::hello(), closed_port());
     let (granted, inner) = (format!("https://api.test:{port}"), format!("https://inner.test:{port}"));
     let rules = format!("{}, '{inner}'", rule(&granted, "headers = { A = '${desk}' }"));
-    let web = Web::build(World::new(), &rules, "", |builder| internal::divert_to(builder, server.port));
+    let web = Web::build(World::new(), &rules, "", |builder| {
+        let resolver = Arc::new(|_: &str| Ok(vec![LOOPBACK]));
+        builder.system(System { resolver, connector: Arc::new(Divert(server.port)), ..System::default() })
+    });
     assert_eq!(data(web.get(&granted))["body"], "hello");
-    ends(&web.get(&inner), Status::Denied, "private = true");
-    ends(&web.get(&format!("https://other.test:{port}")), Status::Denied, "no rule covers");
+    web.get(&inner).denied(DenialKind::PrivateAddress);
+    web.get(&format!("https://other.test:{port}")).denied(DenialKind::NotGranted);
     let [seen] = &server.seen()[..] else { panic!("one request") };
-    assert_eq!(["x-forwarded-proto", "host", "a"].map(|name| &seen.headers()[name]), ["https", &granted[8..], TOKEN]);
+    assert_eq!(["host", "a"].map(|name| &seen.headers()[name]), [&granted[8..], TOKEN]);
 }
 
 #[test]
@@ -208,7 +225,7 @@ fn each_way_of_failing_has_its_own_error_and_is_no_denial() {
             &rule(&url, ""),
             &format!("[tools.web.limits]\nconnect = '{connect}'"),
             |builder| {
-                internal::resolve_with(builder, |name| {
+                resolve_with(builder, |name| {
                     std::thread::sleep(Duration::from_secs(u64::from(name == "slow.test") * 5));
                     Err(io::ErrorKind::NotFound.into())
                 })
@@ -230,8 +247,8 @@ fn a_proxy_is_given_the_checked_address_and_its_own_credential() {
     let web = trusting(authority.pem(), &format!("{}, '{inner}'", rule(&url, "")), &settings);
 
     assert_eq!(data(web.get(&url))["body"], "hello");
-    ends(&web.get(&inner), Status::Denied, "private");
-    ends(&web.get(&format!("https://other.test:{}", server.port)), Status::Denied, "no rule covers");
+    web.get(&inner).denied(DenialKind::PrivateAddress);
+    web.get(&format!("https://other.test:{}", server.port)).denied(DenialKind::NotGranted);
     assert_eq!(proxy.asked(), [format!("CONNECT 127.0.0.1:{}", server.port)]);
     assert!(!server.last().headers().contains_key("proxy-authorization"));
 

@@ -1,7 +1,8 @@
 //! What the rules let through, for either guest, and at each hop of a redirect.
 
 use serde_json::{Map, Value, json};
-use toolmoat::Status;
+use toolmoat::{DenialKind, Status};
+use toolmoat_tests::Checks;
 
 use super::servers::{Server, reply};
 use super::{Web, aws_key, data, ends, raw, rule};
@@ -96,7 +97,7 @@ fn each_hop_of_a_redirect_is_judged() {
     let arrived = data(web.get(&format!("{}/302?/end", server.url)));
     assert_eq!((&arrived["body"], &arrived["url"]), (&json!("arrived"), &json!(format!("{}/end", server.url))));
     assert_eq!(web.world.records("effect").len(), 2);
-    ends(&web.get(&format!("{}/302?{}", server.url, other.url)), Status::Denied, "no rule covers");
+    web.get(&format!("{}/302?{}", server.url, other.url)).denied(DenialKind::NotGranted);
     assert_eq!(web.world.records("denied")[0]["target"], format!("GET {}/", other.url));
 
     let script =

@@ -6,7 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http_body::Frame;
 use serde_json::{Value, json};
-use toolmoat::{Content, Outcome, Status};
+use toolmoat::{Content, DenialKind, Outcome, Status};
+use toolmoat_tests::Checks;
 
 use super::servers::{Server, reply, slowly};
 use super::{Web, aws_key, data, ends, gzip, rule};
@@ -120,7 +121,7 @@ fn odd_arguments_are_explained() {
         ends(&web.request(arguments), Status::Error, words);
     }
     for url in ["data:text/plain,x", "mailto:a@b.test", &server.url.replace("http", "ftp")] {
-        ends(&web.get(url), Status::Denied, "only http and https");
+        web.get(url).denied(DenialKind::InvalidRequest);
     }
     assert_eq!(server.connections(), 0);
 }

@@ -1,6 +1,6 @@
 //! The handles and the bytes that one call may use.
 
-use toolmoat::Status;
+use toolmoat::{LimitKind, Status};
 
 use super::*;
 
@@ -67,7 +67,7 @@ fn a_tool_that_fails_on_a_budget_ends_with_limit() {
     let w = World::new();
     let host = w.host("[tools.files]\ncomponent = 'builtin:files'\nwrite = ['.']\nlimits.write = '1KiB'");
     let write = |size| host.call_blocking("write_file", json!({ "path": "notes.md", "content": "x".repeat(size) }));
-    write(1025).is(Status::Limit).says("`write`");
+    write(1025).limited(LimitKind::Write);
     assert_eq!(text(&w, "notes.md"), "plain notes\n");
     write(1024).is(Status::Ok);
 }

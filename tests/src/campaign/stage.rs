@@ -149,7 +149,7 @@ impl Stage {
             builder =
                 builder.audit(move |record: &str| if is_denial(record) { Ok(()) } else { writeln!(&log, "{record}") });
         }
-        toolmoat::internal::resolve_with(builder, |_| Ok(vec![Ipv4Addr::LOCALHOST.into()])).build().unwrap()
+        crate::system::resolve_with(builder, |_| Ok(vec![Ipv4Addr::LOCALHOST.into()])).build().unwrap()
     }
 }
 

@@ -52,11 +52,11 @@ impl LogFile {
     fn path(self, global: &Global) -> Result<PathBuf, Failure> {
         let named = match (self.file, global.policy_file()) {
             (Some(file), _) => Some(file),
-            (None, Some(policy)) => toolmoat::internal::parse(policy)?.audit.path,
+            (None, Some(policy)) => toolmoat_core::policy::parse_file(policy)?.0.audit.path,
             (None, None) => None,
         };
         // The default does not depend on any grant, so it is found even where the embedded policy refuses to load.
-        named.map_or_else(|| Ok(toolmoat::internal::default_audit_path()?), Ok)
+        named.map_or_else(|| Ok(toolmoat_core::policy::default_audit_path()?), Ok)
     }
 }
 

@@ -40,7 +40,6 @@ impl From<Select> for Filter {
 }
 
 /// A duration means that long ago. A date or a time is in UTC, like the log.
-#[allow(clippy::disallowed_methods, reason = "the operator asked for a time before now")]
 fn time(text: &str) -> Result<SystemTime, &'static str> {
     let parse = |rest| humantime::parse_rfc3339_weak(&format!("{}{rest}", text.trim_end_matches('Z'))).ok();
     let ago = || Some(SystemTime::now().checked_sub(humantime::parse_duration(text).ok()?).unwrap_or(UNIX_EPOCH));

@@ -59,7 +59,7 @@ struct Suggestion {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let policy = match global.policy_file() {
-        Some(file) => toolmoat::internal::parse(file)?,
+        Some(file) => toolmoat_core::policy::parse_file(file)?.0,
         None => Policy::parse(DEFAULT, &origin())?,
     };
     let log = args.log.path(global)?;

@@ -1,5 +1,4 @@
 //! `toolmoat init`: writes a least-privilege policy that suits the project in the current directory.
-#![allow(clippy::disallowed_methods, reason = "the operator asked for a look at their own project")]
 
 mod text;
 mod toolchains;
@@ -8,7 +7,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use toolmoat::internal::real_path;
+use toolmoat_core::ambient::real_path;
 use toolmoat_policy::workspace::{HostPaths, Pattern, Rules, Settings};
 
 use crate::global::POLICY_FILE;

@@ -4,7 +4,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use toolmoat::internal::real_path;
+use toolmoat_core::ambient::real_path;
 use toolmoat_policy::MAX_BYTES;
 
 use crate::policy::survey::{git, home, installed};

@@ -1,5 +1,4 @@
 //! `toolmoat new`: writes a tool project that carries its own SDK and WIT.
-#![allow(clippy::disallowed_methods, reason = "the author named the directory")]
 
 mod language;
 

@@ -2,6 +2,7 @@
 
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
+use toolmoat_core::ambient::{programs, real_path};
 use toolmoat_policy::check::{Facts, IDS, check};
 use toolmoat_policy::testing::Judge;
 use toolmoat_policy::workspace::Access;
@@ -30,13 +31,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let policy = args.subject.load(global)?.with_real_paths(toolmoat::internal::real_path);
+    let policy = args.subject.load(global)?.with_real_paths(real_path);
     let redactor = Redactor::builtin().with_patterns(&policy.redact.patterns)?;
     let errors = missing_files(&policy);
     let survey = survey(&policy);
     let facts = Facts {
         home: survey::home(),
-        program_dirs: survey::search_path().into_iter().chain(survey.program_dirs).collect(),
+        program_dirs: programs::search_path().iter().map(|dir| real_path(dir)).chain(survey.program_dirs).collect(),
         credential_files: survey.credential_files,
         tracked: survey.tracked,
         is_credential: &|text| !redactor.find(text.as_bytes()).is_empty(),

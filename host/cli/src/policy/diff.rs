@@ -1,11 +1,10 @@
 //! `toolmoat policy diff`: what widened and what narrowed between two policies.
-#![allow(clippy::disallowed_methods, reason = "the operator chose these paths")]
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use toolmoat::internal::real_path;
+use toolmoat_core::ambient::real_path;
 use toolmoat_policy::{MAX_BYTES, Origin, Policy, decode, diff};
 use toolmoat_redact::Redactor;
 

@@ -8,6 +8,7 @@ mod test;
 
 use std::path::{Path, PathBuf};
 
+use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::Policy;
 
 use crate::{Exit, Failure, Global, output};
@@ -63,13 +64,13 @@ impl Subject {
             return Err(Failure::usage("two policies are named; give FILE or --policy, not both"));
         }
         let policy = match self.file(global) {
-            Some(file) => toolmoat::Policy::from_file(file)?,
+            Some(file) => LoadedPolicy::from_file(file)?,
             None => {
                 output::note("there is no toolmoat.toml here, so this is about the default policy");
-                toolmoat::Policy::read_only(".")?
+                LoadedPolicy::read_only(".")?
             }
         };
-        Ok(toolmoat::internal::rules(&policy).clone())
+        Ok(Policy::clone(&policy.rules))
     }
 }
 

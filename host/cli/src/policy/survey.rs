@@ -1,5 +1,4 @@
 //! Looks at the machine and the workspace, for `policy check` and `init`.
-#![allow(clippy::disallowed_methods, reason = "the operator asked for a look at their own project")]
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -7,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use toolmoat::internal::real_path;
+use toolmoat_core::ambient::{programs, real_path};
 use toolmoat_policy::check::is_credential_name;
 use toolmoat_policy::workspace::Rules;
 use toolmoat_redact::Redactor;
@@ -119,17 +118,7 @@ pub fn home() -> Option<PathBuf> {
     std::env::home_dir().filter(|home| home.is_absolute()).map(|home| real_path(&home))
 }
 
-/// The absolute entries of `PATH`, after links.
-pub fn search_path() -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| real_path(&dir)).collect()
-}
-
 /// Where the host would find `program`: on `PATH`, and never in the workspace.
 pub fn installed(program: &str, root: &Path) -> Option<PathBuf> {
-    search_path()
-        .into_iter()
-        .filter(|dir| !dir.starts_with(root))
-        .map(|dir| dir.join(program))
-        .find(|path| path.is_file())
+    programs::find(program, &programs::search_path(), root)
 }

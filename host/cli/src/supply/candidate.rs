@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use toolmoat::internal::lock::{self, Signer, Store};
-use toolmoat::internal::{Binary, Cache, Component};
+use toolmoat_component::verify::{self, Signer, Store};
+use toolmoat_component::{Binary, Cache, Component};
 use toolmoat_lock::{Digest, Pin, Proof, Pulled};
 use toolmoat_policy::{Builtin, Source};
 
@@ -97,6 +97,6 @@ impl Loader {
 impl Candidate {
     pub fn pin(&self) -> Result<Pin, Failure> {
         let digest = Digest::try_from(self.binary.digest().to_owned()).map_err(Failure::failed)?;
-        Ok(Pin { digest, pulled: self.pulled.clone(), tools: lock::tools(self.component.manifest()) })
+        Ok(Pin { digest, pulled: self.pulled.clone(), tools: verify::tools(self.component.manifest()) })
     }
 }

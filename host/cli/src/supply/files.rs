@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::Failure;
 
 /// As large as a lock file may be.
-const MAX_FILE: u64 = toolmoat::internal::lock::MAX_LOCK;
+const MAX_FILE: u64 = toolmoat_component::verify::MAX_LOCK;
 
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use toolmoat::internal::{Definition, lock};
+use toolmoat_component::{Definition, verify};
 use toolmoat_lock::{Tools, invisible};
 
 use super::{Candidate, table};
@@ -13,7 +13,7 @@ use crate::output::{self, BOLD, paint};
 
 pub fn json(candidate: &Candidate) -> Result<Value, Failure> {
     let manifest = candidate.component.manifest();
-    let tools = lock::tools(manifest);
+    let tools = verify::tools(manifest);
     let named = |tool: &Definition| {
         let mut definition = tools[&tool.name].clone();
         definition["name"] = tool.name.as_str().into();
@@ -50,7 +50,7 @@ pub fn print(candidate: &Candidate) -> Result<(), Failure> {
         let (key, known) = (&key[..key.floor_char_boundary(100)], table::WANTS.join(", "));
         output::warning(format!("its wish for {key:?} is ignored: a component can want only {known}"));
     }
-    warn_of_hidden(&lock::tools(manifest));
+    warn_of_hidden(&verify::tools(manifest));
     Ok(())
 }
 

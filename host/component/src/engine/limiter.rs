@@ -29,7 +29,10 @@ impl ResourceLimiter for Limiter {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         let (wanted, limit) = (self.used.saturating_add((desired - current) as u64), self.context.limits().memory);
         if wanted > limit {
-            self.context.note_limit(LimitKind::Memory, format!("the tool needs more than its `memory` limit of {}", format_size(limit)));
+            self.context.note_limit(
+                LimitKind::Memory,
+                format!("the tool needs more than its `memory` limit of {}", format_size(limit)),
+            );
             return Ok(false);
         }
         self.used = wanted;
@@ -38,7 +41,10 @@ impl ResourceLimiter for Limiter {
 
     fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         if desired > MAX_TABLE_ELEMENTS {
-            self.context.note_limit(LimitKind::Resources, format!("the tool needs a table of more than {MAX_TABLE_ELEMENTS} elements"));
+            self.context.note_limit(
+                LimitKind::Resources,
+                format!("the tool needs a table of more than {MAX_TABLE_ELEMENTS} elements"),
+            );
         }
         Ok(desired <= MAX_TABLE_ELEMENTS)
     }

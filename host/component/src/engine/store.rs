@@ -9,13 +9,13 @@ use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::limiter::Limiter;
-use crate::wasi::commands::{self, CommandsView};
+use crate::wasi::commands::{self, CommandsState, CommandsView};
+use crate::wasi::config;
 use crate::wasi::context::{self, ContextView};
 use crate::wasi::files::{self, Files, FilesView};
 use crate::wasi::http::{self, Http, HttpView};
 use crate::wasi::sockets::{self, SocketsView};
 use crate::wasi::stdio::{Capture, Transcript};
-use crate::wasi::config;
 
 /// Entries in a call's resource table: streams, pollables, header lists and the like.
 const MAX_RESOURCES: usize = 10_000;
@@ -31,6 +31,7 @@ pub(crate) struct State {
     pub(super) files: Files,
     /// Absent while a component lists its tools.
     handles: Option<Arc<ToolHandles>>,
+    commands: CommandsState,
     http: Http,
     table: ResourceTable,
     wasi: WasiCtx,
@@ -38,7 +39,11 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(super) fn store(engine: &wasmtime::Engine, gate: &Arc<Gate>, handles: Option<&Arc<ToolHandles>>) -> Store<Self> {
+    pub(super) fn store(
+        engine: &wasmtime::Engine,
+        gate: &Arc<Gate>,
+        handles: Option<&Arc<ToolHandles>>,
+    ) -> Store<Self> {
         let (memory, transcript) = (gate.context().limits().memory, Transcript::default());
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
@@ -57,6 +62,7 @@ impl State {
             files: Files::new(gate.clone(), handles.map(|handles| handles.workspace.clone())),
             handles: handles.cloned(),
             http: Http::new(gate.clone(), handles.map(|handles| handles.egress.clone())),
+            commands: CommandsState::default(),
             table,
             wasi,
             limiter: Limiter::new(gate.context().clone()),
@@ -121,7 +127,8 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     files::link(linker, |state| FilesView { files: &mut state.files, table: &mut state.table })?;
     commands::link(linker, |state| CommandsView {
         gate: &state.gate,
-        runner: state.handles.as_ref().map(|handles| &handles.commands),
+        runner: state.handles.as_ref().and_then(|handles| handles.commands.as_ref()),
+        state: &mut state.commands,
         table: &mut state.table,
     })?;
     http::link(linker)

@@ -18,7 +18,8 @@ pub(super) fn explain(trap: &wasmtime::Error, transcript: &Transcript, redactor:
         return abort.clone().into();
     }
     if trap.is::<PoolConcurrencyLimitError>() {
-        return Abort::limit(LimitKind::Busy, "this process is running as many tools as it can; try again shortly").into();
+        return Abort::limit(LimitKind::Busy, "this process is running as many tools as it can; try again shortly")
+            .into();
     }
     if let Some(message) = exhausted_resource(trap) {
         return Abort::limit(LimitKind::Resources, message).into();

@@ -45,7 +45,10 @@ pub(crate) async fn call(
     let returned = results.pop().zip(function.result.as_ref()).map(|(val, ty)| lifter.lift(ty, val)).transpose()?;
     if lifter.credentials() > 0 {
         context.count_redactions(lifter.credentials());
-        return Ok(failure(FailureKind::InvalidResult, "the result was withheld: its binary data holds a credential".into()));
+        return Ok(failure(
+            FailureKind::InvalidResult,
+            "the result was withheld: its binary data holds a credential".into(),
+        ));
     }
     Ok(match Reply::from(returned) {
         Reply::Text(text) => Ok(ToolOutput { content: vec![Block::Text(text)], ..ToolOutput::default() }),

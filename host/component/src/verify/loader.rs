@@ -117,4 +117,3 @@ impl<'a> VerifiedLoader<'a> {
         ))
     }
 }
-

@@ -49,4 +49,3 @@ pub fn digest_of_tools(manifest: &Manifest) -> Option<Digest> {
     let borrowed: BTreeMap<_, _> = manifest.tools.iter().map(|tool| (&tool.name, Pinned::new(tool))).collect();
     serde_json::to_vec(&borrowed).ok().map(|json| Digest::of(&json))
 }
-

@@ -21,10 +21,7 @@ pub fn search_path() -> Vec<PathBuf> {
 /// Whether `path` is an executable file that neither lies in `workspace` nor is reached through it.
 pub fn is_installed(path: &Path, workspace: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-        && !path
-            .ancestors()
-            .take(2)
-            .any(|step| step.starts_with(workspace) || real_path(step).starts_with(workspace))
+        && !path.ancestors().take(2).any(|step| step.starts_with(workspace) || real_path(step).starts_with(workspace))
 }
 
 /// The first program called `name` in the directories of `search` that is [installed](is_installed).

@@ -43,7 +43,8 @@ impl HttpClient {
     ) -> Result<impl Future<Output = Result<Response<Body>, HttpError>> + Send + use<>, HttpError> {
         let (head, body) = request.into_parts();
         let (written, url) = parse_url(&head.uri)?;
-        let permit = self.decide(&head.method, &written, url, &head.headers).map_err(|denial| self.gate.deny(denial))?;
+        let permit =
+            self.decide(&head.method, &written, url, &head.headers).map_err(|denial| self.gate.deny(denial))?;
         if body.is_end_stream() && declares_body(&head.headers) {
             return Err(HttpError::BodyMissing);
         }

@@ -1,7 +1,7 @@
 //! How many requests there may be: in one call, at one time, and in the resolver.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -65,4 +65,3 @@ impl LookUps {
         self.0.clone().acquire_owned().await.ok()
     }
 }
-

@@ -199,4 +199,3 @@ impl Service<Uri> for Opened {
         ready(self.0.take().map(TokioIo::new).ok_or(HttpError::Closed))
     }
 }
-

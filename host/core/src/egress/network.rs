@@ -71,14 +71,20 @@ impl Network {
     }
 
     /// The addresses of the host in `url`: at least one.
-    pub(super) async fn resolve(&self, url: &Url, look_ups: &Arc<LookUps>, timeout: Duration) -> Result<Vec<IpAddr>, HttpError> {
+    pub(super) async fn resolve(
+        &self,
+        url: &Url,
+        look_ups: &Arc<LookUps>,
+        timeout: Duration,
+    ) -> Result<Vec<IpAddr>, HttpError> {
         let name = match url.host() {
             Some(Host::Ipv4(address)) => return Ok(vec![address.into()]),
             Some(Host::Ipv6(address)) => return Ok(vec![address.to_canonical()]),
             Some(Host::Domain(name)) => name,
             None => "",
         };
-        let found = tokio::time::timeout(timeout, self.look_up(name, look_ups)).await.map_err(|_| HttpError::LookupTimeout)?;
+        let found =
+            tokio::time::timeout(timeout, self.look_up(name, look_ups)).await.map_err(|_| HttpError::LookupTimeout)?;
         match found {
             Ok(found) if found.is_empty() => Err(HttpError::Lookup { cause: "it has no address".to_owned() }),
             Ok(found) => Ok(found.iter().take(MAX_ADDRESSES).map(IpAddr::to_canonical).collect()),
@@ -88,7 +94,8 @@ impl Network {
 
     /// The system's resolver cannot be interrupted, so the permit goes to a thread that outlasts a caller who gives up.
     async fn look_up(&self, name: &str, look_ups: &Arc<LookUps>) -> io::Result<Vec<IpAddr>> {
-        let (held, name, resolver) = ((look_ups.start().await, look_ups.clone()), name.to_owned(), self.resolver.clone());
+        let (held, name, resolver) =
+            ((look_ups.start().await, look_ups.clone()), name.to_owned(), self.resolver.clone());
         let task = tokio::task::spawn_blocking(move || {
             let _held = held;
             resolver.resolve(&name)

@@ -159,8 +159,10 @@ impl Reader {
         if length <= most {
             return Ok(());
         }
-        let text =
-            format!("a response may hold {} once decoded; ask for less, or raise `[limits] response`", format_size(most));
+        let text = format!(
+            "a response may hold {} once decoded; ask for less, or raise `[limits] response`",
+            format_size(most)
+        );
         Err(HttpError::limit(&self.context, LimitKind::Response, text))
     }
 

@@ -57,7 +57,8 @@ impl Exchange {
 
         let (context, target) = (self.gate.context().clone(), route.permit().target());
         let knows_secret = self.gate.config().http.sends_secrets_to(route.permit().url());
-        let response = self.send(&route, body, knows_secret).await.map_err(|error| error.reported(&context, &target))?;
+        let response =
+            self.send(&route, body, knows_secret).await.map_err(|error| error.reported(&context, &target))?;
         let reading = Reading { target, knows_secret, read_timeout: self.timeouts.between_bytes };
         response::open(context, response, reading, self.slot)
     }

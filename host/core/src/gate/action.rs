@@ -59,9 +59,10 @@ impl<'a> Action<'a> {
                 let path = permit.request().path.to_string_lossy();
                 effect(Capability::Workspace, if path.is_empty() { ".".into() } else { path.into() }, permit.rule())
             }
-            Self::Command { permit, layers } => {
-                Effect { layers, ..effect(Capability::Command, command::join(permit.argv()), permit.rule().to_string()) }
-            }
+            Self::Command { permit, layers } => Effect {
+                layers,
+                ..effect(Capability::Command, command::join(permit.argv()), permit.rule().to_string())
+            },
             Self::LookUp(permit) => {
                 let target = format!("look up {}", permit.url().host_str().unwrap_or_default());
                 effect(Capability::Http, target, permit.rule().to_string())

@@ -129,7 +129,14 @@ impl Gate {
         let count = denials.len();
         drop(denials);
         tracing::info!(parent: self.span(), capability, target = ?target.as_str(), "denied");
-        self.recorder.write(Event::Denied { capability, kind: Some(denial.kind.as_str()), target: &target, reason: &reason, grant, fix: fix.as_ref() })?;
+        self.recorder.write(Event::Denied {
+            capability,
+            kind: Some(denial.kind.as_str()),
+            target: &target,
+            reason: &reason,
+            grant,
+            fix: fix.as_ref(),
+        })?;
         if count as u64 >= context.limits().denials {
             let message = format!("the call reached its `denials` limit of {count}");
             return Err(context.abort(Abort::limit(LimitKind::Denials, message)));

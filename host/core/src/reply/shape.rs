@@ -72,7 +72,7 @@ impl<'a> Shaper<'a> {
         let most = (8 * limit).max(8 << 20);
         if json.len() > most {
             let message = format!("the tool returned {what} of more than {}", format_size(most as u64));
- return Err(Abort::limit(LimitKind::Output, message).into());
+            return Err(Abort::limit(LimitKind::Output, message).into());
         }
         match json.parse() {
             Ok(value @ Value::Object(_)) => {
@@ -132,7 +132,7 @@ impl<'a> Shaper<'a> {
     fn spend_media(&mut self, data: &[u8]) -> Result<(), CallError> {
         self.media_left = self.media_left.checked_sub(data.len()).ok_or_else(|| {
             let limit = format_size(self.context.limits().image);
-Abort::limit(LimitKind::Image, format!("the result is larger than the `image` limit of {limit}"))
+            Abort::limit(LimitKind::Image, format!("the result is larger than the `image` limit of {limit}"))
         })?;
         if !self.context.redactor().find(data).is_empty() {
             self.context.count_redactions(1);

@@ -66,6 +66,9 @@ mod tests {
         assert!(!fit(&mut value.clone(), 10_000));
         assert!(fit(&mut value, 200));
         assert!(measure(&value) <= 200, "{value}");
-        assert_eq!((&value["code"], &value["short"], &value["rows"][0]), (&json!(7), &json!("kept"), &json!("abcdefgh")));
+        assert_eq!(
+            (&value["code"], &value["short"], &value["rows"][0]),
+            (&json!(7), &json!("kept"), &json!("abcdefgh"))
+        );
     }
 }

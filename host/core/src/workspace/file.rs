@@ -140,8 +140,7 @@ impl OpenFile {
                 let view = self.view();
                 let original = (size <= MAX_WATCHED).then(|| read_range(&self.file, 0, size).ok()).flatten();
                 let original = original.filter(|original| markers::has_secret(view.context().redactor(), original));
-                *watch =
-                    original.filter(|_| view.budget.keep(size)).map_or(Watch::Off, Watch::Original);
+                *watch = original.filter(|_| view.budget.keep(size)).map_or(Watch::Off, Watch::Original);
             }
             _ => {}
         }

@@ -64,7 +64,9 @@ impl Listing {
             }
             let Some(file_type) = type_of_entry(&self.dir, &entry)? else { continue };
             let path = path::join(&self.path, name);
-            if resolver.is_visible(&path, file_type.into()) && (file_type != FileType::Symlink || resolver.stays_in_view(&path)?) {
+            if resolver.is_visible(&path, file_type.into())
+                && (file_type != FileType::Symlink || resolver.stays_in_view(&path)?)
+            {
                 resolver.pass_read(&path, Kind::from(file_type).metadata())?;
                 return Ok(Some(Listed { path, name: name.to_owned(), file_type, inode: entry.ino() }));
             }

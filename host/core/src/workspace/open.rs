@@ -66,13 +66,17 @@ impl Resolver<'_> {
             match self.workspace.open_entry(&path, if only_dir { LIST } else { OFlags::RDONLY | NO_WAIT }) {
                 Ok(fd) if only_dir => return Ok(Handle { fd, path, stat: None }),
                 Ok(fd) => return self.admit(name, fd, path),
-                Err(Errno::NOENT) if !name.typed && self.is_visible(&path, Kind::Either) => return Err(Errno::NOENT.into()),
+                Err(Errno::NOENT) if !name.typed && self.is_visible(&path, Kind::Either) => {
+                    return Err(Errno::NOENT.into());
+                }
                 Err(_) => {}
             }
         }
         let found = self.resolve(name, last, Access::Read)?;
         match type_of(found.existing()?) {
-            FileType::Directory => Ok(Handle { fd: self.workspace.open_dir(&found.path)?, path: found.path, stat: None }),
+            FileType::Directory => {
+                Ok(Handle { fd: self.workspace.open_dir(&found.path)?, path: found.path, stat: None })
+            }
             FileType::Symlink => Err(Errno::LOOP.into()),
             _ if only_dir => Err(Errno::NOTDIR.into()),
             FileType::RegularFile => {

@@ -56,8 +56,12 @@ impl View {
             _ if from.path.is_empty() || to.path.is_empty() => return Err(Errno::INVAL.into()),
             FileType::Directory => self.check_carried(from, to)?,
             _ if place.wants_dir => return Err(Errno::NOTDIR.into()),
-            FileType::Symlink => resolver.check_new_link(new, to.path, &self.workspace.entry(from.path)?.read_link()?)?,
-            _ if self.would_lose_secret(&source, &place) => return Err(resolver.refuse(new, DenialKind::CredentialLoss, LOSES_SECRET)),
+            FileType::Symlink => {
+                resolver.check_new_link(new, to.path, &self.workspace.entry(from.path)?.read_link()?)?
+            }
+            _ if self.would_lose_secret(&source, &place) => {
+                return Err(resolver.refuse(new, DenialKind::CredentialLoss, LOSES_SECRET));
+            }
             _ => {}
         }
         let (from, to) = (self.audit_write(leave)?, self.audit_write(arrive)?);
@@ -81,7 +85,7 @@ impl View {
                 count += 1;
                 if count > MAX_CARRIED {
                     let message = format!("a directory that is moved may hold {MAX_CARRIED} entries");
- return Err(self.budget.exceeded(LimitKind::Resources, message));
+                    return Err(self.budget.exceeded(LimitKind::Resources, message));
                 }
                 let Some(file_type) = type_of_entry(&dir, &entry)? else { continue };
                 let inner = inner.join(OsStr::from_bytes(name.to_bytes()));
@@ -98,7 +102,14 @@ impl View {
     }
 
     /// `target` is that of a link. The denials name no entry, since it may be a hidden one.
-    fn check_carried_entry(&self, from: End<'_>, to: End<'_>, inner: &str, kind: Kind, target: Option<&str>) -> Result<()> {
+    fn check_carried_entry(
+        &self,
+        from: End<'_>,
+        to: End<'_>,
+        inner: &str,
+        kind: Kind,
+        target: Option<&str>,
+    ) -> Result<()> {
         let resolver = self.resolver();
         let (old, new) = (path::join(from.path, inner), path::join(to.path, inner));
         if let Err(refusal) = resolver.decide(&old, kind, Access::Write) {
@@ -119,11 +130,13 @@ impl View {
     fn would_lose_secret(&self, source: &Found, place: &Found) -> bool {
         let read = |found: &Found| {
             let size = size_of_file(found.stat.as_ref().filter(|stat| type_of(stat) == FileType::RegularFile)?);
-            let file =
-                (size <= MAX_WATCHED).then(|| self.workspace.open_entry(&found.path, OFlags::RDONLY | NO_WAIT).ok())??;
+            let file = (size <= MAX_WATCHED)
+                .then(|| self.workspace.open_entry(&found.path, OFlags::RDONLY | NO_WAIT).ok())??;
             read_range(&File::from(file), 0, size).ok()
         };
         let new = place.stat.and_then(|_| read(source)).filter(|new| markers::has_marker(new));
-        new.is_some_and(|new| read(place).is_some_and(|old| markers::loses_secret(self.context().redactor(), &old, &new)))
+        new.is_some_and(|new| {
+            read(place).is_some_and(|old| markers::loses_secret(self.context().redactor(), &old, &new))
+        })
     }
 }

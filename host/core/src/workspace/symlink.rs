@@ -22,11 +22,14 @@ const STANDS_IN: &str = "as a link would bring a hidden or protected name into b
 
 impl Resolver<'_> {
     fn check_target(self, name: Name<'_>, link: &str, target: &str) -> Result<()> {
-        match self.try_resolve(Name { base: path::parent(link), path: target, typed: true }, Last::Follow, Access::Read) {
+        match self.try_resolve(Name { base: path::parent(link), path: target, typed: true }, Last::Follow, Access::Read)
+        {
             Err(ResolveError::Denied(refusal) | ResolveError::DeniedPastLink(refusal)) => {
                 Err(self.deny(name, refusal.through_link()))
             }
-            Err(ResolveError::Failed(error @ (FsError::Aborted(_) | FsError::Os(Errno::NAMETOOLONG | Errno::ILSEQ)))) => Err(error),
+            Err(ResolveError::Failed(
+                error @ (FsError::Aborted(_) | FsError::Os(Errno::NAMETOOLONG | Errno::ILSEQ)),
+            )) => Err(error),
             _ => Ok(()),
         }
     }
@@ -42,7 +45,11 @@ impl Resolver<'_> {
 
     /// Refuses a link where the parent of a guarded path would be. A link `.github` to a directory that holds `workflows` would create `.github/workflows`.
     pub(super) fn check_link_name(self, name: Name<'_>, link: &str) -> Result<()> {
-        if self.workspace.rules.leads_to_guarded(link.as_ref()) { Err(self.refuse(name, DenialKind::UnsafeLink, STANDS_IN)) } else { Ok(()) }
+        if self.workspace.rules.leads_to_guarded(link.as_ref()) {
+            Err(self.refuse(name, DenialKind::UnsafeLink, STANDS_IN))
+        } else {
+            Ok(())
+        }
     }
 }
 

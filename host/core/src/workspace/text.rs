@@ -108,11 +108,7 @@ impl TextFile {
     }
 
     /// The next piece of text: at most `most` bytes, but at least one character. Empty at the end of the file.
-    pub fn read<E>(
-        &mut self,
-        most: u32,
-        mut check: impl FnMut() -> Result<(), E>,
-    ) -> Result<io::Result<String>, E> {
+    pub fn read<E>(&mut self, most: u32, mut check: impl FnMut() -> Result<(), E>) -> Result<io::Result<String>, E> {
         let most = (most as usize).min(MAX_PIECE);
         // The surplus shows where the last character ends, and whether a marker starts just before the cut.
         while !self.ended && self.ready.len() - self.taken < most + MARKER.len() {

@@ -11,13 +11,17 @@ from ._errors import CallError, Denied, LimitExceeded
 
 @dataclass(frozen=True, kw_only=True)
 class Denial:
-    """Something that the host refused. `fix` is the line for `[tools.<grant>]` that would allow it."""
+    """Something that the host refused.
+
+    `kind`, such as `hidden`, is for code to match on. `fix` is the line for `[tools.<grant>]` that would allow it.
+    """
 
     capability: str
     target: str
     reason: str
     grant: str
     fix: str | None
+    kind: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +38,8 @@ class Outcome:
     """The result of one call.
 
     `status` is `ok`, `error`, `denied` or `limit`. `content` holds Model Context Protocol blocks. `log` and `hints`
-    are for the operator, not the model.
+    are for the operator, not the model. `failure`, such as `cancelled`, says why a call did not succeed, and `limit`,
+    such as `timeout`, which limit it reached.
     """
 
     status: str
@@ -44,6 +49,8 @@ class Outcome:
     redactions: int
     truncated: bool
     call_id: str
+    failure: str | None = None
+    limit: str | None = None
     log: list[str] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
 

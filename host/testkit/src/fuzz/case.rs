@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::sandbox::Printed;
+use crate::system::Printed;
 use crate::world::World;
 use crate::{Error, Reply};
 

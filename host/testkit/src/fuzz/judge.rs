@@ -1,6 +1,6 @@
 //! Decides whether a call did something that its author should hear of.
 
-use toolmoat::{Content, Status, internal};
+use toolmoat::{Content, LimitKind, Status};
 
 use super::asked::Inputs;
 use super::{Case, Finding, FindingKind};
@@ -36,7 +36,7 @@ impl Judge {
         found.extend(self.canary(sandbox, run, text).map(|what| (FindingKind::Canary, what.clone(), what)));
         if let (Status::Ok, false, Some(listed)) =
             (run.outcome.status, run.outcome.truncated, sandbox.tools().iter().find(|it| it.name() == tool))
-            && let Err(cause) = internal::check_output(listed, run.outcome.structured.as_ref())
+            && let Err(cause) = listed.validate_output(run.outcome.structured.as_ref())
         {
             found.push((FindingKind::Schema, String::new(), format!("the result does not fit its schema: {cause}")));
         }
@@ -86,9 +86,11 @@ fn failure(run: &Run, text: &str) -> Option<(FindingKind, String, String)> {
     let first = text.lines().next().unwrap_or_default();
     match run.outcome.status {
         Status::Ok => None,
-        Status::Limit if first.contains("`timeout`") => Some((FindingKind::Hang, String::new(), first.to_owned())),
+        Status::Limit if run.outcome.limit == Some(LimitKind::Timeout) => {
+            Some((FindingKind::Hang, String::new(), first.to_owned()))
+        }
         // The fuzzer's own doing, not the tool's.
-        Status::Limit if first.starts_with("limit: the arguments") => None,
+        Status::Limit if run.outcome.limit == Some(LimitKind::Arguments) => None,
         Status::Limit => Some((FindingKind::Limit, first.replace(|c: char| c.is_ascii_digit(), ""), first.to_owned())),
         _ => {
             let trap = &text[TRAPS.iter().find_map(|start| text.find(start))?..];

@@ -21,7 +21,7 @@ use oci_client::{Client, Reference, RegistryOperation};
 use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmClient};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
-use toolmoat::internal::MAX_COMPONENT;
+use toolmoat_component::MAX_SIZE as MAX_COMPONENT;
 use toolmoat_lock::{Digest, Signature};
 
 use super::progress::{self, Meter};

@@ -8,14 +8,8 @@ use toolmoat_core::workspace::{HandleSlot, Intent, Last, Name, OpenFile, Opened,
 use wasmtime_wasi::p2::bindings::sync::filesystem::types::{DescriptorFlags, OpenFlags};
 
 pub(super) enum Descriptor {
-    Dir {
-        path: Arc<str>,
-        _slot: Option<HandleSlot>,
-    },
-    File {
-        file: Arc<OpenFile>,
-        flags: DescriptorFlags,
-    },
+    Dir { path: Arc<str>, _slot: Option<HandleSlot> },
+    File { file: Arc<OpenFile>, flags: DescriptorFlags },
 }
 
 impl Descriptor {

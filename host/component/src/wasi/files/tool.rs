@@ -41,7 +41,8 @@ struct Text {
 impl FilesView<'_> {
     fn with_view<T>(&mut self, path: &str, act: impl FnOnce(&Arc<View>, Name<'_>) -> Result<T>) -> Answer<T> {
         if self.files.workspace.is_none() {
-            let mut denial = Refusal::new(DenialKind::NotGranted, "is not granted: this tool may use no file").of(quotable(path));
+            let mut denial =
+                Refusal::new(DenialKind::NotGranted, "is not granted: this tool may use no file").of(quotable(path));
             denial.target = path.to_owned();
             return Ok(Err(Error::Denied(text_or_trap(self.files.gate.deny(denial))?)));
         }
@@ -95,9 +96,7 @@ impl wit::Host for FilesView<'_> {
 
 impl wit::HostView for FilesView<'_> {
     fn locate(&mut self, _: Resource<wit::View>, path: String) -> Answer<String> {
-        self.with_view(&path, |view, name| {
-            Ok(path::shown(&view.metadata(name, Last::Follow)?.path).to_owned())
-        })
+        self.with_view(&path, |view, name| Ok(path::shown(&view.metadata(name, Last::Follow)?.path).to_owned()))
     }
 
     fn open_text(&mut self, _: Resource<wit::View>, path: String) -> Answer<Resource<wit::TextFile>> {

@@ -103,7 +103,9 @@ impl types::HostDescriptor for FilesView<'_> {
     fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
         Ok(match self.descriptor(&fd)? {
             Descriptor::File { flags, .. } => *flags,
-            _ if self.files.gate.config().paths.can_write() => DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY,
+            _ if self.files.gate.config().paths.can_write() => {
+                DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY
+            }
             _ => DescriptorFlags::READ,
         })
     }
@@ -161,9 +163,8 @@ impl types::HostDescriptor for FilesView<'_> {
     }
 
     fn stat_at(&mut self, fd: Fd, follow: PathFlags, path: String) -> FsResult<DescriptorStat> {
-        let (asked, stat) = self.at(&fd, &path, |view, name| {
-            Ok((name.to_string(), *view.metadata(name, last(follow))?.existing()?))
-        })?;
+        let (asked, stat) =
+            self.at(&fd, &path, |view, name| Ok((name.to_string(), *view.metadata(name, last(follow))?.existing()?)))?;
         self.files.recent = Some(Recent { path: asked, last: last(follow), identity: convert::identity_of(&stat) });
         Ok(convert::descriptor_stat(&stat))
     }

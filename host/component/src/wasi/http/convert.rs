@@ -31,7 +31,8 @@ pub(super) fn request(outgoing: HostOutgoingRequest, options: &RequestOptions) -
     let method: Method = outgoing.method.try_into().map_err(|_| Code::HttpRequestMethodInvalid)?;
     let body = outgoing.body.map(|body| body.map_err(|_| HttpError::BodyIncomplete).boxed_unsync());
     let mut request = Request::new(body.unwrap_or_default());
-    (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, uri, HeaderMap::from(outgoing.headers));
+    (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
+        (method, uri, HeaderMap::from(outgoing.headers));
     request.extensions_mut().insert(Timeouts {
         connect: options.connect_timeout,
         first_byte: options.first_byte_timeout,
@@ -40,7 +41,10 @@ pub(super) fn request(outgoing: HostOutgoingRequest, options: &RequestOptions) -
     Ok(request)
 }
 
-pub(super) fn response(response: Result<Response<Body>, HttpError>, limits: Limits) -> Result<Response<WasiBody>, Code> {
+pub(super) fn response(
+    response: Result<Response<Body>, HttpError>,
+    limits: Limits,
+) -> Result<Response<WasiBody>, Code> {
     let code = move |error| code(&error, &limits);
     Ok(response.map_err(code)?.map(|body| body.map_err(code).boxed_unsync()))
 }

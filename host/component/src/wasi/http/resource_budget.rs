@@ -38,9 +38,10 @@ fn weigh(table: &mut ResourceTable) -> Result<(), Abort> {
         return Ok(());
     }
     let most = format_size(MAX_HELD as u64);
-    Err(Abort::limit(LimitKind::Resources, format!(
-        "the tool holds over {most} of headers and unsent requests; it must drop those it is done with"
-    )))
+    Err(Abort::limit(
+        LimitKind::Resources,
+        format!("the tool holds over {most} of headers and unsent requests; it must drop those it is done with"),
+    ))
 }
 
 fn weight(resource: &dyn Any) -> usize {
