@@ -9,9 +9,11 @@ mod denial;
 mod diff;
 pub mod explain;
 pub mod http;
+mod known;
 mod limits;
 mod load;
 mod model;
+mod probe;
 pub mod testing;
 pub mod workspace;
 

@@ -2,9 +2,6 @@
 
 use std::time::Duration;
 
-use crate::LoadError;
-use crate::load::Node;
-
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
@@ -89,12 +86,13 @@ macro_rules! limits {
                 [$((stringify!($name), Unit::$unit, self.$name.amount()),)*].into_iter()
             }
 
-            /// These limits, with those that the table `node` sets in their place.
-            pub(crate) fn overridden(mut self, node: Option<Node<'_>>) -> Result<Self, LoadError> {
-                let Some(node) = node else { return Ok(self) };
-                let table = node.table(Self::KEYS)?;
-                $(if let Some(value) = table.get(stringify!($name)) {
-                    self.$name = Amount::from_amount(value.amount(Unit::$unit, $most)?);
+            /// These limits, with each amount that `read` gives for a limit's name, unit and greatest value.
+            pub(crate) fn overridden<E>(
+                mut self,
+                read: impl Fn(&str, Unit, u64) -> Result<Option<u64>, E>,
+            ) -> Result<Self, E> {
+                $(if let Some(amount) = read(stringify!($name), Unit::$unit, $most)? {
+                    self.$name = Amount::from_amount(amount);
                 })*
                 Ok(self)
             }

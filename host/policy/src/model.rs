@@ -5,8 +5,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::workspace::HostPaths;
-use crate::{Limits, command, http, testing, workspace};
+use crate::limits::Limits;
+use crate::probe::Test;
+use crate::workspace::{self, HostPaths};
+use crate::{command, http};
 
 /// Everything that an operator grants.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +32,7 @@ pub struct Policy {
     /// Each `[tools.NAME]`, in the file's order.
     pub tools: Vec<Arc<ToolConfig>>,
     /// Each `[[test]]`, in the file's order.
-    pub tests: Vec<testing::Test>,
+    pub tests: Vec<Test>,
 }
 
 impl Policy {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Facts, Warnings, known};
-use crate::denial::some_of;
+use super::warning::{Facts, Warnings};
+use crate::denial::{quote, some_of};
+use crate::known;
+use crate::model::Policy;
 use crate::testing::Judge;
 use crate::workspace::{Access, BUILTIN_PROTECT, HostPaths, Pattern, Rules, show};
-use crate::{Policy, quote};
 
 pub(super) fn check(policy: &Policy, facts: &Facts<'_>, warnings: &mut Warnings) {
     let judge = Judge::new(policy, &HostPaths::of(policy));

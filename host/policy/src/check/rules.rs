@@ -1,8 +1,10 @@
 //! Warnings about one tool's command and HTTP rules.
 
-use super::{Facts, Warnings, known};
+use super::warning::{Facts, Warnings};
+use crate::denial::quote;
 use crate::http::{Hosts, Part};
-use crate::{Builtin, Source, ToolConfig, command, http, quote};
+use crate::model::{Builtin, Source, ToolConfig};
+use crate::{command, http, known};
 
 pub(super) fn check(entry: &ToolConfig, facts: &Facts<'_>, warnings: &mut Warnings) {
     let key = |key: &str| format!("tools.{}.{key}", entry.name);

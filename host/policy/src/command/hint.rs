@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Rule;
-use crate::quote;
+use super::rule::Rule;
+use crate::denial::quote;
 use crate::workspace::Rules;
 
 #[rustfmt::skip]

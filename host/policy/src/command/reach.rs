@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::command::Rule;
-use crate::command::mark::{EntryKind, Protection, is_in_git, mark};
+use super::mark::{EntryKind, Protection, is_in_git, mark};
+use super::rule::Rule;
 use crate::workspace::{self, Access, PathGrant, Rules};
 
 /// What a grant lets a command do. Each level includes those before it.

@@ -1,6 +1,7 @@
 //! Which rule covers a command line, and what the operator is told about a failure.
 
 use super::*;
+use crate::denial::Denial;
 use crate::workspace::{HostPaths, Rules, Settings};
 
 fn rule(run: &str, exact: bool) -> Rule {

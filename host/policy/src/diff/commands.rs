@@ -6,11 +6,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::entries::is_beneath;
-use super::{Pair, Report};
+use super::pair::{Pair, is_beneath};
+use super::report::Report;
 use crate::command::{Grant, Level, Reach, Rule, join};
+use crate::denial::quote;
+use crate::model::ToolConfig;
 use crate::workspace::show;
-use crate::{ToolConfig, quote};
 
 pub(super) fn compare(pair: Pair<'_>, key: &str, old: &ToolConfig, new: &Grant, report: &mut Report) {
     let Grant { rules } = new;

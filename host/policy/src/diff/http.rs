@@ -9,7 +9,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use url::Url;
 
-use super::{Pair, Report};
+use super::pair::Pair;
+use super::report::Report;
 use crate::http::{Grant, Header, Hosts, Network, Part, Rate, Rule};
 use crate::testing::{PUBLIC, Probe, request};
 

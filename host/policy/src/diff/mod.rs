@@ -4,21 +4,23 @@
 //! with the two swapped. Structs are taken apart with no `..`, so that a key that is not compared fails the build.
 
 mod commands;
-mod entries;
 mod glob;
 mod http;
+mod pair;
 mod patterns;
 mod report;
+mod tools;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt;
 use std::path::Path;
 
-pub use report::MAX_STEPS;
+use pair::Pair;
+pub use report::{Change, MAX_STEPS};
 use report::{Purpose, Report};
 
+use crate::denial::quote;
+use crate::model::{Audit, Policy, Redact, Secret};
 use crate::workspace::{self, Access, HostPaths, Rules, show};
-use crate::{Audit, Policy, Redact, Secret, quote};
 
 /// How a policy differs from an older one.
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -27,23 +29,6 @@ pub struct Diff {
     pub wider: Vec<Change>,
     /// What was allowed before and is not now.
     pub narrower: Vec<Change>,
-}
-
-/// One difference in meaning.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-pub struct Change {
-    /// The key that changed, such as `tools.files.write`.
-    pub key: String,
-    /// What the change does.
-    pub summary: String,
-    /// A request on which the two policies differ, or may differ.
-    pub example: String,
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} (for example: {})", self.key, self.summary, self.example)
-    }
 }
 
 /// What widened and what narrowed from `old` to `new`. If nothing is wider, `new` allows no request that `old` denies.
@@ -57,25 +42,16 @@ pub fn exceeds(ceiling: &Policy, policy: &Policy) -> Vec<Change> {
     compare(ceiling, policy, Purpose::Ceiling)
 }
 
-/// The two policies that are being compared.
-#[derive(Clone, Copy)]
-struct Pair<'a> {
-    old: &'a Policy,
-    new: &'a Policy,
-    /// The way from the old root down to the new one.
-    shift: &'a Path,
-}
-
 fn compare(old: &Policy, new: &Policy, purpose: Purpose) -> Vec<Change> {
     // The directory counts through the root, and tests grant nothing.
     let Policy { dir: _, tests: _, ceiling, workspace, limits, audit, secrets, redact, network, tools } = new;
     let workspace::Settings { root: _, hide, protect } = workspace;
     let mut report = Report::new(purpose);
     let pair = Pair { old, new, shift: root(old, new, &mut report) };
-    entries::all(pair, tools, &mut report);
+    tools::all(pair, tools, &mut report);
     patterns::compare(pair, Access::Read, &old.workspace.hide, hide, &mut report);
     patterns::compare(pair, Access::Write, &old.workspace.protect, protect, &mut report);
-    entries::limits("limits", &old.limits, limits, |_| true, &mut report);
+    tools::limits("limits", &old.limits, limits, |_| true, &mut report);
     declared_secrets(pair, secrets, &mut report);
     redaction(&old.redact, redact, &mut report);
     audit_log(&old.audit, audit, &mut report);

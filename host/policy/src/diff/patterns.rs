@@ -7,8 +7,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::glob::{covers, literal, shared_path, size, tokens};
-use super::{Pair, Report};
-use crate::quote;
+use super::pair::Pair;
+use super::report::Report;
+use crate::command::{EntryKind, Level, Protection, Reach, mark};
+use crate::denial::quote;
+use crate::model::{Policy, ToolConfig};
 use crate::workspace::pattern::{Segment, Token, fold};
 use crate::workspace::rules::{HIDE, PROTECT};
 use crate::workspace::{Access, HostPaths, Pattern, Rules};
@@ -30,6 +33,10 @@ impl<'a> Part<'a> {
         (inner.dir_only || !self.dir_only) && covers(self.segments, inner.segments)
     }
 
+    fn can_be_git(self) -> bool {
+        self.segments.last().is_some_and(|last| covers(std::slice::from_ref(last), &[literal(".git")]))
+    }
+
     /// The directories above what this matches. To hold one of them is to hold it.
     fn parents(self) -> impl Iterator<Item = Self> {
         let ends = (1..self.segments.len()).filter(move |end| self.segments[end - 1] != Segment::Dirs);
@@ -45,6 +52,8 @@ struct Lists<'a> {
     new: Vec<Part<'a>>,
     /// Where the last pattern with each text stands in `new`.
     positions: HashMap<&'a str, usize>,
+    /// Whether a command of the new policy may write inside `.git`, whose protection then covers nothing in it.
+    unlocks_git: bool,
     /// The size of all the patterns.
     size: usize,
 }
@@ -69,7 +78,8 @@ pub(super) fn compare(pair: Pair<'_>, access: Access, old: &[Pattern], new: &[Pa
     let old: Vec<_> = builtin.iter().chain(old).flat_map(|pattern| beneath(pattern, pair.shift)).collect();
     let positions = new.iter().enumerate().map(|(index, part)| (part.of.as_str(), index)).collect();
     let size = old.iter().chain(&new).map(|part| size(part.segments)).sum();
-    let lists = Lists { pair, access, old, new, positions, size };
+    let unlocks_git = access == Access::Write && pair.new.tools.iter().any(|tool| unlocks_git(tool));
+    let lists = Lists { pair, access, old, new, positions, unlocks_git, size };
     for (index, held) in lists.old.iter().enumerate().filter(|(_, part)| !part.of.negated) {
         for gap in lists.gaps(index, report) {
             let (what, path) = match gap {
@@ -95,7 +105,8 @@ impl<'a> Lists<'a> {
         if !report.spend(self.old.len() + self.new.len()) || excused(held) {
             return Vec::new();
         }
-        for (part, is_parent) in [(held, false)].into_iter().chain(held.parents().map(|parent| (parent, true))) {
+        let parents = held.parents().filter(|parent| !(self.unlocks_git && parent.can_be_git()));
+        for (part, is_parent) in [(held, false)].into_iter().chain(parents.map(|parent| (parent, true))) {
             let Some(cover) = self.cover(part, report) else { continue };
             let negations = self.new[cover..].iter().filter(|negation| negation.of.negated);
             // An old `!` that matches a parent says nothing of the entries inside it.
@@ -152,13 +163,21 @@ impl<'a> Lists<'a> {
 
     /// Whether the real rules hold `path` under the old policy and not under the new.
     fn is_freed(&self, path: &str, report: &mut Report) -> bool {
-        let held = |policy: &crate::Policy, full: &Path| {
-            holds(&Rules::new(&policy.workspace, &HostPaths::default()), self.access, full, path.ends_with('/'))
+        let held = |policy: &Policy, full: &Path| {
+            let (rules, is_dir) = (Rules::new(&policy.workspace, &HostPaths::default()), path.ends_with('/'));
+            let kind = if is_dir { EntryKind::Dir } else { EntryKind::File };
+            holds(&rules, self.access, full, is_dir)
+                && !(self.unlocks_git && mark(&rules, full, kind).protection == Protection::Unlockable)
         };
         report.spend(self.size.saturating_mul(path.len()))
             && held(self.pair.old, &self.pair.shift.join(path))
             && !held(self.pair.new, Path::new(path))
     }
+}
+
+fn unlocks_git(tool: &ToolConfig) -> bool {
+    let mut grants = tool.commands.rules.iter().flat_map(|rule| Reach::new(&tool.paths, rule).rule_grants());
+    grants.any(|(_, level)| level == Level::Unlock)
 }
 
 fn holds(rules: &Rules, access: Access, path: &Path, is_dir: bool) -> bool {

@@ -1,9 +1,24 @@
 //! Gathers the changes of one comparison, and bounds its work.
 
 use std::collections::HashSet;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
-use super::Change;
+/// One difference in meaning.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Change {
+    /// The key that changed, such as `tools.files.write`.
+    pub key: String,
+    /// What the change does.
+    pub summary: String,
+    /// A request on which the two policies differ, or may differ.
+    pub example: String,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} (for example: {})", self.key, self.summary, self.example)
+    }
+}
 
 /// The most pairs of rules, paths or pattern pieces that one comparison looks at. Past it, the answer is "wider".
 pub const MAX_STEPS: usize = 100_000_000;

@@ -1,54 +1,15 @@
 //! The worst that a hostile caller could do with each tool, and the routes by which data could leave: [`explain`].
 
+mod explanation;
+mod powers;
 mod render;
 mod routes;
 
-use serde::Serialize;
+pub use explanation::{Explanation, Powers, Route};
+use powers::powers;
 
-pub use routes::Route;
-
-use crate::check::known;
-use crate::http::Hosts;
-use crate::workspace::{Access, PathGrant, Pattern, show};
-use crate::{Policy, ToolConfig, command, http, quote};
-
-/// A policy in plain words. It names secrets and variables, and holds no value of either.
-#[derive(Clone, Debug, Serialize)]
-pub struct Explanation {
-    /// The workspace root.
-    pub workspace: String,
-    /// The policy's own `hide` patterns.
-    pub hide: Vec<String>,
-    /// The policy's own `protect` patterns.
-    pub protect: Vec<String>,
-    /// Each `[tools.NAME]`.
-    pub tools: Vec<Powers>,
-    /// The ways in which data could leave, other than in a reply to the caller.
-    pub routes: Vec<Route>,
-}
-
-/// What a hostile caller could do through one `[tools.NAME]`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Powers {
-    /// The `NAME`.
-    pub name: String,
-    /// Where its code comes from.
-    pub component: String,
-    /// The worst of it, in one sentence.
-    pub worst: String,
-    /// The files that it can read.
-    pub reads: Vec<String>,
-    /// The files that it can change or delete.
-    pub changes: Vec<String>,
-    /// The commands that it can run.
-    pub runs: Vec<String>,
-    /// The requests that it can send.
-    pub reaches: Vec<String>,
-    /// Whose credentials it acts with.
-    pub credentials: Vec<String>,
-    /// What one call may spend.
-    pub limits: String,
-}
+use crate::model::Policy;
+use crate::workspace::{Access, Pattern};
 
 /// Describes all that `policy` grants.
 pub fn explain(policy: &Policy) -> Explanation {
@@ -60,130 +21,5 @@ pub fn explain(policy: &Policy) -> Explanation {
         protect: texts(&policy.workspace.protect),
         tools: policy.tools.iter().map(|entry| powers(policy, entry, writes)).collect(),
         routes: routes::all(policy),
-    }
-}
-
-/// `writes` says whether any tool can change the workspace, and so the code that a build or a test runs.
-fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Powers {
-    let (mut reads, mut changes) = (places(entry.paths.places(Access::Read)), places(&entry.paths.write));
-    let mut credentials = Vec::new();
-    for rule in &entry.commands.rules {
-        let through = |what: String| format!("{what}, through {}", quote(&rule.to_string()));
-        reads.extend(rule.uses.iter().map(|path| through(format!("{path:?}"))));
-        changes.extend(places(&rule.write).into_iter().map(through));
-        for list in [&mut reads, &mut changes, &mut credentials].into_iter().filter(|_| rule.unconfined) {
-            list.push(through("all that the host's user has".to_owned()));
-        }
-    }
-    for rule in &entry.http.rules {
-        let secrets = rule.secrets().filter_map(|name| policy.secrets.get_key_value(name));
-        credentials.extend(secrets.map(|(name, source)| format!("the secret {name} from {source}, for {rule}")));
-    }
-    let limit = |name| entry.limits.show(name).unwrap_or_default();
-    let only = entry.only.as_ref().map_or(String::new(), |only| format!("; only the tools [{}]", only.join(", ")));
-    Powers {
-        name: entry.name.clone(),
-        component: entry.component.to_string(),
-        worst: worst(entry, writes),
-        reads,
-        changes,
-        runs: entry.commands.rules.iter().map(|rule| runs(rule, writes)).collect(),
-        reaches: entry.http.rules.iter().filter(|rule| !rule.methods.is_empty()).map(reaches).collect(),
-        credentials,
-        limits: format!(
-            "{}, {} of memory and {} of output a call{only}",
-            limit("timeout"),
-            limit("memory"),
-            limit("output")
-        ),
-    }
-}
-
-/// The places that no other of them covers.
-fn places<'a>(places: impl IntoIterator<Item = &'a PathGrant>) -> Vec<String> {
-    let mut places: Vec<_> = places.into_iter().collect();
-    places.sort();
-    places.dedup_by(|later, earlier| earlier.covers(&later.path));
-    let name = |place: &PathGrant| match show(&place.path).as_str() {
-        "." => "the whole workspace".to_owned(),
-        path => quote(path),
-    };
-    places.into_iter().map(name).collect()
-}
-
-/// Whether the caller can choose the code that a command runs. Git runs only what its protected settings name.
-fn runs_any_code(rule: &command::Rule, writes: bool) -> bool {
-    let is_git = known::program(&rule.words) == "git" && rule.words.len() > 1;
-    known::runs_any_code(&rule.words) || (rule.subprocesses && !is_git && (writes || !rule.exact))
-}
-
-fn runs(rule: &command::Rule, writes: bool) -> String {
-    let notes = [
-        (!rule.exact, "with any arguments"),
-        (rule.subprocesses, "starting any program"),
-        (runs_any_code(rule, writes), "so any code of the caller's"),
-        (rule.unconfined, "unconfined"),
-    ];
-    let time = rule.timeout.map(|timeout| format!(", for {}", humantime::format_duration(timeout)));
-    format!("{}{}{}", quote(&rule.to_string()), noted(notes), time.unwrap_or_default())
-}
-
-fn reaches(rule: &http::Rule) -> String {
-    let notes = [
-        (rule.hosts == Hosts::Any, "which is any host"),
-        (rule.hosts != Hosts::Any && is_open(rule), "where anyone can have a name"),
-        (rule.private, "also at private addresses"),
-        (rule.allow_credentials, "with no scan for credentials"),
-        (!rule.tls, "unencrypted"),
-    ];
-    let rate = rule.rate.map(|rate| format!(", at most {rate}"));
-    format!("{rule}{}{}", noted(notes), rate.unwrap_or_default())
-}
-
-fn noted<const N: usize>(notes: [(bool, &str); N]) -> String {
-    notes.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, note)| [", ", note]).collect()
-}
-
-/// Whether a stranger can be at the other end.
-fn is_open(rule: &http::Rule) -> bool {
-    match &rule.hosts {
-        Hosts::Any => true,
-        Hosts::Subdomains(parent) => known::is_shared(parent),
-        Hosts::Name(_) | Hosts::Address(_) => false,
-    }
-}
-
-fn worst(entry: &ToolConfig, writes: bool) -> String {
-    let (commands, http) = (&entry.commands.rules, &entry.http.rules);
-    if commands.iter().any(|rule| rule.unconfined) {
-        return "Do all that the host's user can.".to_owned();
-    }
-    let whole = |access| entry.paths.places(access).any(|place| place.path.as_os_str().is_empty());
-    let changes = entry.paths.can_write() || commands.iter().any(|rule| !rule.write.is_empty());
-    let first =
-        |options: [(bool, &'static str); 2]| options.into_iter().find(|(applies, _)| *applies).map(|(_, text)| text);
-    let deeds = [
-        first([
-            (whole(Access::Read), "read every file that is not hidden"),
-            (!entry.paths.is_empty(), "read the files below"),
-        ]),
-        first([
-            (whole(Access::Write), "change or delete every file that is not protected"),
-            (changes, "change or delete the files below"),
-        ]),
-        first([
-            (commands.iter().any(|rule| runs_any_code(rule, writes)), "run any code, confined and with no network"),
-            (!commands.is_empty(), "run the commands below"),
-        ]),
-        first([
-            (http.iter().any(is_open), "send what it knows to a stranger"),
-            (!entry.http.is_empty(), "send what it knows to the hosts below"),
-        ]),
-        http.iter().any(|rule| rule.secrets().next().is_some()).then_some("act there as the owner of the secrets"),
-    ];
-    let deeds = deeds.into_iter().flatten().collect::<Vec<_>>().join("; ");
-    match deeds.split_at_checked(1) {
-        Some((initial, rest)) => format!("{}{rest}.", initial.to_uppercase()),
-        None => "Spend its limits, and return any text.".to_owned(),
     }
 }

@@ -2,8 +2,8 @@
 
 use toolmoat_text::{Notation, escape, is_invisible};
 
-use super::{Explanation, Powers, Route};
-use crate::quote;
+use super::explanation::{Explanation, Powers, Route};
+use crate::denial::quote;
 
 const ROUTES: &str = "Routes by which data could leave";
 const REPLIES: &str = "Whatever a tool reads also reaches the model, and anyone who reads its replies.";

@@ -1,25 +1,11 @@
 //! The routes by which data could leave. The caller carries what one tool returns into the arguments of another.
 
-use serde::Serialize;
-
-use super::{is_open, places};
-use crate::denial::some_of;
+use super::explanation::Route;
+use super::powers::{is_open, places};
+use crate::denial::{quote, some_of};
 use crate::http::{self, AddressClass, Hosts, classify};
+use crate::model::{Policy, ToolConfig};
 use crate::workspace::Access;
-use crate::{Policy, ToolConfig, quote};
-
-/// One way out, and the data that can take it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Route {
-    /// The entries that can get at data.
-    pub from: Vec<String>,
-    /// The entry that can pass it on.
-    pub to: String,
-    /// Whether the caller can choose who receives it.
-    pub open: bool,
-    /// The route in one sentence.
-    pub summary: String,
-}
 
 /// Those that are open come first.
 pub(super) fn all(policy: &Policy) -> Vec<Route> {

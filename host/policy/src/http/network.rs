@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use url::{Host, Url};
 
-use super::rule::ip;
-use super::{Header, Hosts};
+use super::rule::{Header, Hosts, ip};
 
 /// The `[network]` table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -7,6 +7,38 @@ use std::time::Duration;
 use percent_encoding::{percent_decode, percent_decode_str};
 use url::{Host, Url};
 
+/// One tool's `http` list.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grant {
+    /// In the file's order, which decides nothing.
+    pub rules: Vec<Rule>,
+}
+
+impl Grant {
+    /// Whether it grants nothing.
+    pub fn is_empty(&self) -> bool {
+        self.rules.iter().all(|rule| rule.methods.is_empty())
+    }
+
+    /// One line for each rule, for a model to read.
+    pub fn describe(&self) -> Vec<String> {
+        self.rules.iter().filter(|rule| !rule.methods.is_empty()).map(Rule::to_string).collect()
+    }
+
+    /// Whether any rule gives a secret to the host of `url`, which could then send it back.
+    pub fn sends_secrets_to(&self, url: &Url) -> bool {
+        let Some(host) = url.host() else { return false };
+        self.rules.iter().any(|rule| rule.secrets().next().is_some() && rule.hosts.covers(&host))
+    }
+
+    /// The index of the rule that applies: of those that cover the request, the one with the narrowest host, and then
+    /// the longest path. A tie is settled by the rules' contents, so that their order never matters.
+    pub fn rule_for(&self, method: &str, url: &Url) -> Option<usize> {
+        let covering = self.rules.iter().enumerate().filter(|(_, rule)| rule.covers(method, url));
+        covering.max_by_key(|(_, rule)| (rule.hosts.narrowness(), rule.path.len(), *rule)).map(|(index, _)| index)
+    }
+}
+
 /// One entry of `http`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rule {
@@ -166,7 +198,7 @@ impl fmt::Display for Rate {
     }
 }
 
-pub(super) fn ip(host: &Host<&str>) -> Option<IpAddr> {
+pub(crate) fn ip(host: &Host<&str>) -> Option<IpAddr> {
     match host {
         Host::Domain(_) => None,
         Host::Ipv4(address) => Some(IpAddr::V4(*address)),
@@ -175,7 +207,7 @@ pub(super) fn ip(host: &Host<&str>) -> Option<IpAddr> {
 }
 
 /// Whether a server could find other segments in `path` than we do.
-pub(super) fn is_ambiguous(path: &str) -> bool {
+pub(crate) fn is_ambiguous(path: &str) -> bool {
     path.split('/').any(|segment| {
         let once: Vec<u8> = percent_decode_str(segment).collect();
         let encoded_twice = !percent_decode(&once).eq(once.iter().copied());

@@ -1,7 +1,7 @@
 //! The verdicts on URLs and addresses. Nothing here connects to anything.
 
 use super::*;
-use crate::{LoadError, Origin, Policy};
+use crate::{Denial, LoadError, Origin, Policy};
 
 const ALLOWED: bool = true;
 const DENIED: bool = false;

@@ -2,7 +2,8 @@
 
 use toolmoat_text::NotUnicode;
 
-use super::{LoadError, MAX_BYTES};
+use super::error::LoadError;
+use super::file::MAX_BYTES;
 
 /// Reads UTF-8 or UTF-16, with or without a byte-order mark. `name` stands for the file in errors.
 ///

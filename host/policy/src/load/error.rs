@@ -18,19 +18,19 @@ pub struct LoadError {
 }
 
 impl LoadError {
-    pub(crate) fn new(name: &str, message: impl Into<String>) -> Self {
+    pub(super) fn new(name: &str, message: impl Into<String>) -> Self {
         Self { name: name.to_owned(), position: None, message: message.into(), hint: None }
     }
 
     /// Places the fault at byte `offset` of `text`.
-    pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {
+    pub(super) fn at(mut self, text: &str, offset: usize) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
         let line = before.rsplit('\n').next().unwrap_or_default();
         self.position = Some((before.matches('\n').count() + 1, line.chars().count() + 1));
         self
     }
 
-    pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub(super) fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
     }
@@ -50,7 +50,7 @@ impl fmt::Display for LoadError {
 impl std::error::Error for LoadError {}
 
 /// The one of `known` that `typed` most likely misspells.
-pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(super) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: String = typed.chars().take(64).collect::<String>().to_lowercase().replace('-', "_");
     known
         .into_iter()

@@ -1,16 +1,20 @@
 //! The keys of each table. The loader, its hints and the test of the JSON Schema all read these lists.
 
-use crate::{Limits, command, http};
+use crate::limits::Limits;
 
-pub(crate) const TOP: &[&str] =
+pub(super) const TOP: &[&str] =
     &["version", "ceiling", "workspace", "limits", "audit", "secrets", "redact", "network", "tools", "test"];
-pub(crate) const WORKSPACE: &[&str] = &["root", "hide", "protect"];
-pub(crate) const AUDIT: &[&str] = &["path", "rotate"];
-pub(crate) const SECRET: &[&str] = &["env", "file"];
-pub(crate) const REDACT: &[&str] = &["patterns"];
-pub(crate) const TOOL: &[&str] =
+pub(super) const WORKSPACE: &[&str] = &["root", "hide", "protect"];
+pub(super) const AUDIT: &[&str] = &["path", "rotate"];
+pub(super) const SECRET: &[&str] = &["env", "file"];
+pub(super) const REDACT: &[&str] = &["patterns"];
+pub(super) const TOOL: &[&str] =
     &["component", "signed_by", "only", "prefix", "env", "limits", "read", "write", "commands", "http"];
-pub(crate) const TEST: &[&str] = &["name", "tool", "read", "write", "run", "url", "method", "address", "expect"];
+pub(super) const COMMAND: &[&str] = &["run", "exact", "subprocesses", "uses", "write", "env", "timeout", "unconfined"];
+pub(super) const HTTP: &[&str] =
+    &["url", "methods", "private", "headers", "allow_credentials", "secrets_over_http", "rate"];
+pub(super) const NETWORK: &[&str] = &["proxy", "proxy_authorization", "proxy_resolves", "no_proxy", "ca"];
+pub(super) const TEST: &[&str] = &["name", "tool", "read", "write", "run", "url", "method", "address", "expect"];
 
 /// Where a key that was written in the wrong table belongs.
 pub(super) fn home_of(key: &str) -> Option<&'static str> {
@@ -20,9 +24,9 @@ pub(super) fn home_of(key: &str) -> Option<&'static str> {
         (TOOL, "under [tools.NAME]"),
         (Limits::KEYS, "under [limits] or [tools.NAME.limits]"),
         (REDACT, "under [redact]"),
-        (http::NETWORK_KEYS, "under [network]"),
-        (command::KEYS, "in a rule of `commands`, as in { run = \"...\", ... }"),
-        (http::KEYS, "in a rule of `http`, as in { url = \"...\", ... }"),
+        (NETWORK, "under [network]"),
+        (COMMAND, "in a rule of `commands`, as in { run = \"...\", ... }"),
+        (HTTP, "in a rule of `http`, as in { url = \"...\", ... }"),
     ];
     homes.into_iter().find(|(keys, _)| keys.contains(&key)).map(|(_, home)| home)
 }
@@ -39,12 +43,12 @@ mod tests {
             ("/properties/workspace", WORKSPACE),
             ("/properties/audit", AUDIT),
             ("/properties/redact", REDACT),
-            ("/properties/network", http::NETWORK_KEYS),
+            ("/properties/network", NETWORK),
             ("/definitions/limits", Limits::KEYS),
             ("/definitions/secret", SECRET),
             ("/definitions/tool", TOOL),
-            ("/definitions/command", command::KEYS),
-            ("/definitions/http", http::KEYS),
+            ("/definitions/command", COMMAND),
+            ("/definitions/http", HTTP),
             ("/definitions/test", TEST),
         ] {
             let described = schema.pointer(table).unwrap()["properties"].as_object().unwrap();

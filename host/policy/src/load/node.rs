@@ -1,66 +1,75 @@
 //! Typed reading of TOML values that remember their place, so that every error can point at its line.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{LoadError, MAX_ITEMS, MAX_STRING, Origin, error::nearest, keys};
-use crate::limits::Unit;
+use super::error::{LoadError, nearest};
+use super::file::{MAX_ITEMS, MAX_STRING, Origin};
+use super::keys;
+use crate::limits::{Limits, Unit};
+use crate::workspace::path::normalize;
 
 type Result<T> = std::result::Result<T, LoadError>;
 
 /// One value of the file.
 #[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
+pub(super) struct Node<'a> {
     pub(super) text: &'a str,
     pub(super) origin: &'a Origin,
     /// The key that holds this value, or holds the list that it is in.
-    pub(crate) key: &'a str,
+    pub(super) key: &'a str,
     pub(super) value: &'a Spanned<DeValue<'a>>,
 }
 
 /// A table whose keys are all known.
-pub(crate) struct Table<'a> {
+pub(super) struct Table<'a> {
     node: Node<'a>,
     entries: &'a DeTable<'a>,
 }
 
 impl<'a> Table<'a> {
-    pub(crate) fn get(&self, key: &str) -> Option<Node<'a>> {
+    pub(super) fn get(&self, key: &str) -> Option<Node<'a>> {
         self.entries.get_key_value(key).map(|(key, value)| Node { key: key.get_ref(), value, ..self.node })
     }
 
     /// The value of a key that must be there. `example` shows how to write it.
-    pub(crate) fn need(&self, key: &str, example: &str) -> Result<Node<'a>> {
+    pub(super) fn need(&self, key: &str, example: &str) -> Result<Node<'a>> {
         self.get(key).ok_or_else(|| self.node.error(format!("`{key}` is missing"), format!("add `{key} = {example}`")))
     }
 
-    pub(crate) fn optional<T>(&self, key: &str, read: impl FnOnce(Node<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn optional<T>(&self, key: &str, read: impl FnOnce(Node<'a>) -> Result<T>) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
 
     /// An absent flag is off.
-    pub(crate) fn flag(&self, key: &str) -> Result<bool> {
+    pub(super) fn flag(&self, key: &str) -> Result<bool> {
         let read = |node: Node<'_>| node.value.get_ref().as_bool().ok_or_else(|| node.not_a("true or false"));
         Ok(self.optional(key, read)?.unwrap_or(false))
     }
 
     /// An absent list is empty.
-    pub(crate) fn list<T>(&self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn list<T>(&self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
         Ok(self.optional(key, |node| node.list(read))?.unwrap_or_default())
     }
 
     /// A table of the operator's own names. An absent one is empty.
-    pub(crate) fn map<T>(&self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn map<T>(&self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
         let Some(node) = self.get(key) else { return Ok(Vec::new()) };
         let entries = node.entries()?;
         node.check_count(entries.len())?;
         entries.iter().map(|(key, value)| Node { key: key.get_ref(), value, ..node }).map(read).collect()
     }
 
+    /// `base`, with the limits that the `limits` table sets in their place.
+    pub(super) fn limits(&self, base: Limits) -> Result<Limits> {
+        let Some(table) = self.optional("limits", |node| node.table(Limits::KEYS))? else { return Ok(base) };
+        base.overridden(|name, unit, most| table.optional(name, |node| node.amount(unit, most)))
+    }
+
     /// The `env` table, sorted by name.
-    pub(crate) fn env(&self, value: impl Fn(Node<'a>) -> Result<String>) -> Result<Vec<(String, String)>> {
+    pub(super) fn env(&self, value: impl Fn(Node<'a>) -> Result<String>) -> Result<Vec<(String, String)>> {
         let mut env = self.map("env", |node| Ok((node.variable(node.key)?, value(node)?)))?;
         env.sort();
         Ok(env)
@@ -68,7 +77,7 @@ impl<'a> Table<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub(crate) fn error(self, message: impl Into<String>, hint: impl Into<String>) -> LoadError {
+    pub(super) fn error(self, message: impl Into<String>, hint: impl Into<String>) -> LoadError {
         LoadError::new(&self.origin.name, message).at(self.text, self.value.span().start).hint(hint)
     }
 
@@ -97,21 +106,21 @@ impl<'a> Node<'a> {
         self.value.get_ref().as_table().ok_or_else(|| self.not_a("a table"))
     }
 
-    pub(crate) fn is_table(self) -> bool {
+    pub(super) fn is_table(self) -> bool {
         self.value.get_ref().is_table()
     }
 
-    pub(crate) fn is_list(self) -> bool {
+    pub(super) fn is_list(self) -> bool {
         self.value.get_ref().is_array()
     }
 
     /// The line that the value starts on.
-    pub(crate) fn line(self) -> usize {
+    pub(super) fn line(self) -> usize {
         self.text.bytes().take(self.value.span().start).filter(|byte| *byte == b'\n').count() + 1
     }
 
     /// This value as a table with no key but those `known`.
-    pub(crate) fn table(self, known: &[&str]) -> Result<Table<'a>> {
+    pub(super) fn table(self, known: &[&str]) -> Result<Table<'a>> {
         let entries = self.entries()?;
         let Some(key) = entries.keys().find(|key| !known.contains(&key.get_ref().as_ref())) else {
             return Ok(Table { node: self, entries });
@@ -126,14 +135,14 @@ impl<'a> Node<'a> {
         Err(error.at(self.text, key.span().start).hint(hint))
     }
 
-    pub(crate) fn list<T>(self, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn list<T>(self, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
         let items = self.value.get_ref().as_array().ok_or_else(|| self.not_a("a list"))?;
         self.check_count(items.len())?;
         items.iter().map(|value| Node { value, ..self }).map(read).collect()
     }
 
     /// A string, which may be empty or span lines.
-    pub(crate) fn string(self) -> Result<&'a str> {
+    pub(super) fn string(self) -> Result<&'a str> {
         let text = self.value.get_ref().as_str().ok_or_else(|| self.not_a("a string"))?;
         if text.len() > MAX_STRING {
             return Err(self.error(format!("a string may hold at most {MAX_STRING} bytes"), "shorten it"));
@@ -145,7 +154,7 @@ impl<'a> Node<'a> {
     }
 
     /// A string that is not blank and has no control character.
-    pub(crate) fn word(self) -> Result<&'a str> {
+    pub(super) fn word(self) -> Result<&'a str> {
         let text = self.string()?;
         if text.trim().is_empty() {
             let message = format!("`{}` has an empty string", self.key.escape_debug());
@@ -158,8 +167,18 @@ impl<'a> Node<'a> {
         Ok(text)
     }
 
+    /// The key of this value, if it can name a `[tools.NAME]` or a secret.
+    pub(super) fn name(self) -> Result<String> {
+        let fits = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if !(1..=64).contains(&self.key.len()) || !self.key.chars().all(fits) {
+            let message = format!("{:?} cannot be used as a name", self.key.chars().take(80).collect::<String>());
+            return Err(self.error(message, "use 1 to 64 ASCII letters, digits, `_` and `-`"));
+        }
+        Ok(self.key.to_owned())
+    }
+
     /// `name`, if it can name an environment variable. The error leaves it out, as it may be the value by mistake.
-    pub(crate) fn variable(self, name: &str) -> Result<String> {
+    pub(super) fn variable(self, name: &str) -> Result<String> {
         if name.is_empty() || name.contains(|c: char| !c.is_ascii_graphic() || "=${}".contains(c)) {
             return Err(
                 self.error("this is not the name of an environment variable", "write a bare name, as in API_TOKEN")
@@ -169,7 +188,7 @@ impl<'a> Node<'a> {
     }
 
     /// `text` with the home directory in place of a leading `~`.
-    pub(crate) fn with_home(self, text: &str) -> Result<String> {
+    pub(super) fn with_home(self, text: &str) -> Result<String> {
         if text != "~" && !text.starts_with("~/") {
             return Ok(text.to_owned());
         }
@@ -181,22 +200,22 @@ impl<'a> Node<'a> {
     }
 
     /// A path outside the workspace, made absolute.
-    pub(crate) fn path(self) -> Result<PathBuf> {
+    pub(super) fn path(self) -> Result<PathBuf> {
         let text = self.with_home(self.word()?)?;
         if text.starts_with(['~', '$']) || text.contains("${") {
             let hint = "only a leading `~/` is expanded; put `./` before a name that really starts this way";
             return Err(self.error(format!("the path {text:?} would not be expanded"), hint));
         }
-        Ok(tidy(&self.origin.dir.join(text)))
+        Ok(normalize(&self.origin.dir.join(text)))
     }
 
-    pub(crate) fn integer(self) -> Option<u64> {
+    pub(super) fn integer(self) -> Option<u64> {
         let number = self.value.get_ref().as_integer()?;
         u64::from_str_radix(number.as_str(), number.radix()).ok()
     }
 
     /// Milliseconds, bytes or a count, from 1 to `most`.
-    pub(crate) fn amount(self, unit: Unit, most: u64) -> Result<u64> {
+    pub(super) fn amount(self, unit: Unit, most: u64) -> Result<u64> {
         let text = self.value.get_ref().as_str().map(str::trim);
         let (amount, form) = match unit {
             Unit::Time => (
@@ -218,17 +237,4 @@ impl<'a> Node<'a> {
             None => Err(self.error(format!("the value of `{}` is not understood", self.key), format!("write {form}"))),
         }
     }
-}
-
-/// An absolute path without its `.` and `..`.
-pub(crate) fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => _ = tidy.pop(),
-            other => tidy.push(other),
-        }
-    }
-    tidy
 }

@@ -92,7 +92,7 @@ impl Pattern {
             c if c.is_control() => "?".to_owned(),
             c => c.into(),
         };
-        let text: String = super::show(path).chars().map(escape).collect();
+        let text: String = super::path::show(path).chars().map(escape).collect();
         text.strip_suffix(char::is_whitespace).map_or_else(|| format!("/{text}"), |start| format!("/{start}?"))
     }
 

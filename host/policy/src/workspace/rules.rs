@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::Settings;
 use super::pattern::{Pattern, fold};
 
 /// Files that usually hold credentials. A policy's `hide` list comes after these, and may bring one back with `!`.
@@ -41,6 +40,17 @@ pub(crate) static PROTECT: LazyLock<Vec<Pattern>> = LazyLock::new(|| builtin(BUI
 
 fn builtin(texts: &[&str]) -> Vec<Pattern> {
     texts.iter().map(|text| Pattern::new(text).expect("the built-in patterns are valid")).collect()
+}
+
+/// The `[workspace]` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// The root, if the file names one.
+    pub root: Option<PathBuf>,
+    /// Applied after [`BUILTIN_HIDE`].
+    pub hide: Vec<Pattern>,
+    /// Applied after [`BUILTIN_PROTECT`].
+    pub protect: Vec<Pattern>,
 }
 
 /// The host's own files and directories, which no `!` pattern brings back.

@@ -5,7 +5,9 @@ mod diff;
 mod docs;
 mod explain;
 mod fixes;
+mod gitignore;
 mod load;
+mod reach;
 mod soundness;
 mod testing;
 

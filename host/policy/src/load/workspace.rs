@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{Grant, PathGrant, Pattern, Settings};
-use crate::LoadError;
-use crate::load::{Node, Table, keys};
+use super::error::LoadError;
+use super::keys;
+use super::node::{Node, Table};
+use crate::workspace::path::looks_absolute;
+use crate::workspace::{Grant, PathGrant, Pattern, Settings};
 
-pub(crate) fn settings(node: Node<'_>) -> Result<Settings, LoadError> {
+pub(super) fn settings(node: Node<'_>) -> Result<Settings, LoadError> {
     let table = node.table(keys::WORKSPACE)?;
     Ok(Settings {
         root: table.optional("root", Node::path)?,
@@ -15,7 +17,7 @@ pub(crate) fn settings(node: Node<'_>) -> Result<Settings, LoadError> {
     })
 }
 
-pub(crate) fn grant(tool: &Table<'_>) -> Result<Grant, LoadError> {
+pub(super) fn grant(tool: &Table<'_>) -> Result<Grant, LoadError> {
     Ok(Grant { read: tool.list("read", place)?, write: tool.list("write", place)? })
 }
 
@@ -24,17 +26,7 @@ fn pattern(node: Node<'_>) -> Result<Pattern, LoadError> {
     Pattern::new(text).map_err(|hint| node.error(format!("{text:?} is not a valid `{}` pattern", node.key), hint))
 }
 
-/// How `read` and `write` name this path from the root, if they can.
-pub(super) fn spelling(path: &str) -> Option<String> {
-    let start = if looks_absolute(path) || path.trim().is_empty() { "./" } else { "" };
-    (!path.contains(|c: char| c.is_control() || matches!(c, '*' | '\\'))).then(|| format!("{start}{path}"))
-}
-
-fn looks_absolute(text: &str) -> bool {
-    text.starts_with('/') || text.get(1..3) == Some(":/") || text.split('/').next() == Some("~")
-}
-
-pub(crate) fn place(node: Node<'_>) -> Result<PathGrant, LoadError> {
+pub(super) fn place(node: Node<'_>) -> Result<PathGrant, LoadError> {
     let text = node.word()?;
     let names = text.split('/').filter(|name| !matches!(*name, "" | "."));
     let hint = if text.contains('\\') {

@@ -1,104 +1,12 @@
-//! Which entries of the workspace a tool may read and write: [`decide`].
-
-pub(crate) mod load;
-pub(crate) mod pattern;
-pub(crate) mod rules;
-#[cfg(test)]
-mod tests;
+//! The decision on one entry of the workspace.
 
 use std::collections::HashSet;
-use std::fmt;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-pub use pattern::Pattern;
-pub use rules::{BUILTIN_HIDE, BUILTIN_PROTECT, HostPaths, Rules};
-
-use crate::denial::some_of;
-use crate::{Capability, Denial, DenialKind, quote};
-
-/// The `[workspace]` table.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Settings {
-    /// The root, if the file names one.
-    pub root: Option<PathBuf>,
-    /// Applied after [`BUILTIN_HIDE`].
-    pub hide: Vec<Pattern>,
-    /// Applied after [`BUILTIN_PROTECT`].
-    pub protect: Vec<Pattern>,
-}
-
-/// A granted file, or a directory and all beneath it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PathGrant {
-    /// Plain names from the root. Empty for the root itself.
-    pub path: PathBuf,
-    /// It was written with a final `/`, so under `write` it is created when absent.
-    pub create: bool,
-}
-
-impl PathGrant {
-    /// Whether `path` is this place or lies beneath it.
-    pub fn covers(&self, path: &Path) -> bool {
-        self.path.as_os_str().is_empty() || path.starts_with(&self.path)
-    }
-}
-
-impl fmt::Display for PathGrant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", show(&self.path), if self.create { "/" } else { "" })
-    }
-}
-
-/// One tool's `read` and `write` lists.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Grant {
-    /// What it may read, beside what it may write.
-    pub read: Vec<PathGrant>,
-    /// What it may read and write.
-    pub write: Vec<PathGrant>,
-}
-
-impl Grant {
-    /// Whether it grants nothing.
-    pub fn is_empty(&self) -> bool {
-        self.read.is_empty() && self.write.is_empty()
-    }
-
-    /// Whether anything is writable.
-    pub fn can_write(&self) -> bool {
-        !self.write.is_empty()
-    }
-
-    /// The places that allow `access`.
-    pub fn places(&self, access: Access) -> impl Iterator<Item = &PathGrant> + Clone {
-        self.read.iter().filter(move |_| access == Access::Read).chain(&self.write)
-    }
-
-    /// The place that covers the entry, or else one to which it is a directory on the way.
-    fn place_for(&self, Request { path, is_dir, access }: Request<'_>) -> Option<&PathGrant> {
-        let leads_to = |place: &&PathGrant| access == Access::Read && is_dir && place.path.starts_with(path);
-        self.places(access).find(|place| place.covers(path)).or_else(|| self.places(access).find(leads_to))
-    }
-}
-
-/// What a tool wants to do with an entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Open it to read, list it, or see its metadata.
-    Read,
-    /// Create, change, move or remove it.
-    Write,
-}
-
-impl Access {
-    /// The policy key that grants it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Read => "read",
-            Self::Write => "write",
-        }
-    }
-}
+use super::grant::{Access, Grant, PathGrant};
+use super::path::{is_inside, show, spelling};
+use super::rules::Rules;
+use crate::denial::{Capability, Denial, DenialKind, quote, some_of};
 
 /// An entry that a tool has reached.
 #[derive(Clone, Copy, Debug)]
@@ -111,7 +19,7 @@ pub struct Request<'a> {
     pub access: Access,
 }
 
-/// Leave for one [`Request`].
+/// Permission for one [`Request`].
 #[must_use]
 #[derive(Debug)]
 pub struct Permit<'a> {
@@ -189,14 +97,15 @@ pub fn is_visible(grant: &Grant, rules: &Rules, path: &Path, is_dir: bool) -> bo
     allowed_by(grant, rules, Request { path, is_dir, access: Access::Read }).is_some()
 }
 
-/// Whether `path` holds plain names only, and so cannot leave the root.
-pub(crate) fn is_inside(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(_)))
-}
-
 /// The grant that allows `request`. This is the whole decision; the grants come first as they are cheaper to match.
 fn allowed_by<'a>(grant: &'a Grant, rules: &Rules, request: Request<'_>) -> Option<&'a PathGrant> {
-    grant.place_for(request).filter(|_| barred_by(rules, request).is_none())
+    covering(grant, request).filter(|_| barred_by(rules, request).is_none())
+}
+
+/// The granted path that covers the entry, or else one to which the entry is a directory on the way.
+fn covering<'a>(grant: &'a Grant, Request { path, is_dir, access }: Request<'_>) -> Option<&'a PathGrant> {
+    let leads_to = |place: &&PathGrant| access == Access::Read && is_dir && place.path.starts_with(path);
+    grant.places(access).find(|place| place.covers(path)).or_else(|| grant.places(access).find(leads_to))
 }
 
 /// The kind of rule that refuses `request` whatever is granted, and the words for it.
@@ -224,18 +133,10 @@ fn refusal_for(grant: &Grant, rules: &Rules, request: Request<'_>) -> Refusal {
     Refusal {
         kind: DenialKind::NotGranted,
         why: format!("is not granted to this tool, which may {} {granted}", access.as_str()),
-        fix: load::spelling(&show(path)).map(|place| line(access, &place)),
+        fix: spelling(&show(path)).map(|place| line(access, &place)),
     }
 }
 
 fn line(access: Access, place: &str) -> String {
     format!("{} = [{}]", access.as_str(), quote(place))
-}
-
-/// A path from the root, as a policy spells it.
-pub(crate) fn show(path: &Path) -> String {
-    match path.to_string_lossy() {
-        text if text.is_empty() => ".".to_owned(),
-        text => text.replace(std::path::MAIN_SEPARATOR, "/"),
-    }
 }

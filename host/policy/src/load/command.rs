@@ -2,22 +2,23 @@
 
 use std::time::Duration;
 
-use super::{KEYS, Rule};
+use super::error::LoadError;
+use super::node::Node;
+use super::{keys, workspace};
+use crate::command::rule::{Rule, is_variable};
 use crate::limits::{MAX_TIME, Unit};
-use crate::load::Node;
-use crate::{LoadError, workspace};
 
-pub(crate) fn rule(node: Node<'_>) -> Result<Rule, LoadError> {
+pub(super) fn rule(node: Node<'_>) -> Result<Rule, LoadError> {
     if !node.is_table() {
         return Ok(Rule { words: words(node)?, ..Rule::default() });
     }
-    let table = node.table(KEYS)?;
+    let table = node.table(keys::COMMAND)?;
     Ok(Rule {
         words: words(table.need("run", r#""git status""#)?)?,
         exact: table.flag("exact")?,
         subprocesses: table.flag("subprocesses")?,
         uses: table.list("uses", Node::path)?,
-        write: table.list("write", workspace::load::place)?,
+        write: table.list("write", workspace::place)?,
         env: table.env(|node| node.with_home(node.string()?))?,
         timeout: table.optional("timeout", |node| node.amount(Unit::Time, MAX_TIME).map(Duration::from_millis))?,
         unconfined: table.flag("unconfined")?,
@@ -25,7 +26,7 @@ pub(crate) fn rule(node: Node<'_>) -> Result<Rule, LoadError> {
 }
 
 /// A command line, written as a list of words or as one string.
-pub(crate) fn words(node: Node<'_>) -> Result<Vec<String>, LoadError> {
+pub(super) fn words(node: Node<'_>) -> Result<Vec<String>, LoadError> {
     let mut words = if node.is_list() {
         node.list(|word| word.string().map(str::to_owned))?
     } else {
@@ -41,15 +42,6 @@ pub(crate) fn words(node: Node<'_>) -> Result<Vec<String>, LoadError> {
     }
     *program = node.with_home(program)?;
     Ok(words)
-}
-
-fn is_variable(program: &str) -> bool {
-    program.contains('=') && !program.contains('/')
-}
-
-/// Whether a rule that starts with `program` would load, and mean that very word.
-pub(super) fn can_name(program: &str) -> bool {
-    !is_variable(program) && program.split('/').next() != Some("~")
 }
 
 /// Splits at spaces outside quotes. What only a shell would understand is refused, since it would be taken literally.

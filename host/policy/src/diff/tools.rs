@@ -1,12 +1,15 @@
 //! Compares `[tools.NAME]` entries, and the keys of one that are not lists of rules.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::Arc;
 
-use super::{Pair, Report, commands, http};
+use super::pair::{Pair, is_beneath};
+use super::report::Report;
+use super::{commands, http};
+use crate::denial::quote;
+use crate::limits::Limits;
+use crate::model::ToolConfig;
 use crate::workspace::{Access, Grant, PathGrant, show};
-use crate::{Limits, ToolConfig, quote};
 
 pub(super) fn all(pair: Pair<'_>, entries: &[Arc<ToolConfig>], report: &mut Report) {
     let mut taken = HashSet::new();
@@ -101,20 +104,11 @@ pub(super) fn limits(table: &str, old: &Limits, new: &Limits, wanted: impl Fn(&s
 }
 
 fn places(pair: Pair<'_>, key: &str, access: Access, old: &Grant, new: &[PathGrant], report: &mut Report) {
-    let old = paths(old.places(access));
+    let old = old.places(access).map(|place| place.path.as_path()).collect();
     for place in new.iter().filter(|place| !is_beneath(&pair.shift.join(&place.path), &old)) {
         let what = format!("{} {}", access.as_str(), quote(&show(&place.path)));
         let is_file = !place.create && place.path.extension().is_some();
         let inside = format!("{} {}", access.as_str(), quote(&show(&place.path.join("example"))));
         report.gain(key, &what, if is_file { what.clone() } else { inside });
     }
-}
-
-pub(super) fn paths<'a>(places: impl IntoIterator<Item = &'a PathGrant>) -> HashSet<&'a Path> {
-    places.into_iter().map(|place| place.path.as_path()).collect()
-}
-
-/// Whether `path` is one of `granted`, or lies beneath one.
-pub(super) fn is_beneath(path: &Path, granted: &HashSet<&Path>) -> bool {
-    path.ancestors().any(|above| granted.contains(above))
 }

@@ -1,21 +1,25 @@
 //! Reads one entry of `http`, and `[network]`.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use url::{Host, Url};
 
-use super::rule::{ip, is_ambiguous};
-use super::{Header, Hosts, KEYS, NETWORK_KEYS, Network, Part, Rate, Rule, is_localhost, is_reserved_header};
-use crate::LoadError;
+use super::error::{LoadError, nearest};
+use super::keys;
+use super::node::Node;
+use crate::http::rule::is_ambiguous;
+use crate::http::syntax::{STAND_IN, hosts, is_method};
+use crate::http::{Header, Hosts, Network, Part, Rate, Rule, is_localhost, is_reserved_header};
 use crate::limits::MAX_TIME;
-use crate::load::{Node, Secrets, nearest};
+use crate::model::Secret;
 
-/// Stands for `*` while the rest of a rule's URL is parsed.
-const STAND_IN: &str = "any";
+/// The values of `[secrets]`, by name.
+pub(super) type Secrets = BTreeMap<String, Secret>;
 
-pub(crate) fn network(node: Node<'_>, secrets: &Secrets) -> Result<Network, LoadError> {
-    let table = node.table(NETWORK_KEYS)?;
+pub(super) fn network(node: Node<'_>, secrets: &Secrets) -> Result<Network, LoadError> {
+    let table = node.table(keys::NETWORK)?;
     let authorization = |node| Ok(Header { name: "proxy-authorization".to_owned(), value: value(node, secrets)? });
     let network = Network {
         proxy: table.optional("proxy", proxy)?,
@@ -56,11 +60,11 @@ fn exempt(node: Node<'_>) -> Result<Hosts, LoadError> {
     })
 }
 
-pub(crate) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError> {
+pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError> {
     if !node.is_table() {
         return plain_rule(node);
     }
-    let table = node.table(KEYS)?;
+    let table = node.table(keys::HTTP)?;
     let plain = plain_rule(table.need("url", r#""https://example.com""#)?)?;
     let mut rule = Rule {
         methods: table.optional("methods", |node| node.list(method))?.unwrap_or(plain.methods),
@@ -133,34 +137,7 @@ fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
     })
 }
 
-/// Whether a rule for the origin of `url` and this path would load.
-pub(super) fn can_name(url: &Url, path: &str) -> bool {
-    hosts(url, false).is_some() && !is_ambiguous(path) && !path.contains("//") && !path.contains('*')
-}
-
-fn hosts(url: &Url, wild: bool) -> Option<Hosts> {
-    let host = url.host()?;
-    let Host::Domain(name) = host else { return ip(&host).map(Hosts::Address) };
-    if wild && name == STAND_IN {
-        return Some(Hosts::Any);
-    }
-    let name = name.strip_suffix('.').unwrap_or(name);
-    let is_label =
-        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    if !name.split('.').all(is_label) {
-        return None;
-    }
-    Some(if wild { Hosts::Subdomains(name.split_once('.')?.1.to_owned()) } else { Hosts::Name(name.to_owned()) })
-}
-
-/// Whether a rule may name this upper-case method. `CONNECT` opens a tunnel, and `TRACE` echoes credentials.
-pub(super) fn is_method(method: &str) -> bool {
-    (1..=32).contains(&method.len())
-        && method.chars().all(|c| c.is_ascii_uppercase() || c == '-')
-        && !matches!(method, "CONNECT" | "TRACE")
-}
-
-pub(crate) fn method(node: Node<'_>) -> Result<String, LoadError> {
+pub(super) fn method(node: Node<'_>) -> Result<String, LoadError> {
     let method = node.word()?.to_ascii_uppercase();
     if !is_method(&method) {
         let hint = r#"list each one, as in ["GET", "POST"]; CONNECT and TRACE are never allowed"#;

@@ -1,12 +1,16 @@
 //! Reads one `[tools.NAME]`.
 
-use super::{LoadError, Node, Secrets, keys, nearest};
-use crate::{Builtin, Limits, Source, ToolConfig, command, http, workspace};
+use super::error::{LoadError, nearest};
+use super::http::Secrets;
+use super::node::Node;
+use super::{command, http, keys, workspace};
+use crate::limits::Limits;
+use crate::model::{Builtin, Source, ToolConfig};
 
 /// The most characters in a tool's name, prefix included.
 const MAX_TOOL_NAME: usize = 48;
 
-pub(super) fn entry(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<ToolConfig, LoadError> {
+pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<ToolConfig, LoadError> {
     if keys::TOOL.contains(&node.key) && !node.is_table() {
         return Err(
             node.error(format!("`{}` is directly under [tools]", node.key), "give the entry a name: [tools.NAME]")
@@ -18,7 +22,7 @@ pub(super) fn entry(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result
         return Err(key.error("a built-in component carries no signature", "remove `signed_by`"));
     }
     Ok(ToolConfig {
-        name: super::name(node)?,
+        name: node.name()?,
         component,
         signed_by: table.optional("signed_by", Node::path)?,
         only: table.optional("only", |node| node.list(|name| tool_name(name, name.word()?, MAX_TOOL_NAME)))?,
@@ -26,10 +30,10 @@ pub(super) fn entry(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result
             .optional("prefix", |node| tool_name(node, node.string()?, MAX_TOOL_NAME - 1))?
             .unwrap_or_default(),
         env: table.env(|node| node.string().map(str::to_owned))?,
-        limits: limits.overridden(table.get("limits"))?,
-        paths: workspace::load::grant(&table)?,
-        commands: command::Grant { rules: table.list("commands", command::load::rule)? },
-        http: http::Grant { rules: table.list("http", |node| http::load::rule(node, secrets))? },
+        limits: table.limits(limits)?,
+        paths: workspace::grant(&table)?,
+        commands: crate::command::Grant { rules: table.list("commands", command::rule)? },
+        http: crate::http::Grant { rules: table.list("http", |node| http::rule(node, secrets))? },
     })
 }
 

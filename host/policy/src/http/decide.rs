@@ -1,62 +1,15 @@
-//! Which requests a tool may send: [`decide`] judges the request, and [`Permit::route`] the addresses of its host.
-
-mod address;
-pub(crate) mod load;
-mod network;
-mod rule;
-#[cfg(test)]
-mod tests;
+//! The decision on one request, and on the addresses of its host.
 
 use std::net::IpAddr;
 
 use url::Url;
 
-pub use address::{AddressClass, classify};
-pub use network::{Network, is_localhost};
-pub use rule::{Header, Hosts, Part, Rate, Rule};
-
-use crate::denial::some_of;
-use crate::{Capability, Denial, DenialKind, quote};
-
-/// The keys of a rule.
-pub(crate) const KEYS: &[&str] =
-    &["url", "methods", "private", "headers", "allow_credentials", "secrets_over_http", "rate"];
-/// The keys of `[network]`.
-pub(crate) const NETWORK_KEYS: &[&str] = &["proxy", "proxy_authorization", "proxy_resolves", "no_proxy", "ca"];
+use super::address::{AddressClass, classify};
+use super::rule::{Grant, Hosts, Rule, ip};
+use super::syntax::{can_name, is_method, is_reserved_header};
+use crate::denial::{Capability, Denial, DenialKind, quote, some_of};
 
 const NOT_LOOPBACK: &str = "this host is not on loopback, so its rule's secret may not be sent over plain http";
-
-/// One tool's `http` list.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Grant {
-    /// In the file's order, which decides nothing.
-    pub rules: Vec<Rule>,
-}
-
-impl Grant {
-    /// Whether it grants nothing.
-    pub fn is_empty(&self) -> bool {
-        self.rules.iter().all(|rule| rule.methods.is_empty())
-    }
-
-    /// One line for each rule, for a model to read.
-    pub fn describe(&self) -> Vec<String> {
-        self.rules.iter().filter(|rule| !rule.methods.is_empty()).map(Rule::to_string).collect()
-    }
-
-    /// Whether any rule gives a secret to the host of `url`, which could then send it back.
-    pub fn sends_secrets_to(&self, url: &Url) -> bool {
-        let Some(host) = url.host() else { return false };
-        self.rules.iter().any(|rule| rule.secrets().next().is_some() && rule.hosts.covers(&host))
-    }
-
-    /// The index of the rule that applies: of those that cover the request, the one with the narrowest host, and then
-    /// the longest path. A tie is settled by the rules' contents, so that their order never matters.
-    pub fn rule_for(&self, method: &str, url: &Url) -> Option<usize> {
-        let covering = self.rules.iter().enumerate().filter(|(_, rule)| rule.covers(method, url));
-        covering.max_by_key(|(_, rule)| (rule.hosts.narrowness(), rule.path.len(), *rule)).map(|(index, _)| index)
-    }
-}
 
 /// A request that a tool wants to send.
 #[derive(Clone, Debug)]
@@ -71,7 +24,7 @@ pub struct Request<'a> {
     pub has_body: bool,
 }
 
-/// Leave to look up the host of one request. Connecting takes a [`Route`].
+/// Permission to look up the host of one request. Connecting takes a [`Route`].
 #[must_use]
 #[derive(Debug)]
 pub struct Permit {
@@ -81,7 +34,7 @@ pub struct Permit {
     index: usize,
 }
 
-/// Leave to send one request to these addresses.
+/// Permission to send one request to these addresses.
 #[must_use]
 #[derive(Debug)]
 pub struct Route {
@@ -120,8 +73,8 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     let denial =
         deny(DenialKind::NotGranted, format!("no rule covers this {method} request; this tool may request {granted}"));
     let path = url.path().trim_end_matches('/');
-    let guarded = url.host().and_then(|host| rule::ip(&host)).is_some_and(|ip| classify(ip) > AddressClass::Private);
-    if guarded || !load::can_name(&url, path) || !load::is_method(&method) {
+    let guarded = url.host().and_then(|host| ip(&host)).is_some_and(|ip| classify(ip) > AddressClass::Private);
+    if guarded || !can_name(&url, path) || !is_method(&method) {
         return Err(denial);
     }
     let place = quote(&format!("{}{path}", url.origin().ascii_serialization()));
@@ -167,7 +120,7 @@ impl Permit {
         check_body(&self.method, &self.url).map(|()| self)
     }
 
-    /// Leaves the name to the proxy, where [`Network::proxy_resolves`] says so. The route has no addresses.
+    /// Leaves the name to the proxy, where `proxy_resolves` says so. The route has no addresses.
     pub fn route_by_name(self) -> Result<Route, Denial> {
         if self.rule.exposes_secrets() {
             return Err(Denial::new(Capability::Http, DenialKind::InsecureTransport, self.target(), NOT_LOOPBACK));
@@ -198,7 +151,7 @@ impl Permit {
                     DenialKind::PrivateAddress,
                     "this host has a loopback or private address, and its rule does not say `private = true`",
                 );
-                return Err(if load::can_name(&self.url, "") { denial.with_fix(fix) } else { denial });
+                return Err(if can_name(&self.url, "") { denial.with_fix(fix) } else { denial });
             }
             if class != AddressClass::Loopback && rule.exposes_secrets() {
                 return Err(deny(DenialKind::InsecureTransport, NOT_LOOPBACK));
@@ -218,18 +171,6 @@ impl Route {
     pub fn addresses(&self) -> &[IpAddr] {
         &self.addresses
     }
-}
-
-/// Whether a header steers the connection, or can make a server read another method, host or path than was judged.
-pub fn is_reserved_header(name: &str) -> bool {
-    #[rustfmt::skip]
-    const RESERVED: &[&str] = &[
-        "host", "connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te",
-        "trailer", "transfer-encoding", "upgrade", "http2-settings", "x-http-method", "x-http-method-override",
-        "x-method-override", "x-original-url", "x-rewrite-url", "x-forwarded-host", "x-forwarded-prefix",
-        "x-forwarded-uri", "x-original-uri", "x-original-method", "x-forwarded-method", "x-host", "forwarded",
-    ];
-    RESERVED.contains(&name.to_ascii_lowercase().replace('_', "-").as_str())
 }
 
 fn target(method: &str, url: &Url) -> String {

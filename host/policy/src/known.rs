@@ -1,4 +1,4 @@
-//! Names that `check` knows to be risky.
+//! Names that `check` and `explain` know to be risky.
 
 /// Programs that run whatever text they are given. A version at the end of a name is left out.
 #[rustfmt::skip]
@@ -37,7 +37,7 @@ const SHARED_AT_ANY_DEPTH: &[&str] = &["amazonaws.com", "googleapis.com", "core.
 
 /// Directories beneath a home directory that hold credentials.
 #[rustfmt::skip]
-pub(super) const CREDENTIAL_DIRS: &[&str] = &[
+pub(crate) const CREDENTIAL_DIRS: &[&str] = &[
     ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".config/gcloud", ".config/gh", ".cargo/credentials.toml",
     ".npmrc", ".netrc", ".pypirc", ".git-credentials", ".password-store", ".local/share/keyrings",
 ];

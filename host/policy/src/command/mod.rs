@@ -1,0 +1,15 @@
+//! Which command lines a tool may run, [`decide`], and what they may then touch, [`Reach`].
+
+mod decide;
+mod hint;
+mod mark;
+mod reach;
+pub(crate) mod rule;
+#[cfg(test)]
+mod tests;
+
+pub use decide::{MAX_ARGV, Permit, decide};
+pub use hint::hint;
+pub use mark::{EntryKind, Mark, Protection, mark};
+pub use reach::{Level, Reach};
+pub use rule::{Grant, Rule, join};

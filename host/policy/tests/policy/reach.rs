@@ -1,0 +1,57 @@
+//! What a command rule may touch, and that `diff` agrees.
+
+use std::path::Path;
+
+use toolmoat_policy::command::{EntryKind, Protection, Reach, mark};
+use toolmoat_policy::workspace::{Access, Rules};
+use toolmoat_policy::{HostPaths, Policy, diff};
+
+use crate::{load, tool};
+
+fn policy(protect: &str, write: &str) -> Policy {
+    let keys = format!("write = ['.']\ncommands = [{{ run = 'git', write = [{write}] }}]");
+    load(&format!("[workspace]\nprotect = [{protect}]\n{}", tool(&keys)))
+}
+
+fn can_write(policy: &Policy, path: &str) -> bool {
+    let (tool, rules) = (&policy.tools[0], Rules::new(&policy.workspace, &HostPaths::default()));
+    Reach::new(&tool.paths, &tool.commands.rules[0]).allows(&rules, Path::new(path), EntryKind::File, Access::Write)
+}
+
+#[test]
+fn only_a_rule_that_names_a_git_directory_writes_in_it() {
+    for (protect, write, allowed, denied) in [
+        ("", "'.'", "a", ".git/HEAD"),
+        ("", "'.git'", ".git/HEAD", "sub/.git/HEAD"),
+        ("", "'sub/.git'", "sub/.git/HEAD", "sub/.git/config"),
+        ("", "'.git/refs'", ".git/refs/heads/config", ".git/HEAD"),
+        ("", "'.git', '.git/hooks'", ".git/info/exclude", ".git/Hooks/pre-commit"),
+        ("", "'.git'", ".git/modules/a/refs/heads/hooks", ".git/modules/a/hooks/pre-commit"),
+        ("", "'.git'", ".git/worktrees/a/HEAD", ".git/worktrees/a/gitdir"),
+        ("", "'.git'", ".git/a", ".git/a.pem"),
+        ("", "'.git'", ".git/a.toml", ".git/toolmoat.toml"),
+        ("", "'.git', '.vscode'", ".git/a", ".vscode/a"),
+        ("'.git/refs/tags'", "'.git'", ".git/refs/heads/main", ".git/refs/tags/v1"),
+        ("'vendor'", "'.git', 'vendor/a/.git'", ".git/HEAD", "vendor/a/.git/HEAD"),
+    ] {
+        let policy = policy(protect, write);
+        assert!(can_write(&policy, allowed), "{write} {allowed}");
+        assert!(!can_write(&policy, denied), "{write} {denied}");
+    }
+}
+
+#[test]
+fn an_entry_that_sends_git_elsewhere_is_firm() {
+    let rules = Rules::new(&Default::default(), &HostPaths::default());
+    for path in [".git", ".git/modules", ".git/modules/a"] {
+        assert_eq!(mark(&rules, Path::new(path), EntryKind::Dir).protection, Protection::Unlockable, "{path}");
+        assert_eq!(mark(&rules, Path::new(path), EntryKind::Link).protection, Protection::Firm, "{path}");
+    }
+    assert_eq!(mark(&rules, Path::new("sub/.git"), EntryKind::File).protection, Protection::Firm);
+}
+
+#[test]
+fn dropping_a_protected_path_inside_git_is_wider_where_a_rule_writes_there() {
+    let wider = |write| diff(&policy("'.git/refs/tags'", write), &policy("", write)).wider.len();
+    assert_eq!((wider("'.git'"), wider("'.'")), (1, 0));
+}
