@@ -9,7 +9,7 @@ mod words;
 
 use std::num::NonZeroU64;
 
-use memchr::{memchr, memrchr};
+use memchr::memrchr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolmoat_sdk::workspace::{self, View};
@@ -20,6 +20,7 @@ use self::pattern::Pattern;
 use crate::disk::{DescriptorType, Disk, ErrorCode};
 use crate::page::Page;
 use crate::paths;
+use crate::sniff::has_early_nul;
 use crate::walk::{Gaps, Glob, Walk};
 
 const DEFAULT_MATCHES: u64 = 500;
@@ -140,9 +141,4 @@ impl Search {
         Lines::new(&self.pattern, &name, self.args.context, self.args.files_only).search(&file, page, gaps)?;
         Ok(true)
     }
-}
-
-/// Looks as far as the host does.
-fn has_early_nul(block: &[u8]) -> bool {
-    memchr(0, &block[..block.len().min(8000)]).is_some()
 }

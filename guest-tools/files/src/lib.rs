@@ -12,6 +12,10 @@ mod list;
 mod page;
 mod paths;
 mod read;
+// The source is shared, not the crate: a dependency outside this workspace would put the checkout's path in the build.
+#[allow(dead_code, reason = "the host uses the rest")]
+#[path = "../../../host/text/src/sniff.rs"]
+mod sniff;
 mod walk;
 
 use toolmoat_sdk::{Need, Tool};

@@ -1,4 +1,4 @@
-//! `fetch`: a page as Markdown, a stretch at a time.
+//! `fetch`: a page as Markdown, a part at a time.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -51,7 +51,7 @@ pub fn fetch(arguments: Arguments) -> Result<Output> {
     }
     let count = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
     let (start, length) = (arguments.start_index.map_or(0, count), arguments.max_length.map_or(DEFAULT_LENGTH, count));
-    stretch(&text::redact(&page, complete), start, length, complete)
+    excerpt(&text::redact(&page, complete), start, length, complete)
 }
 
 fn is_html(media: &str, page: &str) -> bool {
@@ -60,7 +60,7 @@ fn is_html(media: &str, page: &str) -> bool {
         || media.is_empty() && (opens("<!doctype html") || opens("<html"))
 }
 
-fn stretch(page: &str, start: usize, length: usize, complete: bool) -> Result<Output> {
+fn excerpt(page: &str, start: usize, length: usize, complete: bool) -> Result<Output> {
     let offset = |text: &str, characters| text.char_indices().nth(characters).map_or(text.len(), |(at, _)| at);
     let total = page.chars().count();
     if total == 0 {

@@ -9,7 +9,7 @@ use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 const MAX_DEPTH: usize = 200;
 
 const VOID: &str = "area base br col embed hr img input link meta param source track wbr";
-const UNSEEN: &str = "script style noscript template svg canvas iframe object select textarea dialog";
+const HIDDEN: &str = "script style noscript template svg canvas iframe object select textarea dialog";
 /// Each of these starts a new paragraph.
 pub const BLOCKS: &str = "address article aside blockquote caption center dd details div dl dt fieldset figcaption \
     figure footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr ul";
@@ -27,7 +27,7 @@ pub struct Element {
     pub children: Vec<Node>,
     /// React sends the slow parts of a page last, hidden, for a script to move into place.
     pub streamed: bool,
-    unseen: bool,
+    hidden: bool,
 }
 
 /// Whether `name` is one of the words of `names`.
@@ -38,11 +38,11 @@ pub fn among(name: &str, names: &str) -> bool {
 impl Element {
     fn new(tag: &StartTag<()>) -> Self {
         let mut element = Self { name: string(&tag.name), ..Self::default() };
-        element.unseen = among(&element.name, UNSEEN);
+        element.hidden = among(&element.name, HIDDEN);
         element.streamed = tag.attributes.iter().any(|(name, id)| name.as_slice() == b"id" && id.starts_with(b"S:"));
         for (name, value) in &tag.attributes {
             let (name, value) = (string(name), string(value));
-            element.unseen |= match name.as_str() {
+            element.hidden |= match name.as_str() {
                 "hidden" => value != "until-found" && !element.streamed,
                 "aria-hidden" => value == "true",
                 "style" => value.replace(' ', "").contains("display:none"),
@@ -152,7 +152,7 @@ impl Tree {
 
     fn close_to(&mut self, depth: usize) {
         while self.open.len() > depth {
-            if let Some(element) = self.open.pop().filter(|element| !element.unseen) {
+            if let Some(element) = self.open.pop().filter(|element| !element.hidden) {
                 self.add(Node::Element(element));
             }
         }

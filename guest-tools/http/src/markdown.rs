@@ -1,12 +1,15 @@
 //! The main content of a page as Markdown, for a model to read. Text is not escaped, so it can be quoted as it stands.
+//!
+//! `htmd` and `html2text` both need the full tree builder of `html5ever`, which `html.rs` avoids for its size. Choosing
+//! the main content, dropping hidden text and bounding the depth would still be written here.
 
 use toolmoat_sdk::http::Url;
 
 use crate::html::{BLOCKS, Element, Node, among};
 
 /// Parts of a page that lead around its site.
-const FURNITURE: &str = "nav button title";
-const FURNITURE_ROLES: &str = "navigation banner contentinfo search";
+const NAVIGATION: &str = "nav button title";
+const NAVIGATION_ROLES: &str = "navigation banner contentinfo search";
 /// The most columns that one cell spans.
 const MAX_SPAN: usize = 32;
 
@@ -51,16 +54,16 @@ impl Style {
         for child in &element.children {
             match child {
                 Node::Text(text) => out.words(text),
-                Node::Element(element) if self.is_furniture(element) => {}
+                Node::Element(element) if self.is_navigation(element) => {}
                 Node::Element(element) => self.element(element, out),
             }
         }
     }
 
-    fn is_furniture(&self, element: &Element) -> bool {
-        among(&element.name, FURNITURE)
+    fn is_navigation(&self, element: &Element) -> bool {
+        among(&element.name, NAVIGATION)
             || self.whole_page && among(&element.name, "aside footer")
-            || element.attribute("role").is_some_and(|role| among(role, FURNITURE_ROLES))
+            || element.attribute("role").is_some_and(|role| among(role, NAVIGATION_ROLES))
     }
 
     fn element(&self, element: &Element, out: &mut Flow) {

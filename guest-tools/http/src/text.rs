@@ -1,4 +1,7 @@
 //! A response body as text: which bodies are text, in which character set, and how to cut one safely.
+//!
+//! A body is decoded by `encoding_rs` in the character set that it declares. With none it is UTF-8 or windows-1252, the
+//! web's default. The host's decoder would add `chardetng` and its tables to this component.
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use toolmoat_sdk::context;

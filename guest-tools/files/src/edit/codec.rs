@@ -6,8 +6,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use toolmoat_sdk::workspace::View;
 use toolmoat_sdk::{Error, Result};
 
-/// How many bytes the host looks at to find the encoding.
-const PROBE: usize = 8000;
+use crate::sniff::{Start, sniff};
 
 #[derive(Clone, Copy)]
 pub struct Codec {
@@ -74,14 +73,10 @@ impl Codec {
     }
 }
 
-/// Whether two files show the same signs of UTF-16: its mark, or else NULs in one half of each pair of bytes.
+/// Whether the start of two files leads the host to read them in the same way. A mark on UTF-8 makes no difference.
 pub fn read_alike(old: &[u8], new: &[u8]) -> bool {
-    let signs = |bytes: &[u8]| {
-        let nuls = |half| bytes.iter().take(PROBE).skip(half).step_by(2).filter(|byte| **byte == 0).count();
-        let mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).filter(|encoding| *encoding != UTF_8);
-        mark.ok_or_else(|| nuls(0).cmp(&nuls(1)))
-    };
-    signs(old) == signs(new)
+    let start = |bytes| Some(sniff(bytes)).filter(|start| *start != Start::Unicode(UTF_8)).unwrap_or(Start::Unmarked);
+    start(old) == start(new)
 }
 
 /// [`Codec::width`] for UTF-8, in which each U+FFFD may stand for bytes that are not valid.

@@ -1,4 +1,7 @@
 //! The unified diff that an edit returns.
+//!
+//! `similar` finds the changes. Its unified writer numbers lines from the start of what it is given, so it would need a
+//! slice for every line of both texts. Writing the hunks here lets a small edit to a large file skip the shared ends.
 
 use std::fmt::Write;
 use std::time::{Duration, Instant};
@@ -10,7 +13,7 @@ use similar::algorithms::{Capture, Replace, myers};
 /// How many unchanged lines stand around a change.
 const CONTEXT: usize = 3;
 /// After this long the diff is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_millis(500);
+const MAX_DIFF_TIME: Duration = Duration::from_millis(500);
 
 /// Empty if the texts are the same.
 pub fn unified(path: &str, old: &str, new: &str) -> String {
@@ -21,7 +24,7 @@ pub fn unified(path: &str, old: &str, new: &str) -> String {
     let skipped = memchr_iter(b'\n', &old.as_bytes()[..front]).count();
     let [old, new] = [old, new].map(|text| text[front..text.len() - back].split_inclusive('\n').collect::<Vec<_>>());
     let mut hook = Replace::new(Capture::new());
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
     let Ok(()) = myers::diff_deadline_raw(&mut hook, &old, 0..old.len(), &new, 0..new.len(), deadline);
     let path = crate::paths::show(path);
     let mut out = format!("--- a/{path}\n+++ b/{path}\n");
