@@ -19,7 +19,6 @@ mod inspect;
 mod interrupt;
 mod lock;
 mod man;
-mod mcp;
 mod new;
 mod operator;
 mod output;

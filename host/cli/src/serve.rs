@@ -1,15 +1,21 @@
 //! `toolmoat serve`: the policy's tools over the Model Context Protocol.
 
+mod signals;
+mod stderr;
+
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use toolmoat::{Host, Policy};
+use toolmoat::{Host, Outcome, Policy};
+use toolmoat_mcp::{Guard, Http, Server, Stdio, parse_host, parse_origin};
 
-use crate::mcp::http::{Guard, parse_host, parse_origin};
-use crate::{Exit, Failure, Global, global, input, mcp, output};
+use crate::interrupt::local_runtime;
+use crate::{Exit, Failure, Global, global, input, operator, output};
+use signals::Signals;
 
 const TOKEN_VARIABLE: &str = "TOOLMOAT_TOKEN";
 const MAX_TOKEN_FILE: u64 = 8 << 10;
@@ -56,7 +62,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     keep_freed_memory();
-    meanwhile(toolmoat::internal::prepare_engine);
+    in_background(toolmoat::internal::prepare_engine);
     let policy = global::load(global.policy.as_deref())?;
     if global.policy.is_none() && global.policy_file().is_some() {
         let file = global::POLICY_FILE;
@@ -65,21 +71,65 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let guard = args.http.map(|address| guard(&args, address, &policy)).transpose()?;
     let host = Host::builder(policy).concurrency(args.max_running.into(), args.max_waiting.into()).build()?;
     let early = host.clone();
-    meanwhile(move || toolmoat::internal::prepare(&early));
-    let settings = mcp::Settings { policy: global.policy.clone(), max_request: args.max_request, drain: args.drain };
-    if let Some((address, guard)) = args.http.zip(guard) {
-        mcp::http::serve(host, settings, address, guard)?;
-    } else {
-        if std::io::stdin().is_terminal() {
-            output::note("waiting for an MCP client on stdin; to try a tool by hand, use `toolmoat call`");
+    in_background(move || toolmoat::internal::prepare(&early));
+    let server = Server::new(host, args.max_request, tell_operator);
+    let runtime = match args.http {
+        Some(_) => tokio::runtime::Builder::new_multi_thread().thread_name("http").enable_all().build()?,
+        None => local_runtime()?,
+    };
+    let served = runtime.block_on(async {
+        let signals = Signals::watch(global.policy.clone())?;
+        match args.http.zip(guard) {
+            Some((address, guard)) => serve_http(&server, signals, args.drain, address, guard).await,
+            None => serve_stdio(&server, signals, args.drain).await,
         }
-        mcp::stdio::serve(host, settings)?;
+    });
+    runtime.shutdown_background();
+    stderr::flush();
+    served.map(|()| Exit::Ok)
+}
+
+/// Serves until the client leaves or a signal says to stop.
+async fn serve_stdio(server: &Arc<Server>, mut signals: Signals, drain: Duration) -> Result<(), Failure> {
+    if std::io::stdin().is_terminal() {
+        output::note("waiting for an MCP client on stdin; to try a tool by hand, use `toolmoat call`");
     }
-    Ok(Exit::Ok)
+    let stdio = Stdio::start(server)?;
+    let grace = tokio::select! {
+        () = signals.until_stopped(server) => drain,
+        grace = stdio.client_left() => grace,
+    };
+    signals.drain(server, grace).await;
+    stdio.finish().await;
+    Ok(())
+}
+
+/// Serves until a signal says to stop.
+async fn serve_http(
+    server: &Arc<Server>,
+    mut signals: Signals,
+    drain: Duration,
+    address: SocketAddr,
+    guard: Guard,
+) -> Result<(), Failure> {
+    let http = Http::start(server, address, guard).map_err(|error| {
+        Failure::usage(format!("cannot listen on {address}: {error}; give `--http` another address or port"))
+    })?;
+    stderr::note(format!("listening on http://{}/mcp", http.address()));
+    signals.until_stopped(server).await;
+    signals.drain(server, drain).await;
+    http.finish().await;
+    Ok(())
+}
+
+fn tell_operator(tool: &str, outcome: &Outcome) {
+    for (style, label, message) in operator::remarks(tool, outcome) {
+        stderr::remark(style, label, message);
+    }
 }
 
 /// Does work ahead of the first call, which does it itself if no thread can be had.
-fn meanwhile(work: impl FnOnce() + Send + 'static) {
+fn in_background(work: impl FnOnce() + Send + 'static) {
     _ = std::thread::Builder::new().name("prepare".to_owned()).stack_size(8 << 20).spawn(work);
 }
 

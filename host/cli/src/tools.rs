@@ -47,7 +47,7 @@ fn find<'a>(tools: &'a [Tool], name: &str) -> Result<&'a Tool, Failure> {
 
 fn definition(tool: &Tool, format: Format) -> Value {
     match format {
-        Format::Mcp => json!(crate::mcp::definition(tool)),
+        Format::Mcp => toolmoat_mcp::definition(tool),
         Format::Openai => tool.to_openai(),
         Format::Anthropic => tool.to_anthropic(),
     }

@@ -30,7 +30,7 @@ fn a_call_needs_a_handshake_or_its_own_revision() {
 }
 
 #[test]
-fn the_direct_path_answers_as_rmcp_does() {
+fn a_revision_named_in_a_request_changes_no_reply() {
     let world = world();
     let mut client = Piped::greeted(&world, &[]);
     for message in [
@@ -41,15 +41,14 @@ fn the_direct_path_answers_as_rmcp_does() {
         call(1, "test_multiple_content_types", json!({})),
         call(1, "no_such_tool", json!({})),
     ] {
-        // Naming an older revision in the request itself is unusual enough to go to rmcp.
-        let mut unusual = message.clone();
-        unusual["params"]["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": "2025-06-18" });
-        assert_eq!(client.ask(&message), client.ask(&unusual));
+        let mut naming = message.clone();
+        naming["params"]["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": "2025-06-18" });
+        assert_eq!(client.ask(&message), client.ask(&naming));
     }
 }
 
 #[test]
-fn the_list_is_the_one_that_rmcp_would_write() {
+fn the_list_is_the_one_that_the_command_line_prints() {
     let world = world();
     let tools: Value = serde_json::from_slice(&world.cli(&["tools", "--json"]).stdout).unwrap();
     let list = request(1, "tools/list", json!({}));
@@ -141,6 +140,16 @@ fn a_slow_call_holds_up_no_other_and_can_be_cancelled() {
 }
 
 #[test]
+fn progress_never_follows_its_reply() {
+    let world = world();
+    let mut client = Piped::greeted(&world, &[]);
+    for id in 1..=50 {
+        assert_eq!(client.ask(&wait(id, 0))["params"]["progressToken"], id);
+        assert_eq!(client.next()["id"], id);
+    }
+}
+
+#[test]
 fn a_burst_of_quick_and_slow_calls_is_answered_in_full() {
     let world = world();
     let mut client = Piped::greeted(&world, &[]);
@@ -164,11 +173,7 @@ fn a_call_past_the_queue_is_a_limit() {
 fn a_burst_of_asynchronous_calls_starts_no_more_threads_than_may_run() {
     let world = world();
     let mut client = Piped::greeted(&world, &["--max-running", "3"]);
-    for id in 0..100 {
-        let mut through_rmcp = call(id, "wait", json!({ "ms": 2 }));
-        through_rmcp["params"]["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": "2025-06-18" });
-        client.send(&through_rmcp);
-    }
+    (0..100).for_each(|id| client.send(&call(id, "wait", json!({ "ms": 2 }))));
     (0..100).for_each(|_| assert_eq!(text(&client.next()), r#"{"ms":2}"#));
     let threads = std::fs::read_dir(format!("/proc/{}/task", client.served.child.id())).unwrap().flatten();
     let names = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("comm")).ok());

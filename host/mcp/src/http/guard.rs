@@ -15,6 +15,7 @@ use url::Url;
 /// The shortest token that is worth having.
 const MIN_TOKEN: usize = 16;
 
+/// The checks of `Host`, `Origin` and the bearer token that an HTTP request must pass.
 pub struct Guard {
     loopback: bool,
     /// A digest, so that comparing takes the same time whatever the length.
@@ -32,6 +33,8 @@ pub struct Refusal {
 }
 
 impl Guard {
+    /// A guard for a server that listens on `address`. The error says what is wrong with the token.
+    ///
     /// `hosts` and `origins` have been through [`parse_host`] and [`parse_origin`].
     pub fn new(address: IpAddr, token: Option<&str>, hosts: Vec<String>, origins: Vec<String>) -> Result<Self, String> {
         let loopback = address.to_canonical().is_loopback();
@@ -51,7 +54,7 @@ impl Guard {
     }
 
     /// Checks `Host` and `Origin`.
-    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub(super) fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let forbidden = |reason, message| Refusal { status: StatusCode::FORBIDDEN, reason, message };
         let host = single(headers, HOST).filter(|host| self.is_own(host)).ok_or_else(|| {
             forbidden("host", "the Host header does not name this server; its operator can add it with `--allow-host`")
@@ -79,7 +82,7 @@ impl Guard {
             || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
     }
 
-    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub(super) fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let Some(expected) = &self.token else { return Ok(()) };
         let given = single(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
@@ -113,4 +116,55 @@ pub fn parse_origin(text: &str) -> Result<String, &'static str> {
         Url::parse(text).ok().filter(|url| url.has_host() && matches!(url.path(), "" | "/") && !text.contains('*'));
     let url = url.ok_or("give one origin, such as https://app.example.com, with no path or `*`")?;
     Ok(format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use super::*;
+
+    const TOKEN: &str = "sixteen-letters!";
+
+    /// The reason for which a loopback server refuses these headers, if it does.
+    fn refusal(headers: &[(&'static str, &str)]) -> Option<&'static str> {
+        let (hosts, origins) = (vec!["tools.test".to_owned()], vec!["https://app.test".to_owned()]);
+        let guard = Guard::new(Ipv4Addr::LOCALHOST.into(), Some(TOKEN), hosts, origins).unwrap();
+        let headers = headers.iter().map(|(name, value)| (HeaderName::from_static(name), value.parse().unwrap()));
+        let headers = HeaderMap::from_iter(headers);
+        guard.check_site(&headers).and_then(|()| guard.check_token(&headers)).err().map(|refusal| refusal.reason)
+    }
+
+    #[test]
+    fn host_origin_and_token_are_each_checked() {
+        let bearer = format!("bearer {TOKEN}");
+        let (host, token) = (("host", "localhost:80"), ("authorization", bearer.as_str()));
+        let rows: [(&[_], _); 13] = [
+            (&[host, token], None),
+            (&[("host", "[::1]:80"), token], None),
+            (&[("host", "TOOLS.test"), token], None),
+            (&[("host", "other.test"), token], Some("host")),
+            (&[("host", "192.0.2.1"), token], Some("host")),
+            (&[("host", "other.test@localhost"), token], Some("host")),
+            (&[host, host, token], Some("host")),
+            (&[host, token, ("origin", "http://localhost:80")], None),
+            (&[host, token, ("origin", "https://app.test")], None),
+            (&[host, token, ("origin", "http://localhost:81")], Some("origin")),
+            (&[host], Some("token")),
+            (&[host, ("authorization", TOKEN)], Some("token")),
+            (&[host, ("authorization", &bearer[..bearer.len() - 1])], Some("token")),
+        ];
+        for (headers, expected) in rows {
+            assert_eq!(refusal(headers), expected, "{headers:?}");
+        }
+    }
+
+    #[test]
+    fn only_loopback_goes_without_a_token() {
+        let accepts = |address: &str, token| Guard::new(address.parse().unwrap(), token, vec![], vec![]).is_ok();
+        assert!(accepts("::ffff:127.0.0.1", None));
+        assert!(!accepts("0.0.0.0", None));
+        assert!(accepts("0.0.0.0", Some(TOKEN)));
+        assert!(!accepts("0.0.0.0", Some(&TOKEN[1..])));
+    }
 }

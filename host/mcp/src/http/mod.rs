@@ -1,6 +1,7 @@
 //! MCP over Streamable HTTP. No session is kept, so any replica can answer any request of any revision.
 
 mod body;
+mod events;
 mod guard;
 mod route;
 
@@ -14,19 +15,16 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::ServerHandler;
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
-use toolmoat::Host;
 
-use super::metrics::Metrics;
-use super::signals::Signals;
-use super::{Server, Settings, stderr};
-use crate::Failure;
+use crate::handler::Handler;
+use crate::server::Server;
 pub use guard::{Guard, parse_host, parse_origin};
 use route::Routes;
-pub use route::session;
 
 /// Open connections, or half of the process's descriptors if that is less: calls need the rest.
 const MAX_CONNECTIONS: u64 = 4096;
@@ -43,32 +41,42 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 const BUSY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
-/// Serves until a signal says to stop.
-pub fn serve(host: Host, settings: Settings, address: SocketAddr, guard: Guard) -> Result<(), Failure> {
-    let server = Server::new(host, settings, Some(Metrics::new()));
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("http").enable_all().build()?;
-    let served = runtime.block_on(supervise(server, address, guard));
-    runtime.shutdown_background();
-    stderr::flush();
-    served
+/// A server's listening socket and its connections, which run on the caller's tokio runtime.
+pub struct Http {
+    address: SocketAddr,
+    connections: TaskTracker,
 }
 
-async fn supervise(server: Arc<Server>, address: SocketAddr, guard: Guard) -> Result<(), Failure> {
-    let mut signals = Signals::watch()?;
-    let listener = listen(address).map_err(|error| {
-        Failure::usage(format!("cannot listen on {address}: {error}; give `--http` another address or port"))
-    })?;
-    stderr::note(format!("listening on http://{}/mcp", listener.local_addr()?));
-
-    let (routes, connections) = (Arc::new(Routes::new(server.clone(), guard)), TaskTracker::new());
-    tokio::select! {
-        () = accept(listener, &routes, &connections) => {}
-        () = signals.until_stopped(&server) => {}
+impl Http {
+    /// Listens on `address` until [`Server::close`]. This needs a runtime's context.
+    pub fn start(server: &Arc<Server>, address: SocketAddr, guard: Guard) -> io::Result<Self> {
+        Self::start_with(server, Handler(server.clone()), address, guard)
     }
-    signals.drain(&server, server.settings.drain).await;
-    connections.close();
-    _ = timeout(LAST_REPLIES, connections.wait()).await;
-    Ok(())
+
+    pub(crate) fn start_with(
+        server: &Arc<Server>,
+        handler: impl ServerHandler + Clone,
+        address: SocketAddr,
+        guard: Guard,
+    ) -> io::Result<Self> {
+        let listener = listen(address)?;
+        let http = Self { address: listener.local_addr()?, connections: TaskTracker::new() };
+        let accepting =
+            accept(listener, Arc::new(Routes::new(server.clone(), handler, guard)), http.connections.clone());
+        tokio::spawn(server.closing.clone().run_until_cancelled_owned(accepting));
+        Ok(http)
+    }
+
+    /// The address that it listens on, with the port that the system chose in place of 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Waits a moment for the last replies to be taken. Call it after [`Server::close`], once the calls have ended.
+    pub async fn finish(self) {
+        self.connections.close();
+        _ = timeout(LAST_REPLIES, self.connections.wait()).await;
+    }
 }
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {
@@ -78,12 +86,12 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(MAX_CONNECTIONS as u32)
 }
 
-async fn accept(listener: TcpListener, routes: &Arc<Routes>, connections: &TaskTracker) {
+async fn accept(listener: TcpListener, routes: Arc<Routes<impl ServerHandler>>, connections: TaskTracker) {
     let most = getrlimit(Resource::Nofile).current.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 2));
     loop {
         match listener.accept().await {
             Ok((stream, _)) if (connections.len() as u64) < most => {
-                connections.spawn(converse(stream, routes.clone()));
+                connections.spawn(serve_connection(stream, routes.clone()));
             }
             Ok((stream, _)) => {
                 routes.count_refusal("connections");
@@ -95,7 +103,7 @@ async fn accept(listener: TcpListener, routes: &Arc<Routes>, connections: &TaskT
 }
 
 /// A connection's errors are its client's own: it went away, or did not speak HTTP.
-async fn converse(stream: TcpStream, routes: Arc<Routes>) {
+async fn serve_connection(stream: TcpStream, routes: Arc<Routes<impl ServerHandler>>) {
     _ = stream.set_nodelay(true);
     let service = service_fn(|request| async { Ok::<_, Infallible>(routes.answer(request).await) });
     let mut protocol = http1::Builder::new();

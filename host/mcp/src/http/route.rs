@@ -1,53 +1,55 @@
 //! From an HTTP request to its response: `/health`, and behind the guard `/metrics` and `/mcp`.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{self, HeaderValue};
 use http::{HeaderMap, Method, Request, StatusCode};
-use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use ring::rand::{SystemRandom, generate};
-use rmcp::ErrorData;
-use rmcp::model::RequestId;
+use rmcp::model::{ClientJsonRpcMessage, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, ServerHandler};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::body::Bodies;
+use super::body::BodyReader;
+use super::events::{self, Response};
 use super::guard::{Guard, Refusal};
-use crate::mcp::calls::Name;
-use crate::mcp::handler::Handler;
-use crate::mcp::{Server, skim};
+use crate::calls::{self, RequestName, SESSION_HEADER};
+use crate::client::{self, PendingRequests};
+use crate::metrics::Metrics;
+use crate::server::Server;
+use crate::skim;
 
-const SESSION: &str = "mcp-session-id";
-/// A handshake or a cancellation is smaller than this, so a larger message is not searched for either.
+/// A handshake, a cancellation or a client's answer is smaller than this, so a larger message is taken for none of them.
 const MAX_PEEK: usize = 64 << 10;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-type Response = http::Response<BoxBody<Bytes, Infallible>>;
-
-pub struct Routes {
+pub struct Routes<H> {
     pub server: Arc<Server>,
     guard: Guard,
-    bodies: Bodies,
-    protocol: StreamableHttpService<Handler, NeverSessionManager>,
+    bodies: BodyReader,
+    pending: PendingRequests,
+    protocol: Arc<StreamableHttpService<H, NeverSessionManager>>,
 }
 
-impl Routes {
-    pub fn new(server: Arc<Server>, guard: Guard) -> Self {
-        let limit = server.settings.max_request;
+impl<H: ServerHandler> Routes<H> {
+    pub fn new(server: Arc<Server>, handler: H, guard: Guard) -> Self
+    where
+        H: Clone,
+    {
+        let limit = server.max_request;
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .with_max_request_body_bytes(limit)
             // The guard checks `Host` for every route.
             .disable_allowed_hosts();
-        let shared = server.clone();
-        let protocol = StreamableHttpService::new(move || Ok(Handler(shared.clone())), Arc::default(), config);
-        Self { server, guard, bodies: Bodies::new(limit), protocol }
+        let protocol = Arc::new(StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config));
+        server.metrics.get_or_init(Metrics::new);
+        Self { server, guard, bodies: BodyReader::new(limit), pending: PendingRequests::default(), protocol }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
@@ -56,7 +58,7 @@ impl Routes {
             return page(request.method(), "text/plain", "ok\n".to_owned());
         }
         if let Err(refusal) = self.guard.check_site(request.headers()) {
-            return self.turn_away(&refusal);
+            return self.refuse_by_guard(&refusal);
         }
         let origin = request.headers().get(header::ORIGIN).cloned();
         let mut response = if request.method() == Method::OPTIONS && origin.is_some() {
@@ -67,7 +69,7 @@ impl Routes {
         if let Some(origin) = origin {
             response.headers_mut().extend([
                 (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-                (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(SESSION)),
+                (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(SESSION_HEADER)),
                 (header::VARY, HeaderValue::from_static("origin")),
             ]);
         }
@@ -76,11 +78,11 @@ impl Routes {
 
     async fn answer_own_site(&self, request: Request<Incoming>) -> Response {
         if let Err(refusal) = self.guard.check_token(request.headers()) {
-            let mut response = self.turn_away(&refusal);
+            let mut response = self.refuse_by_guard(&refusal);
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             return response;
         }
-        match (request.uri().path(), &self.server.metrics) {
+        match (request.uri().path(), self.server.metrics.get()) {
             ("/mcp" | "/mcp/", _) => self.message(request).await,
             ("/metrics", Some(metrics)) => {
                 page(request.method(), OPEN_METRICS, metrics.render(self.server.calls.count()))
@@ -92,28 +94,45 @@ impl Routes {
     /// Revisions with a handshake cancel a call by a second request that names it. Request ids are unique only to one
     /// client, so each handshake is given a random session id to tell clients apart. It is stored nowhere.
     async fn message(&self, request: Request<Incoming>) -> Response {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         let (body, _share) = match self.bodies.read(body).await {
             Ok(read) => read,
-            Err(unread) => return self.refuse(unread.status, unread.reason, *unread.error),
+            Err(failed) => return self.refuse(failed.status, failed.reason, *failed.error),
         };
-        let peek = Peek::at(&body);
-        let session = session(&head.headers);
-        let mut response = self.protocol.handle(Request::from_parts(head, Full::new(body))).await;
+        let peek = parse_small::<Peek>(&body).unwrap_or_default();
+        let session = calls::session(&head.headers);
+        if peek.method.is_none() && self.deliver_answer(session.clone().unwrap_or_default(), &body) {
+            return plain(StatusCode::ACCEPTED, "text/plain", "");
+        }
+        let (client, requests) = self.pending.client(session.clone().unwrap_or_default());
+        head.extensions.insert(client);
+        let (protocol, request) = (self.protocol.clone(), Request::from_parts(head, Full::new(body)));
+        let response = async move { protocol.handle(request).await.map(BodyExt::boxed_unsync) };
+        let mut response = events::merge(Box::pin(response), requests).await;
         if !response.status().is_success() {
             return response;
         }
-        match (peek.method.as_str(), session, peek.params.request_id) {
-            ("initialize", ..) => _ = new_session().map(|id| response.headers_mut().insert(SESSION, id)),
-            ("notifications/cancelled", Some(session), Some(request)) => {
-                self.server.calls.withdraw(Name { session, request });
+        match (peek.method.as_deref(), session, peek.params.request_id) {
+            (Some("initialize"), ..) => _ = new_session().map(|id| response.headers_mut().insert(SESSION_HEADER, id)),
+            (Some("notifications/cancelled"), Some(session), Some(request)) => {
+                self.server.calls.withdraw(RequestName { session, request });
             }
             _ => {}
         }
         response
     }
 
-    fn turn_away(&self, refusal: &Refusal) -> Response {
+    /// Returns whether `body` answers a request that the server has sent in this session.
+    fn deliver_answer(&self, session: Vec<u8>, body: &[u8]) -> bool {
+        let (id, answer) = match parse_small(body) {
+            Some(ClientJsonRpcMessage::Response(response)) => (Some(response.id), Ok(response.result)),
+            Some(ClientJsonRpcMessage::Error(error)) => (error.id, Err(error.error)),
+            _ => return false,
+        };
+        id.is_some_and(|request| self.pending.answer(&RequestName { session, request }, answer))
+    }
+
+    fn refuse_by_guard(&self, refusal: &Refusal) -> Response {
         self.refuse(refusal.status, refusal.reason, ErrorData::invalid_request(refusal.message, None))
     }
 
@@ -126,15 +145,16 @@ impl Routes {
     }
 
     pub fn count_refusal(&self, reason: &'static str) {
-        if let Some(metrics) = &self.server.metrics {
+        if let Some(metrics) = self.server.metrics.get() {
             metrics.count_refusal(reason);
         }
     }
 }
 
+/// The parts of a message that the routes act on, beside rmcp.
 #[derive(Default, Deserialize)]
 struct Peek {
-    method: String,
+    method: Option<String>,
     #[serde(default)]
     params: PeekParams,
 }
@@ -145,20 +165,12 @@ struct PeekParams {
     request_id: Option<RequestId>,
 }
 
-impl Peek {
-    fn at(body: &[u8]) -> Self {
-        (body.len() <= MAX_PEEK).then(|| serde_json::from_slice(body).ok()).flatten().unwrap_or_default()
-    }
-}
-
-/// The session id that a request carries.
-pub fn session(headers: &HeaderMap) -> Option<Vec<u8>> {
-    headers.get(SESSION).filter(|id| !id.is_empty()).map(|id| id.as_bytes().to_vec())
+fn parse_small<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
+    (body.len() <= MAX_PEEK).then(|| serde_json::from_slice(body).ok()).flatten()
 }
 
 fn new_session() -> Option<HeaderValue> {
-    let random: [u8; 16] = generate(&SystemRandom::new()).ok()?.expose();
-    HeaderValue::try_from(hex::encode(random)).ok()
+    HeaderValue::try_from(client::random_id()?).ok()
 }
 
 fn preflight(headers: &HeaderMap) -> Response {
@@ -180,7 +192,7 @@ fn page(method: &Method, media_type: &'static str, text: String) -> Response {
 }
 
 fn plain(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Full::new(body.into()).boxed());
+    let mut response = Response::new(Full::new(body.into()).boxed_unsync());
     *response.status_mut() = status;
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
     response

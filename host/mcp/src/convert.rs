@@ -10,6 +10,10 @@ use serde_json::{Value, json};
 use toolmoat::{Content, Outcome, Progress, Status};
 
 /// A tool as `tools/list` shows it.
+pub fn definition(listed: &toolmoat::Tool) -> Value {
+    json!(tool(listed))
+}
+
 pub fn tool(tool: &toolmoat::Tool) -> Tool {
     let mut listed = Tool::new(tool.name().to_owned(), tool.description().to_owned(), schema(tool.input_schema()));
     listed.title = tool.title().map(str::to_owned);
@@ -17,7 +21,7 @@ pub fn tool(tool: &toolmoat::Tool) -> Tool {
     listed.with_annotations(annotations(tool))
 }
 
-pub fn annotations(tool: &toolmoat::Tool) -> ToolAnnotations {
+fn annotations(tool: &toolmoat::Tool) -> ToolAnnotations {
     ToolAnnotations::from_raw(
         tool.title().map(str::to_owned),
         Some(tool.read_only()),

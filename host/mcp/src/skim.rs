@@ -90,3 +90,39 @@ pub fn check_values(message: &[u8]) -> Result<(), ErrorData> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_top_level_id_is_found_wherever_the_message_is_cut() {
+        let long_id = format!(r#"{{"id":"{}"}}"#, "x".repeat(MAX_MEMBER));
+        let rows: [(&[u8], Value); 9] = [
+            (br#"{"id":7,"method":"#, json!(7)),
+            (br#"{ "params":{"id":1,"list":[{"id":2}]} , "id" : 7 }"#, json!(7)),
+            (br#"{"text":"\",\"id\":1,\\","id":"a,}\""}"#, json!("a,}\"")),
+            (b"{\"text\":\"\xff\",\"id\":7}", json!(7)),
+            (br#"{"id":7,"id":8}"#, json!(7)),
+            (br#"{"params":{"id":1}}"#, Value::Null),
+            (br#"{"id":1.5}"#, Value::Null),
+            (b"]]}}", Value::Null),
+            (long_id.as_bytes(), Value::Null),
+        ];
+        for (message, id) in rows {
+            for cut in 0..=message.len() {
+                let mut skim = Skim::of(&message[..cut]);
+                skim.push(&message[cut..]);
+                assert_eq!(skim.refuse(too_long(1))["id"], id, "{} cut at {cut}", message.escape_ascii());
+            }
+        }
+    }
+
+    #[test]
+    fn values_are_counted_outside_strings_only() {
+        let array = |length| json!(vec![0; length]).to_string();
+        assert!(check_values(array(MAX_VALUES).as_bytes()).is_ok());
+        assert!(check_values(array(MAX_VALUES + 1).as_bytes()).is_err());
+        assert!(check_values(json!([array(MAX_VALUES + 1)]).to_string().as_bytes()).is_ok());
+    }
+}

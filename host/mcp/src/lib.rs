@@ -1,0 +1,25 @@
+//! toolmoat's Model Context Protocol server: a [`Server`] around one host, and the two transports that lead to it,
+//! [`Stdio`] and [`Http`]. Both hand every request to rmcp, which calls one handler.
+//!
+//! The caller owns the process: it reads the flags, watches the signals and talks to the operator.
+//!
+//! Invariant: no message can change a grant. The handler offers `tools/list` and `tools/call` and nothing else, never
+//! asks a client for its roots, and only [`Server::reload`] replaces the host.
+
+mod calls;
+mod client;
+mod convert;
+mod event_loop;
+mod handler;
+mod http;
+mod metrics;
+mod server;
+mod skim;
+mod stdio;
+#[cfg(test)]
+mod tests;
+
+pub use self::http::{Guard, Http, parse_host, parse_origin};
+pub use convert::definition;
+pub use server::Server;
+pub use stdio::Stdio;

@@ -1,0 +1,139 @@
+//! What the transports share: the host in force, the calls in flight, and the metrics.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use rmcp::ErrorData;
+use rmcp::model::{CallToolResult, Tool};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use toolmoat::{Error, Host, Outcome, Policy, Status};
+
+use crate::calls::Calls;
+use crate::convert;
+use crate::metrics::Metrics;
+
+type Observer = Box<dyn Fn(&str, &Outcome) + Send + Sync>;
+
+/// The tools of one host, ready to be served on [`Stdio`](crate::Stdio) or [`Http`](crate::Http).
+pub struct Server {
+    /// The size of one message, in bytes.
+    pub(crate) max_request: usize,
+    pub(crate) catalog: ArcSwap<Catalog>,
+    pub(crate) calls: Calls,
+    /// Set by the HTTP transport. On stdio nothing could read the counts.
+    pub(crate) metrics: OnceLock<Metrics>,
+    /// Marked each time that the host is replaced.
+    pub(crate) reloaded: watch::Sender<()>,
+    /// Cancelled by [`close`](Self::close).
+    pub(crate) closing: CancellationToken,
+    /// Held during a reload, so that an older policy cannot overtake a newer one.
+    reloading: Mutex<()>,
+    on_outcome: Observer,
+}
+
+impl Server {
+    /// A server that takes messages of up to `max_request` bytes.
+    ///
+    /// `on_outcome` gets the tool's name and the outcome of each call, with the parts that are for the operator alone.
+    /// It must not block.
+    pub fn new(
+        host: Host,
+        max_request: usize,
+        on_outcome: impl Fn(&str, &Outcome) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            max_request,
+            catalog: ArcSwap::from_pointee(Catalog::new(host)),
+            calls: Calls::default(),
+            metrics: OnceLock::new(),
+            reloaded: watch::Sender::new(()),
+            closing: CancellationToken::new(),
+            reloading: Mutex::new(()),
+            on_outcome: Box::new(on_outcome),
+        })
+    }
+
+    /// Puts the policy that `load` gives in force, and tells the clients. This blocks.
+    ///
+    /// Calls that have begun end under the policy that they began with. After an error the old policy stays.
+    pub fn reload(&self, load: impl FnOnce() -> Result<Policy, Error>) -> Result<(), Error> {
+        let _reloading = self.reloading.lock();
+        let loaded = load().and_then(|policy| self.catalog.load().host.reload(policy));
+        if let Some(metrics) = self.metrics.get() {
+            metrics.count_reload(loaded.is_ok());
+        }
+        self.catalog.store(Arc::new(Catalog::new(loaded?)));
+        self.reloaded.send_replace(());
+        Ok(())
+    }
+
+    /// Refuses every later call and ends the subscriptions. Calls in flight go on.
+    pub fn close(&self) {
+        self.calls.close();
+        self.closing.cancel();
+    }
+
+    /// How many calls are running or waiting to run.
+    pub fn calls_in_flight(&self) -> usize {
+        self.calls.count()
+    }
+
+    /// Waits until no call is in flight.
+    pub async fn calls_ended(&self) {
+        self.calls.ended().await;
+    }
+
+    /// Cancels the calls in flight. Each still gets its reply and its audit record.
+    pub fn cancel_calls(&self) {
+        self.calls.cancel_all();
+    }
+
+    /// Turns an outcome into the client's reply, and tells the operator their part of it.
+    pub(crate) fn finish_call(
+        &self,
+        host: &Host,
+        name: &str,
+        began: Instant,
+        outcome: Outcome,
+    ) -> Result<CallToolResult, ErrorData> {
+        // A name that no tool has is the client's own text, so it reaches neither the operator nor a metric's label.
+        let known = host.tools().iter().any(|tool| tool.name() == name).then_some(name);
+        let shown = known.unwrap_or("(unknown)");
+        if let Some(metrics) = self.metrics.get() {
+            metrics.count_call(shown, &outcome, began.elapsed());
+        }
+        (self.on_outcome)(shown, &outcome);
+        if known.is_none() && outcome.status == Status::Error {
+            return Err(ErrorData::invalid_params(outcome.text(), None));
+        }
+        Ok(convert::result(outcome))
+    }
+}
+
+/// A host, and its tools in the protocol's form. Each is converted when it is first needed, as that parses its schemas.
+pub(crate) struct Catalog {
+    pub host: Host,
+    converted: Vec<OnceLock<Tool>>,
+}
+
+impl Catalog {
+    fn new(host: Host) -> Self {
+        Self { converted: host.tools().iter().map(|_| OnceLock::new()).collect(), host }
+    }
+
+    pub fn list(&self) -> Vec<Tool> {
+        (0..self.converted.len()).map(|index| self.tool(index)).collect()
+    }
+
+    pub fn find(&self, name: &str) -> Option<Tool> {
+        self.host.tools().iter().position(|tool| tool.name() == name).map(|index| self.tool(index))
+    }
+
+    /// The clone shares the schemas.
+    fn tool(&self, index: usize) -> Tool {
+        self.converted[index].get_or_init(|| convert::tool(&self.host.tools()[index])).clone()
+    }
+}
