@@ -3,7 +3,8 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use toolmoat::{Error, Host, Policy};
+use toolmoat::{Error, Host};
+use toolmoat_core::policy::LoadedPolicy;
 
 /// The policy that is read from the current directory when none is named.
 pub const POLICY_FILE: &str = "toolmoat.toml";
@@ -31,17 +32,17 @@ impl Global {
     }
 
     /// The policy that [`policy_file`](Self::policy_file) finds.
-    pub fn load_policy(&self) -> Result<Policy, Error> {
+    pub fn load_policy(&self) -> Result<LoadedPolicy, Error> {
         load(self.policy_file())
     }
 
     /// A host under that policy.
     pub fn host(&self) -> Result<Host, Error> {
-        Host::new(self.load_policy()?)
+        Host::new(self.load_policy()?.into())
     }
 }
 
 /// The policy in `file`, or else the embedded default on the current directory.
-pub fn load(file: Option<&Path>) -> Result<Policy, Error> {
-    file.map_or_else(|| Policy::read_only("."), Policy::from_file)
+pub fn load(file: Option<&Path>) -> Result<LoadedPolicy, Error> {
+    file.map_or_else(|| LoadedPolicy::read_only("."), LoadedPolicy::from_file)
 }

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use toolmoat::{Host, Outcome, Policy};
+use toolmoat::{Host, Outcome};
+use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_mcp::{Guard, Http, Server, Stdio, parse_host, parse_origin};
 
 use crate::interrupt::local_runtime;
@@ -62,16 +63,17 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     keep_freed_memory();
-    in_background(toolmoat::internal::prepare_engine);
+    in_background(toolmoat_component::warm_engine);
     let policy = global::load(global.policy.as_deref())?;
     if global.policy.is_none() && global.policy_file().is_some() {
         let file = global::POLICY_FILE;
         output::warning(format!("./{file} is not in force: `serve` reads only the policy that `--policy` names"));
     }
     let guard = args.http.map(|address| guard(&args, address, &policy)).transpose()?;
-    let host = Host::builder(policy).concurrency(args.max_running.into(), args.max_waiting.into()).build()?;
+    let builder = Host::builder(policy.into()).concurrency(args.max_running.into(), args.max_waiting.into());
+    let host = args.token_file.iter().fold(builder, |builder, file| builder.hide(file)).build()?;
     let early = host.clone();
-    in_background(move || toolmoat::internal::prepare(&early));
+    in_background(move || early.warm());
     let server = Server::new(host, args.max_request, tell_operator);
     let runtime = match args.http {
         Some(_) => tokio::runtime::Builder::new_multi_thread().thread_name("http").enable_all().build()?,
@@ -139,7 +141,7 @@ fn keep_freed_memory() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
 }
 
-fn guard(args: &Args, address: SocketAddr, policy: &Policy) -> Result<Guard, Failure> {
+fn guard(args: &Args, address: SocketAddr, policy: &LoadedPolicy) -> Result<Guard, Failure> {
     let token = match &args.token_file {
         Some(file) => Some(read_token(file, policy)?),
         None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into_owned()),
@@ -148,8 +150,8 @@ fn guard(args: &Args, address: SocketAddr, policy: &Policy) -> Result<Guard, Fai
     Guard::new(address.ip(), token, args.allow_host.clone(), args.allow_origin.clone()).map_err(Failure::usage)
 }
 
-fn read_token(file: &Path, policy: &Policy) -> Result<String, Failure> {
-    let root = toolmoat::internal::rules(policy).root().canonicalize();
+fn read_token(file: &Path, policy: &LoadedPolicy) -> Result<String, Failure> {
+    let root = policy.root().canonicalize();
     if file.canonicalize().is_ok_and(|file| root.is_ok_and(|root| file.starts_with(root))) {
         return Err(Failure::usage(format!(
             "the token file {file:?} is inside the workspace, where a tool might read it; move it out, or set \

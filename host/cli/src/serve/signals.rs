@@ -62,7 +62,7 @@ impl Signals {
 }
 
 fn reload(server: &Server, policy: Option<&Path>) {
-    match server.reload(|| global::load(policy)) {
+    match server.reload(|| global::load(policy).map(Into::into)) {
         Ok(()) => stderr::note("reloaded the policy"),
         Err(error) => {
             let message = format!("the new policy does not load, so the old one stays in force: {error}");
