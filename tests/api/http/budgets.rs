@@ -9,7 +9,7 @@ use toolmoat_tests::Checks;
 
 use super::raw::{self, ops};
 use super::servers::{Server, reply, slowly};
-use super::{Web, data, ends, gzip, rule};
+use super::{Web, data, gzip, rule};
 
 /// 16 MiB of one letter.
 const BROTLI_BOMB: &str = "cbffff3f0024c2e2b14072effff2ffff0f8004401c1680eefd1f";
