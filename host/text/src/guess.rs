@@ -25,9 +25,16 @@ pub(crate) fn guess(before: &[u8], sample: &[u8], last: bool) -> &'static Encodi
         return UTF_8;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(before, false);
-    detector.feed(sample, last);
+    detector.feed(&without_lone_signs(&[before, sample].concat()), last);
     detector.guess(None, Utf8Detection::Deny)
+}
+
+/// Blanks each sign that stands between digits, spaces or punctuation. `chardetng` reads `£5` in windows-1252 as the
+/// Polish `Ł5`, and each `tld` hint that corrects this misreads another of the encodings that the manual promises.
+fn without_lone_signs(sample: &[u8]) -> Vec<u8> {
+    let is_gap = |at: usize| sample.get(at).is_none_or(|byte| *byte < b'@');
+    let is_lone = |at: usize| (0x80..0xc0).contains(&sample[at]) && is_gap(at.wrapping_sub(1)) && is_gap(at + 1);
+    (0..sample.len()).map(|at| if is_lone(at) { b' ' } else { sample[at] }).collect()
 }
 
 /// The manual promises that UTF-8 with a damaged byte stays UTF-8, and `chardetng` rules UTF-8 out at the first one.

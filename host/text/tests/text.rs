@@ -35,6 +35,8 @@ fn samples() -> Vec<(Vec<u8>, String, &'static str)> {
     for (text, encoding) in [
         (GERMAN, "windows-1252"),
         ("café\n", "windows-1252"),
+        ("price: £5, 20°C\n", "windows-1252"),
+        ("item,price\ntea,£2.50\ncake,£3.10\n", "windows-1252"),
         (&("plain line\n".repeat(1000) + &GERMAN.repeat(600)), "windows-1252"),
         ("Łódź to duże miasto.\n", "windows-1250"),
         ("Привет, это обычный русский текст.\n", "windows-1251"),
