@@ -1,6 +1,6 @@
 //! `toolmoat tools`: what a model would be offered.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolmoat::Tool;
 
 use crate::output::{self, BOLD, DIM, cell, paint};

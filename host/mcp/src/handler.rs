@@ -106,7 +106,7 @@ impl ServerHandler for Handler {
             tokio::select! {
                 biased;
                 outcome = &mut running => break outcome,
-                Some(report) = reports.recv() => _ = send(report).await,
+                Some(report) = reports.recv() => drop(send(report).await),
                 () = context.ct.cancelled() => {
                     cancel.cancel();
                     break running.await;

@@ -5,11 +5,10 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::OwnedFd;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
 use crate::skim::Skim;
@@ -42,9 +41,9 @@ impl Line {
 }
 
 pub struct Input {
+    /// A copy of the descriptor that is only watched, so it may as well be a socket or a terminal.
     /// `None` for what the runtime cannot watch, such as a regular file, which is always ready.
-    /// It is declared first so that it is dropped before the descriptor closes.
-    readiness: Option<AsyncFd<RawFd>>,
+    readiness: Option<pipe::Receiver>,
     reader: BufReader<File>,
     limit: usize,
     /// The part of the next line that has arrived.
@@ -55,7 +54,7 @@ pub struct Input {
 impl Input {
     /// `ended` is cancelled once every line has been taken. This needs a runtime's context.
     pub fn new(descriptor: OwnedFd, limit: usize, ended: CancellationToken) -> Self {
-        let readiness = AsyncFd::with_interest(descriptor.as_raw_fd(), Interest::READABLE).ok();
+        let readiness = descriptor.try_clone().and_then(pipe::Receiver::from_owned_fd_unchecked).ok();
         Self { readiness, reader: BufReader::with_capacity(READ_SIZE, descriptor.into()), limit, partial: None, ended }
     }
 
@@ -92,14 +91,14 @@ impl Input {
         // An input that is always ready must still let the other tasks run.
         tokio::task::coop::consume_budget().await;
         let Some(readiness) = &self.readiness else { return };
-        while let Ok(mut ready) = readiness.readable().await {
+        let has_input = || {
             let mut watched = [PollFd::new(self.reader.get_ref(), PollFlags::IN)];
-            match poll(&mut watched, Some(&Timespec::default())) {
-                Ok(0) => ready.clear_ready(),
-                Err(rustix::io::Errno::INTR) => {}
-                _ => return,
+            match rustix::io::retry_on_intr(|| poll(&mut watched, Some(&Timespec::default()))) {
+                Ok(0) => Err(ErrorKind::WouldBlock.into()),
+                _ => Ok(()),
             }
-        }
+        };
+        while readiness.readable().await.is_ok() && readiness.try_io(has_input).is_err() {}
     }
 }
 
