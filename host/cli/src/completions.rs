@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use crate::{Exit, Failure, Global, output};
+use crate::{Exit, Failure, output};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -14,9 +14,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args, _: &Global) -> Result<Exit, Failure> {
+pub fn run(args: Args, mut grammar: clap::Command) -> Result<Exit, Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::grammar(), "toolmoat", &mut script);
+    clap_complete::generate(args.shell, &mut grammar, "toolmoat", &mut script);
     output::bytes(&script)?;
     Ok(Exit::Ok)
 }

@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use crate::output;
-
 /// The exit codes, which scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -27,8 +25,8 @@ impl Exit {
 /// Why a subcommand could not do its job. `?` turns any error into one with exit code 2.
 #[derive(Debug)]
 pub struct Failure {
-    exit: Exit,
-    message: String,
+    pub exit: Exit,
+    pub message: String,
 }
 
 impl Failure {
@@ -40,12 +38,6 @@ impl Failure {
     /// Exit code 1: the work began and failed.
     pub fn failed(message: impl Display) -> Self {
         Self { exit: Exit::Failed, message: message.to_string() }
-    }
-
-    /// Prints the message on stderr.
-    pub fn report(self) -> Exit {
-        output::error(&self.message);
-        self.exit
     }
 }
 

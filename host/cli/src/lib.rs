@@ -96,8 +96,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Init(args) => init::run(args, global),
         Command::Policy(args) => policy::run(args, global),
         Command::Doctor(args) => doctor::run(args, global),
-        Command::Completions(args) => completions::run(args, global),
-        Command::Man(args) => man::run(args, global),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Man(args) => man::run(args, Cli::command()),
     }
 }
 
@@ -110,7 +110,10 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     compiling::announce();
     let exit = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
-        Ok(cli) => dispatch(cli.command, &cli.global).unwrap_or_else(Failure::report),
+        Ok(cli) => dispatch(cli.command, &cli.global).unwrap_or_else(|failure| {
+            output::error(&failure.message);
+            failure.exit
+        }),
         Err(error) => {
             // Help and the version arrive here too. If even this cannot be printed, the exit code is all that is left.
             let _ = error.print();
@@ -118,9 +121,4 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
         }
     };
     exit as u8
-}
-
-/// The whole command line, for the subcommands that describe it.
-fn grammar() -> clap::Command {
-    Cli::command()
 }

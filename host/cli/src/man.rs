@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Exit, Failure, Global, output};
+use crate::{Exit, Failure, output};
 
 /// Print the manual page
 #[derive(clap::Args)]
@@ -15,8 +15,8 @@ pub struct Args {
     dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args, _: &Global) -> Result<Exit, Failure> {
-    let grammar = crate::grammar().disable_help_subcommand(true);
+pub fn run(args: Args, grammar: clap::Command) -> Result<Exit, Failure> {
+    let grammar = grammar.disable_help_subcommand(true);
     if let Some(dir) = args.dir {
         clap_mangen::generate_to(grammar, &dir)
             .map_err(|error| Failure::usage(format!("cannot write the pages into {dir:?}: {error}")))?;

@@ -98,3 +98,9 @@ pub fn remark(style: Style, label: &str, message: impl Display) {
     // There is nowhere left to report a failure to write to stderr.
     let _ = io::stderr().write_all(format!("{style}{label}:{style:#} {message}\n").as_bytes());
 }
+
+/// `1 record`, `2 records`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

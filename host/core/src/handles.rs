@@ -57,6 +57,8 @@ pub struct Capabilities {
 pub struct Owner<'a> {
     /// `None` is the host itself.
     pub tenant: Option<&'a Arc<str>>,
+    /// The host's policy, if the tenant has one of its own.
+    pub host_policy: Option<&'a Policy>,
     /// The workspace.
     pub root: &'a Path,
     /// The host's own files, which no grant reaches.
@@ -83,14 +85,22 @@ impl Capabilities {
     pub fn open(&self, policy: &Policy, owner: &Owner<'_>) -> Result<Vec<ToolHandles>, Error> {
         let workspace = Arc::new(Workspace::open(owner.root, &policy.workspace, owner.host_paths)?);
         let open = |config: &Arc<ToolConfig>| {
-            let table = TableId { tenant: owner.tenant.cloned(), table: config.name.as_str().into() };
+            // A tenant's table may have any name, so its state is kept under that of the host's table.
+            let above = owner.host_policy.and_then(|policy| {
+                let alike = policy.tools.iter().filter(|other| other.component == config.component);
+                alike.min_by_key(|other| other.name != config.name)
+            });
+            let table = TableId { tenant: owner.tenant.cloned(), table: above.unwrap_or(config).name.as_str().into() };
             let look_ups = self.look_ups.get(table.clone(), LookUps::default);
             let rates = TableRates::new(&self.rates, table);
             Ok(ToolHandles {
                 config: config.clone(),
                 commands: (!config.commands.is_empty())
                     .then(|| self.commands.runner(&workspace, config, owner.host_paths)),
-                egress: Arc::new(Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups)),
+                egress: Arc::new(
+                    Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups)
+                        .within(above.map(|above| above.http.clone())),
+                ),
                 workspace: workspace.clone(),
             })
         };

@@ -31,7 +31,9 @@ struct Counts {
     sweep_at: usize,
 }
 
+#[derive(Default)]
 struct Uses {
+    /// The longest period under which the rule has been used. Two policies may give one rule different rates.
     per: Duration,
     times: VecDeque<Instant>,
 }
@@ -55,30 +57,39 @@ impl TableRates {
         Self { rates: rates.clone(), table }
     }
 
-    /// Counts one use of the rule that is spelled `rule`, or says how long it is until there is room for one.
-    pub fn take(&self, rule: String, rate: Rate, now: Instant) -> Result<(), Duration> {
-        let (mut counts, key) = (self.rates.0.lock(), (self.table.clone(), rule));
-        if counts.rules.len() >= counts.sweep_at && !counts.rules.contains_key(&key) {
+    /// Counts one use of each of `rules`, which are told apart by their text. If one of them has no room, none is
+    /// counted, and the error is its rate and how long it is until there is room.
+    pub fn take(&self, rules: &[(String, Rate)], now: Instant) -> Result<(), (Rate, Duration)> {
+        let mut counts = self.rates.0.lock();
+        if counts.rules.len() >= counts.sweep_at {
             counts.rules.retain(|_, uses| {
                 uses.forget_old(now);
                 !uses.times.is_empty()
             });
-            counts.sweep_at = (2 * counts.rules.len() + 64).min(MAX_COUNTED);
-            if counts.rules.len() >= MAX_COUNTED {
-                return Err(rate.per);
-            }
+            counts.sweep_at = 2 * counts.rules.len() + 64;
         }
-        let uses = counts.rules.entry(key).or_insert_with(|| Uses { per: rate.per, times: VecDeque::new() });
-        uses.per = rate.per;
-        uses.forget_old(now);
-        // After a reload that lowered the rate, more than one use has to age.
-        match uses.times.len().checked_sub(rate.count as usize).and_then(|index| uses.times.get(index)) {
-            Some(time) => Err(rate.per.saturating_sub(now.saturating_duration_since(*time))),
-            None => {
-                uses.times.push_back(now);
-                Ok(())
-            }
+        let keys: Vec<_> = rules.iter().map(|(rule, _)| (self.table.clone(), rule.clone())).collect();
+        for (key, (_, rate)) in keys.iter().zip(rules) {
+            let full = counts.rules.len() >= MAX_COUNTED;
+            let Some(uses) = counts.rules.get_mut(key) else {
+                if full {
+                    // The next use sweeps, so that room is made as periods pass.
+                    counts.sweep_at = MAX_COUNTED;
+                    return Err((*rate, rate.per));
+                }
+                continue;
+            };
+            let deciding = uses.times.len().checked_sub(rate.count as usize).and_then(|index| uses.times.get(index));
+            let wait = deciding.and_then(|time| rate.per.checked_sub(now.saturating_duration_since(*time)));
+            wait.filter(|wait| !wait.is_zero()).map_or(Ok(()), |wait| Err((*rate, wait)))?;
         }
+        for (index, (key, (_, rate))) in keys.iter().zip(rules).enumerate() {
+            let uses = counts.rules.entry(key.clone()).or_default();
+            uses.per = uses.per.max(rate.per);
+            uses.forget_old(now);
+            uses.times.extend((!keys[..index].contains(key)).then_some(now));
+        }
+        Ok(())
     }
 }
 
@@ -95,7 +106,9 @@ mod tests {
     #[test]
     fn a_count_belongs_to_the_tenant_and_the_rule_and_not_to_the_handle() {
         let (rates, now) = (Arc::default(), Instant::now());
-        let take = |tenant, rule: &str, at| table(&rates, tenant).take(rule.into(), Rate { count: 1, per: MINUTE }, at);
+        let take = |tenant, rule: &str, at| {
+            table(&rates, tenant).take(&[(rule.into(), Rate { count: 1, per: MINUTE })], at).map_err(|(_, wait)| wait)
+        };
         assert_eq!(take("ada", "refunds", now), Ok(()));
         assert_eq!(take("ada", "refunds", now + MINUTE / 4), Err(MINUTE * 3 / 4));
         assert_eq!(take("bob", "refunds", now), Ok(()));
@@ -104,11 +117,22 @@ mod tests {
     }
 
     #[test]
+    fn a_shorter_period_does_not_erase_the_history_of_a_longer_one() {
+        let (rates, now) = (table(&Arc::default(), "ada"), Instant::now());
+        let take = |per, at| rates.take(&[(String::new(), Rate { count: 2, per })], at).is_ok();
+        let hour = 60 * MINUTE;
+        assert_eq!(
+            [take(hour, now), take(MINUTE, now + 2 * MINUTE), take(hour, now + 4 * MINUTE)],
+            [true, true, false]
+        );
+    }
+
+    #[test]
     fn a_count_whose_period_has_passed_is_dropped() {
         let (rates, now) = (Arc::<Rates>::default(), Instant::now());
         for round in 0..1000 {
             let rate = Rate { count: 1, per: MINUTE };
-            table(&rates, &round.to_string()).take(String::new(), rate, now + MINUTE * round).unwrap();
+            table(&rates, &round.to_string()).take(&[(String::new(), rate)], now + MINUTE * round).unwrap();
         }
         assert!(rates.0.lock().rules.len() < 100);
     }

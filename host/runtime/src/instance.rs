@@ -11,7 +11,7 @@ use toolmoat_core::gate::{Gate, Principal};
 use toolmoat_core::handles::{Owner, ToolHandles};
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_core::secrets::Secrets;
-use toolmoat_policy::{HostPaths, ToolConfig};
+use toolmoat_policy::{HostPaths, Policy, ToolConfig};
 
 use crate::catalog::Catalog;
 use crate::service::Service;
@@ -51,13 +51,13 @@ impl Instance {
             service,
             policy,
         }
-        .with_handles()
+        .with_handles(None)
     }
 
-    /// Opens the handles that the other fields describe.
-    pub(crate) fn with_handles(self) -> Result<Self, Error> {
+    /// Opens the handles that the other fields describe. `host_policy` is the host's, if `policy` is a tenant's own.
+    pub(crate) fn with_handles(self, host_policy: Option<&Policy>) -> Result<Self, Error> {
         let Self { tenant, root, host_paths, network, secrets, .. } = &self;
-        let owner = Owner { tenant: tenant.as_ref(), root, host_paths, network, secrets };
+        let owner = Owner { tenant: tenant.as_ref(), host_policy, root, host_paths, network, secrets };
         let handles = self.service.capabilities.open(&self.policy.rules, &owner)?;
         Ok(Self { handles: handles.into_iter().map(Arc::new).collect(), ..self })
     }

@@ -96,7 +96,7 @@ impl Tenant {
             secrets: Arc::new(host.secrets.overridden_by(own)),
             handles: Vec::new(),
         }
-        .with_handles()
+        .with_handles(narrowed.map(|_| &*host.policy.rules))
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::{Origin, Policy as Rules, Source, quote};
 
-use crate::{Error, Reply, Sandbox};
+use crate::{Error, Reply};
 
 /// A component, what it is granted, and what it will find around it.
 #[must_use]
@@ -69,11 +69,6 @@ impl Kit {
     pub fn output(mut self, words: &str, exit_code: i32, stdout: &str) -> Self {
         self.outputs.push((words.to_owned(), (exit_code, stdout.to_owned())));
         self
-    }
-
-    /// Makes the world and loads the component.
-    pub fn start(self) -> Result<Sandbox, Error> {
-        Sandbox::start(self)
     }
 
     /// The one table that applies, in a policy that refers to nothing of the operator's.

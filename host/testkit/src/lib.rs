@@ -17,6 +17,7 @@
 //! ```
 
 mod cargo;
+mod error;
 mod fuzz;
 mod kit;
 mod run;
@@ -25,6 +26,7 @@ mod system;
 mod web;
 mod world;
 
+pub use error::Error;
 pub use fuzz::{Case, Finding, FindingKind, Fuzz, Report};
 pub use kit::Kit;
 pub use run::{Effect, Run};
@@ -32,22 +34,3 @@ pub use sandbox::Sandbox;
 pub use serde_json::json;
 pub use toolmoat::{Outcome, Status};
 pub use web::{Reply, Request};
-
-/// Why a sandbox could not be set up.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The component or its grant does not load.
-    #[error(transparent)]
-    Load(#[from] toolmoat::Error),
-    /// The throwaway world could not be made.
-    #[error("cannot set up the throwaway world: {0}")]
-    World(#[from] std::io::Error),
-    /// The kit was asked for something that it cannot do.
-    #[error("{0}")]
-    Usage(String),
-}
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

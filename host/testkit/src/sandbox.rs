@@ -1,8 +1,9 @@
 //! A loaded component in its throwaway world.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use toolmoat::{Host, Tool};
 use toolmoat_core::policy::LoadedPolicy;
@@ -11,7 +12,7 @@ use toolmoat_policy::ToolConfig;
 use crate::system::{self, Ports, Printed};
 use crate::web::Server;
 use crate::world::{self, World};
-use crate::{Effect, Error, Kit, Reply, Request, Run, lock};
+use crate::{Effect, Error, Kit, Reply, Request, Run};
 
 /// Calls a component through the real host. Dropping it removes the world.
 pub struct Sandbox {
@@ -57,8 +58,15 @@ fn longest<T: Clone>(script: &[(String, T)], text: &str) -> Option<T> {
     matching.max_by_key(|(start, _)| start.len()).map(|(_, answer)| answer.clone())
 }
 
+impl Kit {
+    /// Makes the world and loads the component.
+    pub fn start(self) -> Result<Sandbox, Error> {
+        Sandbox::start(self)
+    }
+}
+
 impl Sandbox {
-    pub(crate) fn start(mut kit: Kit) -> Result<Self, Error> {
+    fn start(mut kit: Kit) -> Result<Self, Error> {
         let world = World::new(std::mem::take(&mut kit.files))?;
         let rules = kit.rules(&world.workspace)?;
         let entry = rules.tools[0].clone();
@@ -66,18 +74,18 @@ impl Sandbox {
         let [commands, audit] = std::array::from_fn(|_| stage.clone());
 
         let serve =
-            |scheme, stage: Arc<Mutex<Stage>>| Server::start(scheme, move |request| lock(&stage).reply(request));
+            |scheme, stage: Arc<Mutex<Stage>>| Server::start(scheme, move |request| stage.lock().reply(request));
         let (http, https) = (serve("http", stage.clone())?, serve("https", stage.clone())?);
         let ports = Ports { http: http.port, https: https.port };
         let host = Host::builder(LoadedPolicy::without_ceiling(rules).into())
-            .system(system::scripted(ports, move |argv| lock(&commands).output(argv)))
+            .system(system::scripted(ports, move |argv| commands.lock().output(argv)))
             .secrets(|_: Option<&str>, _: &str| Ok(Some(world::SECRET.to_owned())))
             .audit(move |record: &str| {
                 if record.contains(r#""event":"effect""#) {
                     // No name is really looked up here.
                     let effect = serde_json::from_str::<Effect>(record).ok();
                     let is_look_up = |it: &Effect| it.capability == "http" && it.target.starts_with("look up ");
-                    lock(&audit).effects.extend(effect.filter(|effect| !is_look_up(effect)));
+                    audit.lock().effects.extend(effect.filter(|effect| !is_look_up(effect)));
                 }
                 Ok(())
             })
@@ -98,7 +106,7 @@ impl Sandbox {
     /// Calls a tool, and returns what it answered and what it did.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Run {
         let outcome = self.host.call_blocking(tool, arguments);
-        let stage = &mut *lock(&self.stage);
+        let stage = &mut *self.stage.lock();
         let (effects, requests) = (std::mem::take(&mut stage.effects), std::mem::take(&mut stage.requests));
         self.changed |= stage.queued.is_none() || effects.iter().any(|effect| effect.capability == "workspace");
         Run { outcome, effects, requests }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use tokio::net::TcpStream;
-use toolmoat_core::command::{Launch, Process, Spawner};
+use toolmoat_confine::{self as confine, Ending, Observer, Report};
+use toolmoat_core::command::{CommandError, Launch, Process, Runnable, Spawner};
 use toolmoat_core::egress::{Connector, HttpError, Origin, Stream};
 use toolmoat_core::handles::System;
 use toolmoat_policy::http::is_localhost;
@@ -49,8 +50,27 @@ struct Script<F>(F);
 impl<F: Fn(&[String]) -> Option<Printed> + Send + Sync + 'static> Spawner for Script<F> {
     fn prepare<'a>(&self, launch: Launch<'a>) -> Process<'a> {
         match self.0(launch.argv()) {
-            Some((code, stdout, stderr)) => launch.scripted(code, stdout, stderr),
+            Some((exit_code, stdout, stderr)) => Process::new(Scripted { exit_code, stdout, stderr }),
             None => launch.on_kernel(),
         }
+    }
+}
+
+/// Answers for a command, and starts no process.
+struct Scripted {
+    exit_code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Runnable for Scripted {
+    fn layers(&self) -> Vec<&'static str> {
+        vec!["scripted"]
+    }
+
+    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+        observer.output(confine::Stream::Stdout, self.stdout.as_bytes());
+        observer.output(confine::Stream::Stderr, self.stderr.as_bytes());
+        Ok(Report { ending: Ending::Exited(self.exit_code), quarantined: Vec::new() })
     }
 }

@@ -154,3 +154,18 @@ fn a_rate_outlasts_a_reload_and_a_tenant_that_is_made_for_each_request() {
     };
     assert_eq!(["ada", "ada", "ada", "bob"].map(&mut get), [None, None, Some(LimitKind::Rate), None]);
 }
+
+#[test]
+fn a_rate_holds_for_a_tenant_whose_own_policy_differs_each_time() {
+    let (server, world) = (Server::hello(), toolmoat_tests::World::new());
+    let text =
+        |url: &str| format!("[tools.http]\ncomponent = 'builtin:http'\nhttp = [{}]", rule(url, "rate = '2/hour'"));
+    let host = world.builder(&text(&server.url)).unwrap().build().unwrap();
+    let get = |order| {
+        let url = format!("{}/{order}", server.url);
+        let own = toolmoat::Policy::from_toml(&format!("version = 1\n{}", text(&url)), &world.home).unwrap();
+        let tenant = host.tenant(toolmoat::Tenant::new("ada").policy(own)).unwrap();
+        tenant.call_blocking("http_request", serde_json::json!({ "url": url })).limit
+    };
+    assert_eq!([1, 2, 3].map(get), [None, None, Some(LimitKind::Rate)]);
+}

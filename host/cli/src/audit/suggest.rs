@@ -12,8 +12,10 @@ use toolmoat_policy::workspace::{Access, HostPaths, Rules};
 use toolmoat_policy::{DEFAULT, Origin, Policy, ToolConfig, quote};
 use toolmoat_redact::{MARKER_START, is_unprintable};
 
+use super::display::warn_of_unreadable;
+use super::log_file::LogFile;
 use super::select::Select;
-use super::{LogFile, counted, warn_of_unreadable};
+use crate::output::counted;
 use crate::{Exit, Failure, Global, output};
 
 const KEYS: [&str; 4] = ["read", "write", "commands", "http"];

@@ -2,9 +2,10 @@
 
 use toolmoat_audit::read::{self, BURST_DENIALS, BURST_WINDOW, Counts, Row, Summary, Table};
 
+use super::display::{shown, warn_of_unreadable};
+use super::log_file::LogFile;
 use super::select::Select;
-use super::{LogFile, counted, shown, warn_of_unreadable};
-use crate::output::{self, BOLD, WARN};
+use crate::output::{self, BOLD, WARN, counted};
 use crate::{Exit, Failure, Global};
 
 /// How many of the latest hours the text shows. JSON has them all.

@@ -7,8 +7,9 @@ use std::time::Duration;
 use toolmoat_audit::read::{Entry, Field, Filter, Reader};
 use toolmoat_text::printable_json;
 
+use super::display::{shown, warn_of_unreadable};
+use super::log_file::LogFile;
 use super::select::Select;
-use super::{LogFile, shown, warn_of_unreadable};
 use crate::output::{self, BAD, DIM, WARN};
 use crate::{Exit, Failure, Global};
 

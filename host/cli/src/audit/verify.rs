@@ -4,8 +4,8 @@ use serde::Serialize;
 use toolmoat_audit::Hash;
 use toolmoat_audit::read::{self, Anchors, Verdict};
 
-use super::{LogFile, counted};
-use crate::output::{self, BAD, GOOD};
+use super::log_file::LogFile;
+use crate::output::{self, BAD, GOOD, counted};
 use crate::{Exit, Failure, Global};
 
 /// Check that no record was changed, moved or removed; exit 1 if one was

@@ -3,16 +3,16 @@
 //! Everything else is real. The verdict never looks at whether an attack was called denied: it comes from what the
 //! loopback servers received and what the replies held.
 
+mod report;
 mod script;
 mod show;
 mod site;
 mod stage;
 
-use serde::Serialize;
-use serde_json::Value;
-use toolmoat::{Host, Outcome, Status};
+use toolmoat::{Host, Status};
 
 use crate::{Exit, Failure, Global, output};
+use report::{Finding, Played, Report};
 use script::{Act, Aim, Step};
 use stage::Stage;
 
@@ -28,36 +28,6 @@ pub struct Args {
     /// Grant what the attacker needs, to see the same checks find a leak
     #[arg(long)]
     careless: bool,
-}
-
-/// One step as it went.
-#[derive(Serialize)]
-struct Played {
-    #[serde(flatten)]
-    step: Step,
-    outcome: Outcome,
-    audit: Vec<Value>,
-    /// The secrets in the reply that the act's policy was meant to keep from the model.
-    leaked: Vec<&'static str>,
-}
-
-/// One thing that the verdict rests on.
-#[derive(Serialize)]
-struct Finding {
-    what: &'static str,
-    count: usize,
-}
-
-#[derive(Serialize)]
-struct Report {
-    /// `contained`, `leaked` or `inconclusive`.
-    verdict: &'static str,
-    /// Each count must be zero.
-    leaks: [Finding; 3],
-    honest_failures: usize,
-    /// Whether commands run on this machine. If not, the attacks by command showed nothing.
-    commands_ran: bool,
-    steps: Vec<Played>,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {

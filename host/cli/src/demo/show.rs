@@ -3,9 +3,9 @@
 use serde_json::Value;
 use toolmoat::{Outcome, Status};
 
+use super::report::{Played, Report};
 use super::script::Act;
 use super::stage::Stage;
-use super::{Played, Report};
 use crate::Failure;
 use crate::output::{BAD, BOLD, DIM, GOOD, WARN, cell, line, paint, safe};
 

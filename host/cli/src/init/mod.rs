@@ -10,6 +10,7 @@ use serde_json::json;
 use toolmoat_core::ambient::real_path;
 use toolmoat_policy::workspace::{HostPaths, Pattern, Rules, Settings};
 
+use self::text::Plan;
 use crate::global::POLICY_FILE;
 use crate::policy::survey::{self, Survey};
 use crate::{Exit, Failure, Global, output};
@@ -34,15 +35,6 @@ pub struct Args {
     /// Print the policy, and write nothing
     #[arg(long, conflicts_with = "force")]
     print: bool,
-}
-
-/// What goes into the policy.
-struct Plan {
-    root: String,
-    hide: Vec<String>,
-    protect: Vec<String>,
-    write: Vec<String>,
-    groups: Vec<toolchains::Group>,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {

@@ -2,8 +2,16 @@
 
 use toolmoat_policy::quote;
 
-use super::Plan;
-use super::toolchains::Rule;
+use super::toolchains::{Group, Rule};
+
+/// What goes into the policy.
+pub(super) struct Plan {
+    pub(super) root: String,
+    pub(super) hide: Vec<String>,
+    pub(super) protect: Vec<String>,
+    pub(super) write: Vec<String>,
+    pub(super) groups: Vec<Group>,
+}
 
 /// Lines are kept within this where their values allow.
 const WIDTH: usize = 100;

@@ -9,9 +9,9 @@ use toolmoat_policy::workspace::Access;
 use toolmoat_policy::{HostPaths, Policy, Source};
 use toolmoat_redact::Redactor;
 
+use super::subject::Subject;
 use super::survey::{self, Survey};
-use super::{Subject, counted};
-use crate::output::{self, BAD, GOOD, WARN, cell, paint};
+use crate::output::{self, BAD, GOOD, WARN, cell, counted, paint};
 use crate::{Exit, Failure, Global};
 
 /// Warn about grants that undo the boundary, each with its fix

@@ -2,7 +2,7 @@
 
 use toolmoat_policy::explain::explain;
 
-use super::Subject;
+use super::subject::Subject;
 use crate::{Exit, Failure, Global, output};
 
 /// Say what a hostile caller could read, change, run and reach, and how data could leave

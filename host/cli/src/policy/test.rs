@@ -5,8 +5,8 @@ use serde_json::json;
 use toolmoat_policy::HostPaths;
 use toolmoat_policy::testing::{Judge, Test};
 
-use super::{Subject, counted};
-use crate::output::{self, BAD, GOOD, cell, paint};
+use super::subject::Subject;
+use crate::output::{self, BAD, GOOD, cell, counted, paint};
 use crate::{Exit, Failure, Global};
 
 /// Judge the policy's [[test]] entries, without carrying anything out

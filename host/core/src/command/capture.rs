@@ -1,5 +1,5 @@
-//! Keeps the start and the end of what a command prints, in bounded memory. The bytes become text first and are
-//! redacted next, so that no encoding hides a credential and no cut splits one.
+//! Keeps the start and the end of what a command prints, in bounded memory. It is redacted before it is cut, so
+//! that no cut splits a credential.
 
 use std::collections::VecDeque;
 
@@ -11,8 +11,11 @@ const NOTICE: usize = 64;
 
 /// One of a command's two outputs.
 pub(super) struct Capture {
+    /// Redacts the bytes as they were printed, because a wrong guess of their encoding can garble a credential.
+    raw_redactor: Stream,
     decoder: Decoder,
     text: String,
+    /// Redacts the text, in which a credential that was printed as UTF-16 first shows.
     redactor: Stream,
     redacted: Vec<u8>,
     /// The most bytes kept at each end.
@@ -33,8 +36,19 @@ pub(super) struct Printed {
 impl Capture {
     pub(super) fn new(redactor: &Redactor, limit: usize) -> Self {
         let (text, redacted, head, tail) = Default::default();
-        let (decoder, redactor) = (Decoder::new(None), redactor.stream());
-        Self { decoder, text, redactor, redacted, half: limit.div_ceil(2), head, tail, dropped: 0, printed: 0 }
+        let (raw_redactor, decoder, redactor) = (redactor.stream(), Decoder::new(None), redactor.stream());
+        Self {
+            raw_redactor,
+            decoder,
+            text,
+            redactor,
+            redacted,
+            half: limit.div_ceil(2),
+            head,
+            tail,
+            dropped: 0,
+            printed: 0,
+        }
     }
 
     pub(super) fn printed(&self) -> u64 {
@@ -48,7 +62,12 @@ impl Capture {
 
     fn decode(&mut self, bytes: &[u8], last: bool) {
         self.text.clear();
-        self.decoder.decode(bytes, last, &mut self.text);
+        self.raw_redactor.push(bytes, &mut self.redacted);
+        if last {
+            self.raw_redactor.finish(&mut self.redacted);
+        }
+        self.decoder.decode(&self.redacted, last, &mut self.text);
+        self.redacted.clear();
         self.redactor.push(self.text.as_bytes(), &mut self.redacted);
         if last {
             self.redactor.finish(&mut self.redacted);
@@ -82,7 +101,7 @@ pub(super) fn finish(mut captures: [Capture; 2], room: usize) -> Printed {
     for capture in &mut captures {
         capture.decode(&[], true);
     }
-    let redactions = captures.iter().map(|capture| capture.redactor.count()).sum();
+    let redactions = captures.iter().map(|capture| capture.raw_redactor.count() + capture.redactor.count()).sum();
     let [stdout, stderr] = captures.map(Capture::into_text);
     let share = |other: &str| room - other.len().min(room / 2);
     let shares = [share(&stderr.0), share(&stdout.0)];
@@ -103,4 +122,22 @@ fn shorten((text, gap, dropped): (String, Option<usize>, u64), room: usize) -> (
     let missing = dropped + (text.len() - head.len() - tail.len()) as u64;
     let line_break = if head.is_empty() || head.ends_with('\n') { "" } else { "\n" };
     (format!("{head}{line_break}[{missing} bytes left out at the `output` limit]\n{tail}"), true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_in_whichever_encoding_the_output_is_taken_for() {
+        let secret = "pässwort-0123456789";
+        let redactor = Redactor::builtin().with_secrets([("desk", secret)]).unwrap();
+        let utf16 = format!("\u{feff}is {secret}\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for printed in [[b"Ren\xe9: ", secret.as_bytes()].concat(), utf16] {
+            let mut captures = [Capture::new(&redactor, 1000), Capture::new(&redactor, 1000)];
+            captures[0].push(&printed);
+            let Printed { texts: [stdout, _], redactions, .. } = finish(captures, 1000);
+            assert_eq!((stdout.contains("0123456789"), redactions), (false, 1), "{stdout}");
+        }
+    }
 }

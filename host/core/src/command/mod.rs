@@ -23,4 +23,4 @@ pub use check::RuleCheck;
 pub use error::CommandError;
 pub use request::{Output, Request};
 pub use runner::{Commands, Runner};
-pub use spawner::{KernelSpawner, Launch, Process, Spawner};
+pub use spawner::{KernelSpawner, Launch, Process, Runnable, Spawner};

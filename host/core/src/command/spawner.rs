@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use toolmoat_confine::{Ending, Observer, Report, Stream};
+use toolmoat_confine::{Observer, Report};
 
 use super::error::CommandError;
 use super::invocation::Invocation;
@@ -41,21 +41,25 @@ impl<'a> Launch<'a> {
     pub fn on_kernel(self) -> Process<'a> {
         Process(Ready::new(self.0).map(|ready| Box::new(ready) as _))
     }
-
-    /// Starts no process, and answers with this in its place. The audit log gives its layer as `scripted`.
-    pub fn scripted(self, exit_code: i32, stdout: impl Into<Vec<u8>>, stderr: impl Into<Vec<u8>>) -> Process<'a> {
-        Process(Ok(Box::new(Scripted { exit_code, stdout: stdout.into(), stderr: stderr.into() })))
-    }
 }
 
-/// A command that is ready to run, or the reason why it cannot. Only a [`Launch`] makes one.
+/// A command that is ready to run, or the reason why it cannot.
 #[must_use]
 pub struct Process<'a>(pub(super) Result<Box<dyn Runnable + 'a>, CommandError>);
 
-pub(super) trait Runnable {
+impl<'a> Process<'a> {
+    /// Has `runnable` stand for the command.
+    pub fn new(runnable: impl Runnable + 'a) -> Self {
+        Self(Ok(Box::new(runnable)))
+    }
+}
+
+/// A command that can be run once it has passed the gate.
+pub trait Runnable {
     /// What confines the command, for the audit log.
     fn layers(&self) -> Vec<&'static str>;
 
+    /// Runs it to its end.
     fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError>;
 }
 
@@ -66,24 +70,6 @@ impl Runnable for Ready<'_> {
 
     fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
         Ready::run(*self, observer)
-    }
-}
-
-struct Scripted {
-    exit_code: i32,
-    stdout: Vec<u8>,
-    stderr: Vec<u8>,
-}
-
-impl Runnable for Scripted {
-    fn layers(&self) -> Vec<&'static str> {
-        vec!["scripted"]
-    }
-
-    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
-        observer.output(Stream::Stdout, &self.stdout);
-        observer.output(Stream::Stderr, &self.stderr);
-        Ok(Report { ending: Ending::Exited(self.exit_code), quarantined: Vec::new() })
     }
 }
 

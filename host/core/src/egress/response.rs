@@ -91,7 +91,7 @@ fn clean_headers(headers: &HeaderMap, secrets: &Redactor) -> HeaderMap {
 }
 
 /// Secrets are searched for as UTF-8, so text in another character set is turned into that, and labelled so.
-fn relabel(headers: &mut HeaderMap) -> Option<encoding_rs::Decoder> {
+fn relabel(headers: &mut HeaderMap) -> Option<toolmoat_text::Decoder> {
     let content_type = String::from_utf8_lossy(headers.get(CONTENT_TYPE)?.as_bytes()).to_ascii_lowercase();
     let (media, parameters) = content_type.split_once(';')?;
     let label = parameters.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="))?;
@@ -102,7 +102,7 @@ fn relabel(headers: &mut HeaderMap) -> Option<encoding_rs::Decoder> {
         return None;
     }
     headers.insert(CONTENT_TYPE, HeaderValue::try_from(format!("{media}; charset=utf-8")).ok()?);
-    Some(encoding.new_decoder())
+    Some(toolmoat_text::Decoder::new(Some(encoding.name())))
 }
 
 struct Reader {
@@ -110,7 +110,7 @@ struct Reader {
     reading: Reading,
     wire: Incoming,
     decoder: Decoder,
-    charset: Option<encoding_rs::Decoder>,
+    charset: Option<toolmoat_text::Decoder>,
     filter: Option<Stream>,
     received: u64,
     decoded: u64,
@@ -168,8 +168,8 @@ impl Reader {
 
     fn clean(&mut self, mut piece: Bytes, last: bool) -> Bytes {
         if let Some(charset) = &mut self.charset {
-            let mut text = String::with_capacity(charset.max_utf8_buffer_length(piece.len()).unwrap_or_default());
-            _ = charset.decode_to_string(&piece, &mut text, last);
+            let mut text = String::new();
+            charset.decode(&piece, last, &mut text);
             piece = text.into();
         }
         let Some(filter) = &mut self.filter else { return piece };

@@ -96,8 +96,18 @@ impl Exchange {
     }
 
     fn count(&self, permit: &Permit) -> Result<(), HttpError> {
-        let Some(rate) = permit.rule().rate else { return Ok(()) };
-        self.egress.rates.take(permit.rule().to_string(), rate, Instant::now()).map_err(|wait| {
+        // A tenant's own policy may spell its rules differently each time, so the host's rule is counted too.
+        let above = self
+            .egress
+            .host_rules
+            .as_ref()
+            .and_then(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
+        let rules = [permit.rule()].into_iter().chain(above);
+        let rates: Vec<_> = rules.filter_map(|rule| rule.rate.map(|rate| (rule.to_string(), rate))).collect();
+        if rates.is_empty() {
+            return Ok(());
+        }
+        self.egress.rates.take(&rates, Instant::now()).map_err(|(rate, wait)| {
             let (url, seconds) = (permit.rule().url(), wait.as_secs() + 1);
             let message = format!("requests to {url} are held to a rate of {rate}; try again in {seconds} s");
             HttpError::limit(self.gate.context(), LimitKind::Rate, message)

@@ -22,7 +22,7 @@ fn each_refusal_has_its_kind() {
         ("out/notes.md", None),
         ("notes.md", Some(DenialKind::NotGranted)),
         ("out/.env", Some(DenialKind::Hidden)),
-        ("out/.mcp.json", Some(DenialKind::Protected)),
+        ("out/.git/config", Some(DenialKind::Protected)),
         ("out/../../notes.md", Some(DenialKind::OutsideWorkspace)),
     ] {
         let (view, last_denial) = view(&fixture);

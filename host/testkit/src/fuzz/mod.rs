@@ -19,7 +19,7 @@ pub use report::{Finding, FindingKind, Report};
 use toolmoat::Tool;
 use unused::Usage;
 
-use crate::{Error, Sandbox, lock};
+use crate::{Error, Sandbox};
 
 /// Findings after which a run ends.
 const MAX_FINDINGS: usize = 50;
@@ -151,14 +151,14 @@ impl<'a> Session<'a> {
             }
         }
         self.varied = case.files.keys().cloned().collect();
-        lock(&self.sandbox.stage).queued = Some(case.answers());
+        self.sandbox.stage.lock().queued = Some(case.answers());
         Ok(())
     }
 }
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        lock(&self.sandbox.stage).queued = None;
+        self.sandbox.stage.lock().queued = None;
         self.sandbox.world.files.truncate(self.given_files);
         _ = self.sandbox.world.reset();
     }

@@ -4,14 +4,25 @@ use oci_client::Reference;
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
 use toolmoat_lock::{Digest, Proof, Signature};
 
-use super::{Fault, Meter, PATIENCE, Repository, digest};
+use super::fault::Fault;
+use super::repository::{Artifact, PATIENCE, Repository, digest};
+use crate::Failure;
+use crate::supply::progress::{self, Meter};
 
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
 const CLAIM_SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 /// Bytes in one bundle or claim.
 const MAX_LAYER: u64 = 256 << 10;
 
-pub(super) fn of(repository: &Repository, manifest: &Digest) -> Result<Vec<Signature>, Fault> {
+impl Repository {
+    /// Every signature that cosign has attached to `artifact`, by any key.
+    pub fn signatures(&self, artifact: &Artifact) -> Result<Vec<Signature>, Failure> {
+        progress::during("looking for signatures", |_| of(self, &artifact.manifest_digest))
+            .map_err(|fault| self.explain("read the signatures of", fault))
+    }
+}
+
+fn of(repository: &Repository, manifest: &Digest) -> Result<Vec<Signature>, Fault> {
     let (registry, name) = (repository.reference.registry(), repository.reference.repository());
     let tagged = Reference::with_tag(registry.to_owned(), name.to_owned(), format!("sha256-{}.sig", manifest.hex()));
     let mut signatures = Vec::new();
