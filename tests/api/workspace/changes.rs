@@ -173,6 +173,6 @@ fn files_are_written_as_wasi_says_and_each_change_is_logged() {
     check(&host(&w, "", "write = ['made/here/']"), &rows);
     let modified = fs::metadata(w.ws.join("made/here/b")).unwrap().modified().unwrap();
     assert_eq!(modified.duration_since(std::time::UNIX_EPOCH).unwrap().as_secs(), 1000);
-    assert_eq!(targets(&w, "effect"), ["made/here/a", "made/here/a", "made/here/b", "made/here/b"]);
+    assert_eq!(targets(&w, "effect"), ["made/here", "made/here/a", "made/here/a", "made/here/b", "made/here/b"]);
     assert_eq!(w.records("effect")[0]["rule"], r#"write = ["made/here/"]"#);
 }

@@ -36,7 +36,7 @@ pub(super) struct Printed {
 impl Capture {
     pub(super) fn new(redactor: &Redactor, limit: usize) -> Self {
         let (text, redacted, head, tail) = Default::default();
-        let (raw_redactor, decoder, redactor) = (redactor.stream(), Decoder::new(None), redactor.stream());
+        let (raw_redactor, decoder, redactor) = (redactor.stream(), Decoder::new(Some("utf-8")), redactor.stream());
         Self {
             raw_redactor,
             decoder,

@@ -45,14 +45,21 @@ pub enum Protection {
 /// A `.git` directory is unlockable, so that a rule can commit. Its hooks and configuration stay firm, and so does
 /// whatever `protect` names inside it.
 pub fn mark(rules: &Rules, path: &Path, kind: EntryKind) -> Mark {
-    let is_dir = kind == EntryKind::Dir;
-    let protection = if rules.is_protected(path, is_dir) { protection(rules, path, kind) } else { Protection::None };
+    // A link can stand in for a directory, and so bring `.github/workflows` into being under another name.
+    let is_dir = kind != EntryKind::File;
+    let protection = if rules.is_protected(path, is_dir) {
+        protection(rules, path, kind)
+    } else if kind == EntryKind::Link && rules.leads_to_guarded(path) {
+        Protection::Firm
+    } else {
+        Protection::None
+    };
     Mark { hidden: rules.is_hidden(path, is_dir), protection }
 }
 
 /// The protection of an entry that is known to be protected.
 fn protection(rules: &Rules, path: &Path, kind: EntryKind) -> Protection {
-    let is_dir = kind == EntryKind::Dir;
+    let is_dir = kind != EntryKind::File;
     let Some(depth) = rules.only_protected_at(path, is_dir) else { return Protection::Firm };
     let names: Vec<_> = path.iter().map(|name| fold(&name.to_string_lossy()).into_owned()).collect();
     let names: Vec<_> = names.iter().map(String::as_str).filter(|name| *name != ".").collect();

@@ -4,14 +4,18 @@ use http::{HeaderMap, Method, Request, Response};
 use http_body_util::BodyExt;
 use toolmoat_core::context::Abort;
 use toolmoat_core::egress::{Body, HttpError, MAX_URL, Timeouts};
-use toolmoat_core::gate::Refused;
+use toolmoat_core::gate::{Gate, Refused};
 use toolmoat_core::outcome::LimitKind;
-use toolmoat_policy::Limits;
+use toolmoat_policy::{Capability, Denial, DenialKind, Limits};
 use wasmtime_wasi_http::p2::bindings::http::types::Scheme;
 use wasmtime_wasi_http::p2::types::HostOutgoingRequest;
 use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody};
 
-pub(super) fn request(outgoing: HostOutgoingRequest, options: &RequestOptions) -> Result<Request<Body>, Code> {
+pub(super) fn request(
+    gate: &Gate,
+    outgoing: HostOutgoingRequest,
+    options: &RequestOptions,
+) -> Result<Request<Body>, Code> {
     let scheme = match &outgoing.scheme {
         Some(Scheme::Http) => "http",
         Some(Scheme::Https) | None => "https",
@@ -20,15 +24,21 @@ pub(super) fn request(outgoing: HostOutgoingRequest, options: &RequestOptions) -
     let authority = match outgoing.authority.as_deref().filter(|authority| !authority.is_empty()) {
         Some(authority) => authority,
         None if matches!(scheme, "http" | "https") => return Err(Code::HttpRequestUriInvalid),
-        // `file:///x` is `file://localhost/x`, which a `Uri` can hold, so that the attempt is denied and logged.
-        None => "localhost",
+        None => "",
     };
     let path = outgoing.path_with_query.as_deref().unwrap_or_default();
     if scheme.len() + authority.len() + path.len() > MAX_URL {
         return Err(Code::HttpRequestUriTooLong);
     }
-    let uri = format!("{scheme}://{authority}{path}").parse().map_err(|_| Code::HttpRequestUriInvalid)?;
     let method: Method = outgoing.method.try_into().map_err(|_| Code::HttpRequestMethodInvalid)?;
+    let url = format!("{scheme}://{authority}{path}");
+    // A `Uri` cannot hold `file:///x`, so egress would never see the attempt.
+    if authority.is_empty() {
+        let reason = "only http and https URLs can be requested";
+        gate.deny(Denial::new(Capability::Http, DenialKind::InvalidRequest, format!("{method} {url}"), reason));
+        return Err(Code::HttpRequestDenied);
+    }
+    let uri = url.parse().map_err(|_| Code::HttpRequestUriInvalid)?;
     let body = outgoing.body.map(|body| body.map_err(|_| HttpError::BodyIncomplete).boxed_unsync());
     let mut request = Request::new(body.unwrap_or_default());
     (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =

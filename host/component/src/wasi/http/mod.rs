@@ -69,7 +69,7 @@ fn handle(view: HttpView<'_>, (request, options): Arguments) -> wasmtime::Result
     let HttpView { http, table } = view;
     let options = options.map(|options| table.delete(options)).transpose()?.unwrap_or_default();
     let limits = *http.hooks.gate.context().limits();
-    let admitted = convert::request(table.delete(request)?, &options)
+    let admitted = convert::request(&http.hooks.gate, table.delete(request)?, &options)
         .and_then(|request| http.client()?.send(request).map_err(|error| convert::code(&error, &limits)));
     http.hooks.gate.context().check()?;
     Ok(table.push(match admitted {
