@@ -71,12 +71,21 @@ fn append(input: &mut Unstructured<'_>, log: &Log) -> Result<()> {
     let arguments = some(input, 24, |input| input.arbitrary())?.into_iter().fold(json!(text.as_str()), nest);
     let (arguments, duration) = (&redactor.redact_json(arguments), Duration::from_secs(input.arbitrary()?));
     let event = if input.arbitrary()? {
-        Event::Denied { capability: "http", target: &text, reason: &text, grant: "t", fix: Some(&text) }
+        Event::Denied { capability: "http", kind: None, target: &text, reason: &text, grant: "t", fix: Some(&text) }
     } else {
-        Event::Call { status: "ok", arguments, duration, component: "", policy: "", redactions: 0, truncated: false }
+        Event::Call {
+            status: "ok",
+            arguments: Some(arguments),
+            reads: None,
+            duration,
+            component: "",
+            policy: "",
+            redactions: 0,
+            truncated: false,
+        }
     };
     let time = UNIX_EPOCH + Duration::from_secs(input.int_in_range(0..=1 << 40)?);
-    let record = Record { time, call_id: "1", tool: &text, tenant: Some(&text), event };
+    let record = Record { time, call_id: "1", tool: &text, tenant: Some(&text), conversation: Some(&text), event };
 
     let line = record.to_json();
     assert!(line.len() < MAX_RECORD, "{} bytes", line.len());

@@ -71,6 +71,22 @@ fn summary_and_tail_show_and_filter_what_happened() {
 }
 
 #[test]
+fn labels_and_approvals_are_shown_by_conversation() {
+    let world = World::new();
+    write_log(
+        &world,
+        [
+            json!({ "v": 1, "event": "label", "conversation": "a", "tool": "t", "label": "untrusted", "target": "in/1" }),
+            json!({ "v": 1, "event": "approval", "conversation": "b", "id": "7", "decision": "approved", "channel": "mcp" }),
+        ],
+    );
+    let tail = |name: &str| audit(&world, &format!("tail audit.jsonl --conversation {name}")).1;
+    assert_eq!(tail("a").trim(), "label   t [a]  untrusted after \"in/1\"");
+    assert_eq!(tail("b").trim(), "approval   [b]  7 approved via mcp");
+    assert!(audit(&world, "summary audit.jsonl").1.contains("approval\n         1  approved\n"));
+}
+
+#[test]
 fn tail_follows_new_records() {
     let world = after_reads(&[]);
     let mut tail = world.command().args(["audit", "tail", "--follow"]).stdout(Stdio::piped()).spawn().unwrap();
@@ -89,11 +105,12 @@ fn hostile_text_in_a_log_cannot_steer_a_terminal_or_forge_a_line() {
     let text = "x\x1b[2J\r\u{9b}\u{202e}\u{2028}\nforged";
     let record = |event| {
         let fields = ["time", "call_id", "tool", "tenant", "capability", "target", "reason", "rule", "status", "grant"];
+        let fields = [&fields[..], &["conversation", "label", "id", "decision", "channel"]].concat();
         let mut record = json!({ "v": 1, "event": event, "arguments": [text], "fix": format!("read = [\"{text}\"]") });
         fields.into_iter().for_each(|field| record[field] = json!(text));
         record
     };
-    write_log(&world, ["denied", "effect", "call", text].map(record));
+    write_log(&world, ["denied", "effect", "label", "approval", "call", text].map(record));
     for command in ["summary", "tail", "suggest", "tail --json"] {
         let (code, said, _) = audit(&world, &format!("{command} audit.jsonl"));
         assert!(code == 0 && said.contains("forged") == (command != "suggest"), "{said}");

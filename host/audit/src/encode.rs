@@ -43,6 +43,23 @@ impl Object {
         self.string(text, limit);
     }
 
+    /// A list of texts, each cut to `limit` bytes. It starts none after `total` bytes, and returns how many it wrote.
+    pub fn texts<'a>(&mut self, name: &str, texts: impl Iterator<Item = &'a str>, limit: usize, total: usize) -> usize {
+        self.name(name);
+        self.0.push(b'[');
+        let (full, mut written) = (self.0.len() + total, 0);
+        for text in texts {
+            if self.0.len() >= full {
+                break;
+            }
+            self.0.extend((written > 0).then_some(b','));
+            self.string(text, limit);
+            written += 1;
+        }
+        self.0.push(b']');
+        written
+    }
+
     pub fn json(&mut self, name: &str, value: &Value) {
         self.name(name);
         self.value(value, self.0.len() + MAX_ARGUMENTS, MAX_DEPTH);

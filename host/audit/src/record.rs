@@ -11,6 +11,8 @@ use crate::format::VERSION;
 const MAX_NAME: usize = 256;
 /// The bytes that a target, a reason, a rule or a fix may take.
 const MAX_TEXT: usize = 4096;
+/// The bytes after which further paths are left out of `reads`.
+const MAX_READS: usize = 64 * 1024;
 /// The last second of the year 9999, after which RFC 3339 has no spelling.
 const LAST_SECOND: u64 = 253_402_300_799;
 
@@ -25,6 +27,8 @@ pub struct Record<'a> {
     pub tool: &'a Redacted,
     /// On whose behalf, in a host with tenants.
     pub tenant: Option<&'a Redacted>,
+    /// The conversation that the call belongs to.
+    pub conversation: Option<&'a Redacted>,
     /// What happened.
     pub event: Event<'a>,
 }
@@ -58,12 +62,30 @@ pub enum Event<'a> {
         /// What confines a command.
         layers: &'a [&'a str],
     },
+    /// The conversation gained a label.
+    Label {
+        /// `untrusted` or `sensitive`.
+        label: &'a str,
+        /// What was read to raise it.
+        target: &'a Redacted,
+    },
+    /// A person was asked about an effect, or answered.
+    Approval {
+        /// The approval's id.
+        id: &'a str,
+        /// What became of it.
+        decision: &'a str,
+        /// How the person was asked.
+        channel: &'a str,
+    },
     /// A call is about to be answered.
     Call {
         /// `ok`, `error`, `denied` or `limit`.
         status: &'a str,
-        /// What the caller sent.
-        arguments: &'a RedactedJson,
+        /// What the caller sent, unless the policy keeps it out of the log.
+        arguments: Option<&'a RedactedJson>,
+        /// The real paths of the files that the call opened, if the policy asks for them.
+        reads: Option<&'a [Redacted]>,
         /// How long the call took.
         duration: Duration,
         /// The digest of the component.
@@ -87,11 +109,16 @@ impl Record<'_> {
         let event = match self.event {
             Event::Denied { .. } => "denied",
             Event::Effect { .. } => "effect",
+            Event::Label { .. } => "label",
+            Event::Approval { .. } => "approval",
             Event::Call { .. } => "call",
         };
         let mut object = head(self.time, event, self.call_id, self.tool.as_str());
         if let Some(tenant) = self.tenant {
             object.text("tenant", tenant.as_str(), MAX_NAME);
+        }
+        if let Some(conversation) = self.conversation {
+            object.text("conversation", conversation.as_str(), MAX_NAME);
         }
         self.event.encode(&mut object);
         object.finish()
@@ -121,9 +148,26 @@ impl Event<'_> {
                     object.json("layers", &layers.into());
                 }
             }
-            Self::Call { status, arguments, duration, component, policy, redactions, truncated } => {
+            Self::Label { label, target } => {
+                object.text("label", label, MAX_NAME);
+                object.text("target", target.as_str(), MAX_TEXT);
+            }
+            Self::Approval { id, decision, channel } => {
+                object.text("id", id, MAX_NAME);
+                object.text("decision", decision, MAX_NAME);
+                object.text("channel", channel, MAX_NAME);
+            }
+            Self::Call { status, arguments, reads, duration, component, policy, redactions, truncated } => {
                 object.text("status", status, MAX_NAME);
-                object.json("arguments", arguments.value());
+                if let Some(arguments) = arguments {
+                    object.json("arguments", arguments.value());
+                }
+                if let Some(reads) = reads {
+                    let written = object.texts("reads", reads.iter().map(Redacted::as_str), MAX_TEXT, MAX_READS);
+                    if written < reads.len() {
+                        object.plain("reads_left_out", reads.len() - written);
+                    }
+                }
                 object.plain("duration_us", duration.as_micros());
                 object.text("component", component, MAX_NAME);
                 object.text("policy", policy, MAX_NAME);

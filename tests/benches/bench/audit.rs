@@ -30,15 +30,25 @@ fn appends(path: &Path) {
     let (status, redactions, truncated) = ("ok", 0, false);
     let event = Event::Call {
         status,
-        arguments: &arguments,
+        arguments: Some(&arguments),
+        reads: None,
         duration,
         component: digest,
         policy: digest,
         redactions,
         truncated,
     };
-    let append =
-        || log.append(&Record { time: SystemTime::now(), call_id: "1", tool: &tool, tenant: None, event }).unwrap();
+    let append = || {
+        log.append(&Record {
+            time: SystemTime::now(),
+            call_id: "1",
+            tool: &tool,
+            tenant: None,
+            conversation: None,
+            event,
+        })
+        .unwrap()
+    };
     Timing::of(20_000, append).print("append a call record");
     for threads in [1, 2, 8] {
         let started = Instant::now();
@@ -59,10 +69,17 @@ fn fill(path: &Path, records: u64) {
     let (tool, reason) = (redactor.redact("read_file"), redactor.redact("it is not granted to this tool"));
     for number in 0..records {
         let target = redactor.redact(format!("customers/{number}.csv"));
-        let event =
-            Event::Denied { capability: "workspace", target: &target, reason: &reason, grant: "files", fix: None };
+        let event = Event::Denied {
+            capability: "workspace",
+            kind: None,
+            target: &target,
+            reason: &reason,
+            grant: "files",
+            fix: None,
+        };
         let time = start + Duration::from_millis(number * 100);
-        log.append(&Record { time, call_id: "0123456789abcdef", tool: &tool, tenant: None, event }).unwrap();
+        log.append(&Record { time, call_id: "0123456789abcdef", tool: &tool, tenant: None, conversation: None, event })
+            .unwrap();
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Filter {
     pub event: Vec<String>,
     pub tool: Vec<String>,
     pub tenant: Vec<String>,
+    pub conversation: Vec<String>,
     pub capability: Vec<String>,
     pub status: Vec<String>,
     pub call_id: Vec<String>,
@@ -30,6 +31,7 @@ impl Filter {
         fits(&self.event, entry.event)
             && fits(&self.tool, entry.tool)
             && fits(&self.tenant, entry.tenant)
+            && fits(&self.conversation, entry.conversation)
             && fits(&self.capability, entry.capability)
             && fits(&self.status, entry.status)
             && fits(&self.call_id, entry.call_id)

@@ -1,5 +1,6 @@
-//! Sums up a log: calls, denials and effects by tool, tenant, capability, target and hour.
+//! Sums up a log: calls, denials and effects by tool, tenant, conversation, capability, target and hour.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -12,6 +13,9 @@ use super::filter::Filter;
 use super::reader::Reader;
 use super::tally::{Table, Tally};
 use crate::error::Error;
+
+/// How many labels or decisions are told apart, and the bytes in each. The host writes only a few short ones.
+const MAX_WORDS: usize = 32;
 
 /// What a log holds.
 #[derive(Debug, Serialize)]
@@ -34,6 +38,12 @@ pub struct Summary {
     pub tools: Table,
     /// By tenant, for records that name one.
     pub tenants: Table,
+    /// By conversation, for records that name one.
+    pub conversations: Table,
+    /// How many `label` records there were of each label.
+    pub labels: BTreeMap<String, u64>,
+    /// How many `approval` records there were of each decision.
+    pub approvals: BTreeMap<String, u64>,
     /// Denials and effects by capability.
     pub capabilities: Table,
     /// Denials by what was asked for.
@@ -53,6 +63,9 @@ struct Sums {
     statuses: Tally,
     tools: Tally,
     tenants: Tally,
+    conversations: Tally,
+    labels: BTreeMap<String, u64>,
+    approvals: BTreeMap<String, u64>,
     capabilities: Tally,
     targets: Tally,
     hours: Tally,
@@ -86,6 +99,9 @@ pub fn summarize(path: &Path, filter: &Filter, top: usize) -> Result<Summary, Er
         statuses: sums.statuses.finish(top),
         tools: sums.tools.finish(top),
         tenants: sums.tenants.finish(top),
+        conversations: sums.conversations.finish(top),
+        labels: sums.labels,
+        approvals: sums.approvals,
         capabilities: sums.capabilities.finish(top),
         targets: sums.targets.finish(top),
         hours,
@@ -100,6 +116,8 @@ impl Sums {
             "call" => Counts::CALL,
             "denied" => Counts::DENIAL,
             "effect" => Counts::EFFECT,
+            "label" => return count_word(&mut self.labels, &entry.label.text()),
+            "approval" => return count_word(&mut self.approvals, &entry.decision.text()),
             _ => return,
         };
         let (tool, tenant) = (entry.tool.text(), entry.tenant.text());
@@ -107,6 +125,10 @@ impl Sums {
         self.tools.add(&tool, counts);
         if !tenant.is_empty() {
             self.tenants.add(&tenant, counts);
+        }
+        let conversation = entry.conversation.text();
+        if !conversation.is_empty() {
+            self.conversations.add(&conversation, counts);
         }
         if counts == Counts::CALL {
             self.statuses.add(&entry.status.text(), counts);
@@ -123,4 +145,9 @@ impl Sums {
             self.bursts.add(time, &tool);
         }
     }
+}
+
+fn count_word(counts: &mut BTreeMap<String, u64>, word: &str) {
+    let fits = word.len() <= MAX_WORDS && (counts.len() < MAX_WORDS || counts.contains_key(word));
+    *counts.entry(if fits { word } else { "other" }.to_owned()).or_default() += 1;
 }

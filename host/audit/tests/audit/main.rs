@@ -35,6 +35,7 @@ fn deny(log: &Log, second: u64, tool: &str, target: &str) -> Result<(), Error> {
         call_id: "1",
         tool: &tool,
         tenant: None,
+        conversation: None,
         event,
     })
 }

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use toolmoat_audit::read::Fault;
+use toolmoat_audit::read::{Fault, Filter, summarize};
 use toolmoat_audit::{Event, Log, Record, archive_dir};
 use toolmoat_redact::Redactor;
 
@@ -48,19 +48,74 @@ fn a_record_is_one_bounded_line_whatever_a_caller_sends() {
         let (arguments, duration) = (&redactor.redact_json(value.clone()), Duration::MAX);
         let event = Event::Call {
             status: "ok",
-            arguments,
+            arguments: Some(arguments),
+            reads: None,
             duration,
             component: "",
             policy: "",
             redactions: 0,
             truncated: false,
         };
-        let line = Record { time: SystemTime::now(), call_id: "1", tool: &tool, tenant: Some(&tool), event }.to_json();
-        assert!(line.len() < 8192 && !line.contains(['\n', '\r', '\x1b', '\u{85}', '\u{2028}', '\u{202e}']), "{line}");
+        let line = Record {
+            time: SystemTime::now(),
+            call_id: "1",
+            tool: &tool,
+            tenant: Some(&tool),
+            conversation: Some(&tool),
+            event,
+        }
+        .to_json();
+        assert!(line.len() < 8500 && !line.contains(['\n', '\r', '\x1b', '\u{85}', '\u{2028}', '\u{202e}']), "{line}");
         let record: Value = line.parse().unwrap();
         assert_eq!(record["arguments"] == value, is_whole);
         assert!(record["tool"].as_str().unwrap().ends_with(" more bytes]"));
     }
+}
+
+#[test]
+fn a_call_lists_its_reads_up_to_a_limit_and_may_leave_out_its_arguments() {
+    let tool = Redactor::builtin().redact("src/main.rs");
+    for (count, is_whole) in [(0, true), (3, true), (50_000, false)] {
+        let (reads, duration) = (vec![tool.clone(); count], Duration::ZERO);
+        let (status, reads, component, policy) = ("ok", Some(&reads[..]), "", "");
+        let event = Event::Call {
+            status,
+            arguments: None,
+            reads,
+            duration,
+            component,
+            policy,
+            redactions: 0,
+            truncated: false,
+        };
+        let record =
+            Record { time: SystemTime::now(), call_id: "1", tool: &tool, tenant: None, conversation: None, event };
+        let record: Value = record.to_json().parse().unwrap();
+        let (listed, left_out) = (record["reads"].as_array().unwrap().len(), record["reads_left_out"].as_u64());
+        assert_eq!((listed + left_out.unwrap_or(0) as usize, left_out.is_none()), (count, is_whole));
+        assert_eq!(record.get("arguments"), None);
+    }
+}
+
+#[test]
+fn labels_and_approvals_are_chained_and_counted_by_conversation() {
+    let (_dir, path) = scratch();
+    let log = fill(&path, None, 1);
+    let [tool, name, target] = ["fetch", "ticket-7", "inbox/a"].map(|text| Redactor::builtin().redact(text));
+    for event in [
+        Event::Label { label: "untrusted", target: &target },
+        Event::Approval { id: "a1", decision: "approved", channel: "terminal" },
+        Event::Effect { capability: "http", target: &target, rule: &target, layers: &[] },
+    ] {
+        let (time, conversation) = (SystemTime::now(), Some(&name));
+        log.append(&Record { time, call_id: "2", tool: &tool, tenant: None, conversation, event }).unwrap();
+    }
+    assert_whole(&path, 4);
+    let filter = Filter { conversation: vec!["ticket-7".into()], ..Filter::default() };
+    let summary = json!(summarize(&path, &filter, 5).unwrap());
+    assert_eq!([&summary["labels"], &summary["approvals"]], [&json!({ "untrusted": 1 }), &json!({ "approved": 1 })]);
+    let row = json!({ "name": "ticket-7", "calls": 0, "denials": 0, "effects": 1 });
+    assert_eq!((&summary["records"], &summary["conversations"]["rows"]), (&json!(3), &json!([row])));
 }
 
 #[test]

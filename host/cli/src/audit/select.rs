@@ -14,7 +14,7 @@ pub struct Select {
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<SystemTime>,
     /// Only records of this event
-    #[arg(long, value_parser = ["call", "denied", "effect", "recovered"])]
+    #[arg(long, value_parser = ["call", "denied", "effect", "label", "approval", "recovered"])]
     event: Vec<String>,
     /// Only records of this tool
     #[arg(long, value_name = "NAME")]
@@ -22,6 +22,9 @@ pub struct Select {
     /// Only records of this tenant
     #[arg(long, value_name = "ID")]
     tenant: Vec<String>,
+    /// Only records of this conversation
+    #[arg(long, value_name = "NAME")]
+    conversation: Vec<String>,
     /// Only denials and effects of this capability
     #[arg(long, value_parser = ["workspace", "command", "http", "socket"])]
     capability: Vec<String>,
@@ -34,8 +37,8 @@ pub struct Select {
 }
 
 impl From<Select> for Filter {
-    fn from(Select { since, until, event, tool, tenant, capability, status, call_id }: Select) -> Self {
-        Self { since, until, event, tool, tenant, capability, status, call_id }
+    fn from(Select { since, until, event, tool, tenant, conversation, capability, status, call_id }: Select) -> Self {
+        Self { since, until, event, tool, tenant, conversation, capability, status, call_id }
     }
 }
 

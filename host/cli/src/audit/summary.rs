@@ -1,5 +1,7 @@
 //! `toolmoat audit summary`: calls and denials in tables, and bursts of denials.
 
+use std::collections::BTreeMap;
+
 use toolmoat_audit::read::{self, BURST_DENIALS, BURST_WINDOW, Counts, Row, Summary, Table};
 
 use super::display::{shown, warn_of_unreadable};
@@ -11,7 +13,7 @@ use crate::{Exit, Failure, Global};
 /// How many of the latest hours the text shows. JSON has them all.
 const HOURS: usize = 48;
 
-/// Count calls and denials by tool, capability, target and hour, and pick out bursts of denials
+/// Count calls and denials by tool, conversation, capability, target and hour, and pick out bursts of denials
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   toolmoat audit summary --since 24h
@@ -51,6 +53,9 @@ fn print(summary: &Summary, top: usize) -> Result<(), Failure> {
     table("status", &summary.statuses, &[CALLS])?;
     table("tool", &summary.tools, &[CALLS, DENIALS, EFFECTS])?;
     table("tenant", &summary.tenants, &[CALLS, DENIALS, EFFECTS])?;
+    table("conversation", &summary.conversations, &[CALLS, DENIALS, EFFECTS])?;
+    words("label raised", &summary.labels)?;
+    words("approval", &summary.approvals)?;
     table("capability", &summary.capabilities, &[DENIALS, EFFECTS])?;
     table("denied target", &summary.targets, &[DENIALS])?;
     let earlier = summary.hours.rows.len().saturating_sub(HOURS.max(top));
@@ -88,6 +93,13 @@ fn table(title: &str, table: &Table, columns: &[Column]) -> Result<(), Failure> 
         output::line(format!("{}  (all others{caveat})", numbers(&table.other, columns)))?;
     }
     Ok(())
+}
+
+fn words(title: &str, counts: &BTreeMap<String, u64>) -> Result<(), Failure> {
+    if !counts.is_empty() {
+        output::line(output::paint(BOLD, format!("\n{:>10}  {title}", "records")))?;
+    }
+    counts.iter().try_for_each(|(word, count)| output::line(format!(" {count:>9}  {}", shown(word))))
 }
 
 /// The name comes last, so that no name can shift a number.

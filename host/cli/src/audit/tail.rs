@@ -91,11 +91,14 @@ fn push_json(line: &str, text: &mut String) {
 
 fn push_text(entry: &Entry<'_>, text: &mut String) {
     let show = |field: Field<'_>| shown(&field.text());
-    let asked = || format!("{} \"{}\"", show(entry.capability), show(entry.target).replace('"', "\\\""));
+    let target = || format!("\"{}\"", show(entry.target).replace('"', "\\\""));
+    let asked = || format!("{} {}", show(entry.capability), target());
     let event = show(entry.event);
     let (style, detail) = match event.as_str() {
         "denied" => (BAD, format!("{}: {}", asked(), show(entry.reason))),
         "effect" => (WARN, format!("{} under {}", asked(), show(entry.rule))),
+        "label" => (WARN, format!("{} after {}", show(entry.label), target())),
+        "approval" => (WARN, format!("{} {} via {}", show(entry.id), show(entry.decision), show(entry.channel))),
         "call" => {
             let took = entry.duration_us.number().map(|micros| format!(" in {:?}", Duration::from_micros(micros)));
             (DIM, format!("{}{} {}", show(entry.status), took.unwrap_or_default(), shown(entry.arguments.json())))
@@ -105,5 +108,8 @@ fn push_text(entry: &Entry<'_>, text: &mut String) {
     };
     let tenant = Some(show(entry.tenant)).filter(|tenant| !tenant.is_empty()).map(|tenant| tenant + "/");
     let (time, call, tool) = (show(entry.time), show(entry.call_id), tenant.unwrap_or_default() + &show(entry.tool));
+    // Calls that name no conversation are in `default`, which would be noise on every line.
+    let conversation = Some(show(entry.conversation)).filter(|name| !matches!(name.as_str(), "" | "default"));
+    let tool = tool + &conversation.map(|name| format!(" [{name}]")).unwrap_or_default();
     _ = writeln!(text, "{time}  {call}  {}  {tool}  {detail}", output::paint(style, format!("{event:<6}")));
 }

@@ -158,7 +158,8 @@ impl Gate {
     pub(crate) fn record_call(&self, outcome: &Outcome, arguments: Value, component: &str) -> Result<(), Abort> {
         self.recorder.write(Event::Call {
             status: outcome.status.as_str(),
-            arguments: &self.context.redactor().through_escapes().redact_json(arguments),
+            arguments: Some(&self.context.redactor().through_escapes().redact_json(arguments)),
+            reads: None,
             duration: self.context.clock().elapsed(),
             component,
             policy: &self.recorder.principal.policy_digest,

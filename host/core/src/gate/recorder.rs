@@ -39,7 +39,7 @@ impl Recorder {
     /// Writes one record. A failure aborts the call.
     pub(super) fn write(&self, event: Event<'_>) -> Result<(), Abort> {
         let (call_id, tenant) = (self.context.id(), self.principal.tenant.as_ref());
-        let record = Record { time: ambient::now(), call_id, tool: &self.tool, tenant, event };
+        let record = Record { time: ambient::now(), call_id, tool: &self.tool, tenant, conversation: None, event };
         self.principal.audit.write(&record).map_err(|cause| {
             tracing::error!(parent: &self.span, "{cause}");
             self.context.hint(cause.to_string());
