@@ -193,6 +193,7 @@ fn default_name(source: &Source) -> Result<String, Failure> {
         Source::Builtin(which) => which.as_str().to_owned(),
         Source::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
         Source::Oci(reference) => registry::parse(reference)?.repository().rsplit('/').take(1).collect(),
+        Source::Server | Source::Functions => String::new(),
     };
     let words: Vec<_> =
         stem.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|it| !it.is_empty()).collect();
@@ -205,6 +206,7 @@ fn lines(args: &Args, source: &Source, dir: &Path) -> Result<Vec<String>, Failur
         Source::Builtin(which) => format!("builtin:{}", which.as_str()),
         Source::File(path) => table::path(path, dir)?,
         Source::Oci(reference) => format!("{SCHEME}{reference}"),
+        Source::Server | Source::Functions => return Err(Failure::usage(format!("{source} is not a component"))),
     };
     let key = args.signed_by.as_deref().map(|key| table::path(key, dir)).transpose()?;
     let values = [

@@ -83,7 +83,7 @@ impl Capabilities {
 
     /// The handles of each table of `policy`, in its order.
     pub fn open(&self, policy: &Policy, owner: &Owner<'_>) -> Result<Vec<ToolHandles>, Error> {
-        let workspace = Arc::new(Workspace::open(owner.root, &policy.workspace, owner.host_paths)?);
+        let workspace = Arc::new(Workspace::open(owner.root, &policy.workspace, owner.host_paths)?.with_labels(policy));
         let open = |config: &Arc<ToolConfig>| {
             // A tenant's table may have any name, so its state is kept under that of the host's table.
             let above = owner.host_policy.and_then(|policy| {

@@ -62,6 +62,12 @@ pub enum DenialKind {
     CredentialInRequest,
     /// The command cannot be confined on this machine as its rule requires.
     Unenforceable,
+    /// The flow rules hold the request after what the conversation has read, and the policy says to deny it.
+    Held,
+    /// A person has to approve the request, and has not answered yet.
+    ApprovalPending,
+    /// A person was asked, and did not approve.
+    ApprovalRejected,
 }
 
 impl DenialKind {
@@ -80,6 +86,9 @@ impl DenialKind {
             Self::InsecureTransport => "insecure_transport",
             Self::CredentialInRequest => "credential_in_request",
             Self::Unenforceable => "unenforceable",
+            Self::Held => "held",
+            Self::ApprovalPending => "approval_pending",
+            Self::ApprovalRejected => "approval_rejected",
         }
     }
 }

@@ -3,25 +3,31 @@
 //! Values go in and values come out: nothing here opens a file, reads the clock or the environment, or resolves a
 //! name. This crate is a part of `toolmoat` and makes no compatibility promise of its own.
 
+mod bind;
 pub mod check;
 pub mod command;
 mod denial;
 mod diff;
 pub mod explain;
+pub mod flow;
 pub mod http;
 mod known;
+mod label;
 mod limits;
 mod load;
 mod model;
 mod probe;
+mod terms;
 pub mod testing;
+mod variable;
 pub mod workspace;
 
 pub use denial::{Capability, Denial, DenialKind, quote};
 pub use diff::{Change, Diff, MAX_STEPS, diff, exceeds};
 pub use limits::{Limits, format_size};
 pub use load::{LoadError, MAX_BYTES, MAX_ITEMS, MAX_STRING, MAX_TOOLS, Origin, VERSION, decode};
-pub use model::{Audit, Builtin, Policy, Redact, Secret, Source, ToolConfig};
+pub use model::{Audit, Builtin, CallRule, Policy, Redact, Secret, Source, ToolConfig};
+pub use variable::{MAX_VAR_VALUE, MAX_VARS, Vars, check_var};
 pub use workspace::HostPaths;
 
 /// The JSON Schema of the policy file, for editors.

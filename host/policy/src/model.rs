@@ -5,9 +5,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::label::Labels;
 use crate::limits::Limits;
 use crate::probe::Test;
-use crate::workspace::{self, HostPaths};
+use crate::terms::{Handling, Terms};
+use crate::workspace::{self, Access, HostPaths, PathGrant, Pattern};
 use crate::{command, http};
 
 /// Everything that an operator grants.
@@ -19,6 +21,10 @@ pub struct Policy {
     pub ceiling: Option<PathBuf>,
     /// `[workspace]`
     pub workspace: workspace::Settings,
+    /// `vars` under `[conversation]`.
+    pub vars: Vec<String>,
+    /// `[flow]`. With none, labels hold nothing back.
+    pub flow: Option<FlowSettings>,
     /// `[limits]`, over the defaults.
     pub limits: Limits,
     /// `[audit]`
@@ -47,10 +53,8 @@ impl Policy {
     }
 
     /// Every place that some tool, or some command of one, is granted for `access`.
-    pub fn places(&self, access: workspace::Access) -> impl Iterator<Item = &workspace::PathGrant> {
-        self.tools.iter().flat_map(move |entry| {
-            entry.paths.places(access).chain(entry.commands.rules.iter().flat_map(|rule| &rule.write))
-        })
+    pub fn places(&self, access: Access) -> impl Iterator<Item = &PathGrant> {
+        self.tools.iter().flat_map(move |tool| tool.places(access))
     }
 
     /// The files that hold secrets, which the host hides.
@@ -65,7 +69,7 @@ impl Policy {
     pub fn trusted_files(&self) -> impl Iterator<Item = &Path> {
         let components = self.tools.iter().filter_map(|entry| match &entry.component {
             Source::File(path) => Some(path),
-            Source::Builtin(_) | Source::Oci(_) => None,
+            Source::Builtin(_) | Source::Oci(_) | Source::Server | Source::Functions => None,
         });
         let keys = self.tools.iter().filter_map(|entry| entry.signed_by.as_ref());
         self.ceiling.iter().chain(&self.network.ca).chain(components).chain(keys).map(PathBuf::as_path)
@@ -81,13 +85,9 @@ impl Policy {
             Secret::File(path) => Some(path),
             Secret::Env(_) => None,
         });
-        let of_tools = copy.tools.iter_mut().map(Arc::make_mut).flat_map(|entry| {
-            let component = if let Source::File(path) = &mut entry.component { Some(path) } else { None };
-            let uses = entry.commands.rules.iter_mut().flat_map(|rule| &mut rule.uses);
-            uses.chain(component).chain(&mut entry.signed_by)
-        });
+        copy.tools.iter_mut().for_each(|tool| Arc::make_mut(tool).follow_links(&real));
         let single = [&mut copy.workspace.root, &mut copy.ceiling, &mut copy.audit.path, &mut copy.network.ca];
-        for path in single.into_iter().flatten().chain([&mut copy.dir]).chain(files).chain(of_tools) {
+        for path in single.into_iter().flatten().chain([&mut copy.dir]).chain(files) {
             *path = real(path);
         }
         copy
@@ -105,12 +105,48 @@ impl HostPaths {
 }
 
 /// Where calls are recorded.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Audit {
     /// The log. None is the default file under the user's state directory.
     pub path: Option<PathBuf>,
     /// The size in bytes at which a new file is started.
     pub rotate: Option<u64>,
+    /// A call's record lists the files that it opened.
+    pub reads: bool,
+    /// A call's record holds its arguments.
+    pub arguments: bool,
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self { path: None, rotate: None, reads: false, arguments: true }
+    }
+}
+
+/// The `[flow]` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FlowSettings {
+    /// The sensitive files. None is every file.
+    pub sensitive: Option<Vec<Pattern>>,
+    /// The untrusted files. None is whatever any tool may write.
+    pub untrusted: Option<Vec<Pattern>>,
+    /// The labels that a conversation begins with.
+    pub start: Labels,
+    /// The hosts that a link in an outgoing text may name.
+    pub links: Vec<http::Hosts>,
+    /// What happens to a held request whose rule does not say: never [`Handling::Allow`].
+    pub otherwise: Handling,
+}
+
+/// One entry of `calls`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallRule {
+    /// The tool's own name, with no prefix.
+    pub name: String,
+    /// How the flow rules treat it.
+    pub terms: Terms,
+    /// How often it may be called.
+    pub rate: Option<http::Rate>,
 }
 
 /// What is redacted beside the built-in shapes.
@@ -161,6 +197,13 @@ pub struct ToolConfig {
     pub commands: command::Grant,
     /// `http`.
     pub http: http::Grant,
+    /// The command that starts it, exactly when `component` is [`Source::Server`]. The table's `env` is in this rule,
+    /// and the rule's `http` is in the table's.
+    pub server: Option<command::Rule>,
+    /// `calls`, which only a server and functions have.
+    pub calls: Vec<CallRule>,
+    /// The table as it was written, if it has a variable. The other fields leave out whatever has one.
+    pub template: Option<Arc<ToolConfig>>,
 }
 
 impl ToolConfig {
@@ -177,11 +220,51 @@ impl ToolConfig {
             paths: workspace::Grant::default(),
             commands: command::Grant::default(),
             http: http::Grant::default(),
+            server: None,
+            calls: Vec::new(),
+            template: None,
         }
+    }
+
+    /// The entry of `calls` for the tool whose own name is `name`.
+    pub fn call(&self, name: &str) -> Option<&CallRule> {
+        self.calls.iter().find(|call| call.name == name)
+    }
+
+    /// How the flow rules treat a call of the server's tool or the function `name`.
+    pub fn call_terms(&self, name: &str) -> &Terms {
+        self.call(name).map_or(Terms::DEFAULT, |call| &call.terms)
+    }
+
+    /// The labels that the result of the server's tool or the function `name` brings.
+    pub fn call_brings(&self, name: &str) -> Labels {
+        self.call_terms(name).labels.unwrap_or(Labels::BOTH)
+    }
+
+    /// The rules of `commands`, and the server's.
+    pub fn command_rules(&self) -> impl Iterator<Item = &command::Rule> + Clone {
+        self.commands.rules.iter().chain(&self.server)
+    }
+
+    /// The rules of `http`, and those of its commands.
+    pub fn http_rules(&self) -> impl Iterator<Item = &http::Rule> + Clone {
+        self.http.rules.iter().chain(self.command_rules().flat_map(|rule| &rule.http.rules))
+    }
+
+    /// Every path that it, or some command of it, is granted for `access`.
+    pub fn places(&self, access: Access) -> impl Iterator<Item = &PathGrant> {
+        self.paths.places(access).chain(self.command_rules().flat_map(|rule| &rule.write))
+    }
+
+    fn follow_links(&mut self, real: &dyn Fn(&Path) -> PathBuf) {
+        let component = if let Source::File(path) = &mut self.component { Some(path) } else { None };
+        let uses = self.commands.rules.iter_mut().chain(&mut self.server).flat_map(|rule| &mut rule.uses);
+        uses.chain(component).chain(&mut self.signed_by).for_each(|path| *path = real(path));
+        self.template.iter_mut().for_each(|template| Arc::make_mut(template).follow_links(real));
     }
 }
 
-/// Where a component comes from.
+/// Where a table's tools come from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     /// It is embedded in the host.
@@ -190,6 +273,10 @@ pub enum Source {
     File(PathBuf),
     /// A registry reference, without the leading `oci://`.
     Oci(String),
+    /// There is no component: the tools are those of the MCP server that [`ToolConfig::server`] starts.
+    Server,
+    /// There is no component: the tools are functions that the embedder registers.
+    Functions,
 }
 
 impl fmt::Display for Source {
@@ -198,6 +285,8 @@ impl fmt::Display for Source {
             Self::Builtin(builtin) => write!(f, "builtin:{}", builtin.as_str()),
             Self::File(path) => write!(f, "{}", path.display()),
             Self::Oci(reference) => write!(f, "oci://{reference}"),
+            Self::Server => f.write_str("an MCP server"),
+            Self::Functions => f.write_str("the embedder's functions"),
         }
     }
 }

@@ -41,6 +41,10 @@ impl<'a> VerifiedLoader<'a> {
             Source::Builtin(which) => return Component::load(Binary::builtin(*which), self.cache),
             Source::File(path) => self.file(config, path, signer)?,
             Source::Oci(reference) => self.pulled(config, reference, signer)?,
+            Source::Server | Source::Functions => {
+                let message = format!("[tools.{}] is {}, not a component", config.name, config.component);
+                return Err(Error::new(ErrorKind::Policy, message));
+            }
         };
         let component = Component::load(binary, self.cache)?;
         if let Some((pins, pin)) = self.pins.as_ref().zip(pin)

@@ -103,7 +103,7 @@ impl Exchange {
             .as_ref()
             .and_then(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
         let rules = [permit.rule()].into_iter().chain(above);
-        let rates: Vec<_> = rules.filter_map(|rule| rule.rate.map(|rate| (rule.to_string(), rate))).collect();
+        let rates: Vec<_> = rules.filter_map(|rule| rule.rate.map(|rate| (rule.rate_key(), rate))).collect();
         if rates.is_empty() {
             return Ok(());
         }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::FileType;
 use toolmoat_policy::HostPaths;
+use toolmoat_policy::flow::FileLabels;
 use toolmoat_policy::workspace::{Rules, Settings};
 
 use super::beneath::{self, LIST, type_of_entry};
@@ -33,7 +34,33 @@ pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) ->
         };
         list.extend(ambient::symlink_aliases(&real_root.join(link)).into_iter().filter(|target| target != real_root));
     }
-    Rules::new(settings, &wider)
+    let mut wider = Rules::new(settings, &wider);
+    if !settings.ask.is_empty() {
+        let links = links_in(root, "").into_iter().filter(|link| rules.asks(link, true));
+        for named in links.chain(rules.named_by_ask()) {
+            targets(real_root, &named).iter().for_each(|target| wider.also_ask(target));
+        }
+    }
+    wider
+}
+
+/// `labels`, extended to the targets of the labelled links in the root and of those that a pattern spells out.
+pub(super) fn labels(root: &File, real_root: &Path, labels: FileLabels) -> FileLabels {
+    let mut wider = labels.clone();
+    for link in links_in(root, "") {
+        targets(real_root, &link).iter().for_each(|target| wider.alias(labels.of(&link, true), target));
+    }
+    for (named, label) in labels.named_paths() {
+        targets(real_root, &named).iter().for_each(|target| wider.alias(label.into(), target));
+    }
+    wider
+}
+
+/// The other paths from the root by which `path` is reached, if there is a link on its way.
+fn targets(real_root: &Path, path: &Path) -> Vec<PathBuf> {
+    let aliases = ambient::symlink_aliases(&real_root.join(path));
+    let inside = aliases.iter().filter_map(|alias| alias.strip_prefix(real_root).ok());
+    inside.filter(|alias| *alias != path).map(Path::to_owned).collect()
 }
 
 fn links_in(root: &File, place: &str) -> Vec<PathBuf> {

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
-use toolmoat_policy::HostPaths;
+use toolmoat_policy::flow::FileLabels;
 use toolmoat_policy::workspace::{Rules, Settings};
+use toolmoat_policy::{HostPaths, Policy};
 
 use super::{aliases, beneath, path};
 use crate::ambient;
@@ -20,6 +21,7 @@ pub struct Workspace {
     real_path: PathBuf,
     root_paths: Vec<String>,
     pub(super) rules: Arc<Rules>,
+    labels: Option<FileLabels>,
 }
 
 impl Workspace {
@@ -39,7 +41,19 @@ impl Workspace {
         root_paths.dedup();
         let settings = Settings { root: Some(real_path.clone()), ..settings.clone() };
         let rules = Arc::new(aliases::rules(&root, &settings, host_paths));
-        Ok(Self { root, real_path, root_paths, rules })
+        Ok(Self { root, real_path, root_paths, rules, labels: None })
+    }
+
+    /// Adds the labels that `policy` gives to files.
+    #[must_use]
+    pub fn with_labels(self, policy: &Policy) -> Self {
+        let labels = FileLabels::new(policy).map(|labels| aliases::labels(&self.root, &self.real_path, labels));
+        Self { labels, ..self }
+    }
+
+    /// The labels that reading here brings, if the policy has `[flow]`.
+    pub fn labels(&self) -> Option<&FileLabels> {
+        self.labels.as_ref()
     }
 
     pub(crate) fn root(&self) -> &File {

@@ -54,6 +54,8 @@ pub fn mark(rules: &Rules, path: &Path, kind: EntryKind) -> Mark {
     } else {
         Protection::None
     };
+    // A running command cannot wait for a person, so it changes nothing that needs approval.
+    let protection = if rules.asks(path, is_dir) { Protection::Firm } else { protection };
     Mark { hidden: rules.is_hidden(path, is_dir), protection }
 }
 

@@ -2,7 +2,7 @@
 
 mod decide;
 mod hint;
-mod mark;
+pub(crate) mod mark;
 mod reach;
 pub(crate) mod rule;
 #[cfg(test)]

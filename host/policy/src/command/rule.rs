@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::denial::quote;
+use crate::http;
 use crate::workspace::PathGrant;
 
 /// One tool's `commands` list.
@@ -33,6 +34,14 @@ pub struct Rule {
     pub timeout: Option<Duration>,
     /// It runs without the kernel's confinement, with all the access of the host's user.
     pub unconfined: bool,
+    /// A person approves every use.
+    pub ask: bool,
+    /// What it may request through the host's proxy.
+    pub http: http::Grant,
+    /// Its private `HOME` lasts between commands.
+    pub keep_home: bool,
+    /// It may be started as a job.
+    pub background: bool,
 }
 
 impl Rule {

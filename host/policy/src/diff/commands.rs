@@ -46,7 +46,20 @@ fn in_full(pair: Pair<'_>, old: &ToolConfig, rule: &Rule) -> String {
 /// What a command gets under `after` and not under `before`, which is a rule of `old`.
 fn extras(pair: Pair<'_>, old: &ToolConfig, before: &Rule, after: &Rule) -> Vec<String> {
     // The first two have already chosen the rule, and `Reach` reads `write`.
-    let Rule { words: _, exact: _, subprocesses, uses, write: _, env, timeout, unconfined } = after;
+    let Rule {
+        words: _,
+        exact: _,
+        subprocesses,
+        uses,
+        write: _,
+        env,
+        timeout,
+        unconfined,
+        ask: _,
+        http: _,
+        keep_home: _,
+        background: _,
+    } = after;
     let changed = env.iter().filter(|variable| before.env.binary_search(variable).is_err());
     let mut extras: Vec<_> = changed.map(|(name, _)| format!("with another value in {name}")).collect();
     if let Some(timeout) = timeout.filter(|_| *timeout > before.timeout) {

@@ -156,6 +156,8 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
         methods: _,
         private: _,
         rate: _,
+        terms: _,
+        template: _,
         headers,
         allow_credentials,
         secrets_over_http,

@@ -44,8 +44,21 @@ pub fn exceeds(ceiling: &Policy, policy: &Policy) -> Vec<Change> {
 
 fn compare(old: &Policy, new: &Policy, purpose: Purpose) -> Vec<Change> {
     // The directory counts through the root, and tests grant nothing.
-    let Policy { dir: _, tests: _, ceiling, workspace, limits, audit, secrets, redact, network, tools } = new;
-    let workspace::Settings { root: _, hide, protect } = workspace;
+    let Policy {
+        dir: _,
+        tests: _,
+        ceiling,
+        workspace,
+        limits,
+        audit,
+        secrets,
+        redact,
+        network,
+        tools,
+        vars: _,
+        flow: _,
+    } = new;
+    let workspace::Settings { root: _, hide, protect, ask: _ } = workspace;
     let mut report = Report::new(purpose);
     let pair = Pair { old, new, shift: root(old, new, &mut report) };
     tools::all(pair, tools, &mut report);
@@ -107,7 +120,7 @@ fn redaction(old: &Redact, new: &Redact, report: &mut Report) {
 
 fn audit_log(old: &Audit, new: &Audit, report: &mut Report) {
     // Rotation starts new files and removes no record.
-    let Audit { path, rotate: _ } = new;
+    let Audit { path, rotate: _, reads: _, arguments: _ } = new;
     if *path != old.path {
         let show =
             |audit: &Audit| audit.path.as_ref().map_or("the default file".to_owned(), |path| format!("{path:?}"));

@@ -53,7 +53,21 @@ fn added(pair: Pair<'_>, new: &ToolConfig, report: &mut Report) {
 }
 
 fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report) {
-    let ToolConfig { name, component, signed_by, only, prefix, env, limits: own_limits, paths, commands, http } = new;
+    let ToolConfig {
+        name,
+        component,
+        signed_by,
+        only,
+        prefix,
+        env,
+        limits: own_limits,
+        paths,
+        commands,
+        http,
+        server: _,
+        calls: _,
+        template: _,
+    } = new;
     let key = |key: &str| format!("tools.{name}.{key}");
     if *component != old.component {
         let summary = format!("{component} takes the place of {}", old.component);

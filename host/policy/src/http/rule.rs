@@ -7,8 +7,11 @@ use std::time::Duration;
 use percent_encoding::{percent_decode, percent_decode_str};
 use url::{Host, Url};
 
+use crate::label::Labels;
+use crate::terms::Terms;
+
 /// One tool's `http` list.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Grant {
     /// In the file's order, which decides nothing.
     pub rules: Vec<Rule>,
@@ -32,10 +35,12 @@ impl Grant {
     }
 
     /// The index of the rule that applies: of those that cover the request, the one with the narrowest host, and then
-    /// the longest path. A tie is settled by the rules' contents, so that their order never matters.
+    /// the longest path. A tie goes to `ask` and then by contents, so that their order never matters.
     pub fn rule_for(&self, method: &str, url: &Url) -> Option<usize> {
         let covering = self.rules.iter().enumerate().filter(|(_, rule)| rule.covers(method, url));
-        covering.max_by_key(|(_, rule)| (rule.hosts.narrowness(), rule.path.len(), *rule)).map(|(index, _)| index)
+        covering
+            .max_by_key(|(_, rule)| (rule.hosts.narrowness(), rule.path.len(), rule.terms.ask, *rule))
+            .map(|(index, _)| index)
     }
 }
 
@@ -62,6 +67,10 @@ pub struct Rule {
     pub secrets_over_http: bool,
     /// How often it may be used.
     pub rate: Option<Rate>,
+    /// How the flow rules treat it.
+    pub terms: Terms,
+    /// The rule as it was written, if a conversation's variables have been put into its path.
+    pub template: Option<String>,
 }
 
 /// The hosts that a rule covers. Names are in lower-case ASCII, with no final dot.
@@ -119,6 +128,17 @@ impl Rule {
         self.path.is_empty() || (self.path.iter().all(same) && !is_ambiguous(path))
     }
 
+    /// The labels that its responses bring.
+    pub fn brings(&self) -> Labels {
+        let is_inner = self.private || self.secrets().next().is_some();
+        self.terms.labels.unwrap_or(if is_inner { Labels::BOTH } else { Labels::UNTRUSTED })
+    }
+
+    /// The name under which its `rate` is counted, which is the same for every conversation.
+    pub fn rate_key(&self) -> String {
+        self.template.clone().unwrap_or_else(|| self.to_string())
+    }
+
     /// `http` or `https`.
     pub fn scheme(&self) -> &'static str {
         if self.tls { "https" } else { "http" }
@@ -168,6 +188,14 @@ impl Hosts {
             Self::Name(own) => name == Some(own),
             Self::Address(own) => ip(host) == Some(*own),
         }
+    }
+
+    pub(crate) fn covers_owned(&self, host: &Host) -> bool {
+        self.covers(&match host {
+            Host::Domain(name) => Host::Domain(name.as_str()),
+            Host::Ipv4(address) => Host::Ipv4(*address),
+            Host::Ipv6(address) => Host::Ipv6(*address),
+        })
     }
 
     /// Of two patterns that cover one host, the one that covers fewer has the greater value.

@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use super::error::LoadError;
+use super::http::{self, Secrets};
 use super::node::Node;
-use super::{keys, workspace};
+use super::{keys, variables, workspace};
 use crate::command::rule::{Rule, is_variable};
 use crate::limits::{MAX_TIME, Unit};
 
-pub(super) fn rule(node: Node<'_>) -> Result<Rule, LoadError> {
+pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError> {
     if !node.is_table() {
         return Ok(Rule { words: words(node)?, ..Rule::default() });
     }
     let table = node.table(keys::COMMAND)?;
-    Ok(Rule {
+    let rule = Rule {
         words: words(table.need("run", r#""git status""#)?)?,
         exact: table.flag("exact")?,
         subprocesses: table.flag("subprocesses")?,
@@ -22,7 +23,15 @@ pub(super) fn rule(node: Node<'_>) -> Result<Rule, LoadError> {
         env: table.env(|node| node.with_home(node.string()?))?,
         timeout: table.optional("timeout", |node| node.amount(Unit::Time, MAX_TIME).map(Duration::from_millis))?,
         unconfined: table.flag("unconfined")?,
-    })
+        ask: table.flag("ask")?,
+        http: crate::http::Grant { rules: table.list("http", |node| http::rule(node, secrets))? },
+        keep_home: table.flag("keep_home")?,
+        background: table.flag("background")?,
+    };
+    if let Some(node) = table.get("http").filter(|_| rule.unconfined && !rule.http.rules.is_empty()) {
+        return Err(node.error("an unconfined command has the whole network", "remove `http` or `unconfined`"));
+    }
+    Ok(rule)
 }
 
 /// A command line, written as a list of words or as one string.
@@ -32,6 +41,7 @@ pub(super) fn words(node: Node<'_>) -> Result<Vec<String>, LoadError> {
     } else {
         split(node.word()?).map_err(|(message, hint)| node.error(message, hint))?
     };
+    words.iter().try_for_each(|word| variables::refuse(node, word))?;
     let Some(program) = words.first_mut().filter(|program| !program.is_empty()) else {
         return Err(node.error("this command names no program", r#"write it as in "git status""#));
     };

@@ -9,7 +9,7 @@ use super::error::LoadError;
 use super::file::{MAX_TOOLS, Origin, VERSION};
 use super::node::{Node, Table};
 use super::syntax::syntax_error;
-use super::{decode, http, keys, test, tool, workspace};
+use super::{decode, flow, http, keys, test, tool, variables, workspace};
 use crate::limits::{Limits, MAX_SIZE, Unit};
 use crate::model::{Audit, Policy, Redact, Secret};
 
@@ -22,16 +22,17 @@ impl Policy {
         let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let table = DeTable::parse(&text).map_err(|error| syntax_error(&error, &text, &origin.name))?;
         let document = Spanned::new(0..0, DeValue::Table(table.into_inner()));
-        let root = Node { text: &text, origin, key: "", value: &document };
+        let root = Node { text: &text, origin, vars: &[], key: "", value: &document };
         // The version comes first, since a newer file is expected to have keys that are unknown here.
         if let Some(value) = document.get_ref().get("version") {
             check_version(Node { key: "version", value, ..root })?;
         }
-        policy(&root.table(keys::TOP)?, origin)
+        let vars = root.table(keys::TOP)?.optional("conversation", variables::declared)?.unwrap_or_default();
+        policy(&Node { vars: &vars, ..root }.table(keys::TOP)?, origin, &vars)
     }
 }
 
-fn policy(top: &Table<'_>, origin: &Origin) -> Result<Policy, LoadError> {
+fn policy(top: &Table<'_>, origin: &Origin, vars: &[String]) -> Result<Policy, LoadError> {
     top.need("version", "1").map_err(|error| error.hint("start the file with `version = 1`"))?;
     let limits = top.limits(Limits::default())?;
     let secrets = top.map("secrets", secret)?.into_iter().collect();
@@ -43,6 +44,8 @@ fn policy(top: &Table<'_>, origin: &Origin) -> Result<Policy, LoadError> {
         dir: origin.dir.clone(),
         ceiling: top.optional("ceiling", Node::path)?,
         workspace: top.optional("workspace", workspace::settings)?.unwrap_or_default(),
+        vars: vars.to_vec(),
+        flow: top.optional("flow", flow::flow)?,
         limits,
         audit: top.optional("audit", audit)?.unwrap_or_default(),
         network: top.optional("network", |node| http::network(node, &secrets))?.unwrap_or_default(),
@@ -85,7 +88,8 @@ fn secret(node: Node<'_>) -> Result<(String, Secret), LoadError> {
 fn audit(node: Node<'_>) -> Result<Audit, LoadError> {
     let table = node.table(keys::AUDIT)?;
     let rotate = table.optional("rotate", |node| node.amount(Unit::Size, MAX_SIZE))?;
-    Ok(Audit { path: table.optional("path", Node::path)?, rotate })
+    let arguments = table.get("arguments").is_none() || table.flag("arguments")?;
+    Ok(Audit { path: table.optional("path", Node::path)?, rotate, reads: table.flag("reads")?, arguments })
 }
 
 fn redact(node: Node<'_>) -> Result<Redact, LoadError> {

@@ -7,13 +7,14 @@ use std::time::Duration;
 use url::{Host, Url};
 
 use super::error::{LoadError, nearest};
-use super::keys;
 use super::node::Node;
+use super::{keys, terms, variables};
 use crate::http::rule::is_ambiguous;
 use crate::http::syntax::{STAND_IN, hosts, is_method};
 use crate::http::{Header, Hosts, Network, Part, Rate, Rule, is_localhost, is_reserved_header};
 use crate::limits::MAX_TIME;
 use crate::model::Secret;
+use crate::terms::Terms;
 
 /// The values of `[secrets]`, by name.
 pub(super) type Secrets = BTreeMap<String, Secret>;
@@ -25,7 +26,7 @@ pub(super) fn network(node: Node<'_>, secrets: &Secrets) -> Result<Network, Load
         proxy: table.optional("proxy", proxy)?,
         proxy_authorization: table.optional("proxy_authorization", authorization)?,
         proxy_resolves: table.flag("proxy_resolves")?,
-        no_proxy: table.optional("no_proxy", |node| node.list(exempt))?.unwrap_or_default(),
+        no_proxy: table.optional("no_proxy", |node| node.list(host))?.unwrap_or_default(),
         ca: table.optional("ca", Node::path)?,
     };
     if network.proxy.is_none() && (network.proxy_resolves || network.proxy_authorization.is_some()) {
@@ -46,8 +47,8 @@ fn proxy(node: Node<'_>) -> Result<Url, LoadError> {
     Ok(url)
 }
 
-/// One entry of `no_proxy`.
-fn exempt(node: Node<'_>) -> Result<Hosts, LoadError> {
+/// One entry of `no_proxy` or `links`.
+pub(super) fn host(node: Node<'_>) -> Result<Hosts, LoadError> {
     let text = node.word()?;
     if let Ok(address) = text.parse::<IpAddr>() {
         return Ok(Hosts::Address(address.to_canonical()));
@@ -73,6 +74,7 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         allow_credentials: table.flag("allow_credentials")?,
         secrets_over_http: table.flag("secrets_over_http")?,
         rate: table.optional("rate", rate)?,
+        terms: terms::terms(&table)?,
         ..plain
     };
     rule.methods.sort();
@@ -104,6 +106,7 @@ fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
     if !tls && !scheme.eq_ignore_ascii_case("http") {
         return Err(wrong("start it with https:// or http://"));
     }
+    variables::refuse(node, rest.split('/').next().unwrap_or_default())?;
     let wild = rest.strip_prefix('*');
     if wild.unwrap_or(rest).contains('*') || wild.is_some_and(|it| !it.is_empty() && !it.starts_with(['.', ':', '/'])) {
         return Err(wrong(
@@ -122,19 +125,30 @@ fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
     if is_ambiguous(url.path()) || url.path().contains("//") {
         return Err(wrong("servers differ on how to read this path; end it before any doubled or encoded slash"));
     }
+    // The parser has escaped the braces of each variable.
+    let path = if node.vars.is_empty() { url.path().to_owned() } else { unescape_variables(url.path()) };
+    variables::check_path(node, &path)?;
     Ok(Rule {
         tls,
         hosts: hosts(&url, wild.is_some())
             .ok_or_else(|| wrong("the host must be a name, an IP address, `*.name` or `*`"))?,
         port: url.port_or_known_default().unwrap_or_default(),
-        path: url.path().split('/').filter(|segment| !segment.is_empty()).map(str::to_owned).collect(),
+        path: path.split('/').filter(|segment| !segment.is_empty()).map(str::to_owned).collect(),
         private: false,
         headers: Vec::new(),
         methods: vec!["GET".to_owned(), "HEAD".to_owned()],
         allow_credentials: false,
         secrets_over_http: false,
         rate: None,
+        terms: Terms::default(),
+        template: None,
     })
+}
+
+fn unescape_variables(path: &str) -> String {
+    let mut pieces = path.split("$%7B");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |all, piece| all + "${" + &piece.replacen("%7D", "}", 1))
 }
 
 pub(super) fn method(node: Node<'_>) -> Result<String, LoadError> {
@@ -181,7 +195,7 @@ fn value(node: Node<'_>, secrets: &Secrets) -> Result<Vec<Part>, LoadError> {
     Ok(value)
 }
 
-fn rate(node: Node<'_>) -> Result<Rate, LoadError> {
+pub(super) fn rate(node: Node<'_>) -> Result<Rate, LoadError> {
     let parse = |text: &str| {
         let (count, per) = text.split_once('/')?;
         let per = per.trim();

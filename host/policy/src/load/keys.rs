@@ -2,17 +2,70 @@
 
 use crate::limits::Limits;
 
-pub(super) const TOP: &[&str] =
-    &["version", "ceiling", "workspace", "limits", "audit", "secrets", "redact", "network", "tools", "test"];
-pub(super) const WORKSPACE: &[&str] = &["root", "hide", "protect"];
-pub(super) const AUDIT: &[&str] = &["path", "rotate"];
+pub(super) const TOP: &[&str] = &[
+    "version",
+    "ceiling",
+    "workspace",
+    "conversation",
+    "flow",
+    "limits",
+    "audit",
+    "secrets",
+    "redact",
+    "network",
+    "tools",
+    "test",
+];
+pub(super) const WORKSPACE: &[&str] = &["root", "hide", "protect", "ask"];
+pub(super) const CONVERSATION: &[&str] = &["vars"];
+pub(super) const FLOW: &[&str] = &["sensitive", "untrusted", "start", "links", "otherwise"];
+pub(super) const CALL: &[&str] = &["name", "labels", "read_only", "when_tainted", "destinations", "ask", "rate"];
+pub(super) const AUDIT: &[&str] = &["path", "rotate", "reads", "arguments"];
 pub(super) const SECRET: &[&str] = &["env", "file"];
 pub(super) const REDACT: &[&str] = &["patterns"];
-pub(super) const TOOL: &[&str] =
-    &["component", "signed_by", "only", "prefix", "env", "limits", "read", "write", "commands", "http"];
-pub(super) const COMMAND: &[&str] = &["run", "exact", "subprocesses", "uses", "write", "env", "timeout", "unconfined"];
-pub(super) const HTTP: &[&str] =
-    &["url", "methods", "private", "headers", "allow_credentials", "secrets_over_http", "rate"];
+pub(super) const TOOL: &[&str] = &[
+    "component",
+    "server",
+    "functions",
+    "calls",
+    "signed_by",
+    "only",
+    "prefix",
+    "env",
+    "limits",
+    "read",
+    "write",
+    "commands",
+    "http",
+];
+pub(super) const COMMAND: &[&str] = &[
+    "run",
+    "exact",
+    "subprocesses",
+    "uses",
+    "write",
+    "env",
+    "timeout",
+    "unconfined",
+    "ask",
+    "http",
+    "keep_home",
+    "background",
+];
+pub(super) const HTTP: &[&str] = &[
+    "url",
+    "methods",
+    "private",
+    "headers",
+    "allow_credentials",
+    "secrets_over_http",
+    "rate",
+    "labels",
+    "read_only",
+    "when_tainted",
+    "destinations",
+    "ask",
+];
 pub(super) const NETWORK: &[&str] = &["proxy", "proxy_authorization", "proxy_resolves", "no_proxy", "ca"];
 pub(super) const TEST: &[&str] = &["name", "tool", "read", "write", "run", "url", "method", "address", "expect"];
 
@@ -23,6 +76,8 @@ pub(super) fn home_of(key: &str) -> Option<&'static str> {
         (WORKSPACE, "under [workspace]"),
         (TOOL, "under [tools.NAME]"),
         (Limits::KEYS, "under [limits] or [tools.NAME.limits]"),
+        (CONVERSATION, "under [conversation]"),
+        (FLOW, "under [flow]"),
         (REDACT, "under [redact]"),
         (NETWORK, "under [network]"),
         (COMMAND, "in a rule of `commands`, as in { run = \"...\", ... }"),
@@ -41,6 +96,9 @@ mod tests {
         for (table, keys) in [
             ("", TOP),
             ("/properties/workspace", WORKSPACE),
+            ("/properties/conversation", CONVERSATION),
+            ("/properties/flow", FLOW),
+            ("/definitions/call", CALL),
             ("/properties/audit", AUDIT),
             ("/properties/redact", REDACT),
             ("/properties/network", NETWORK),

@@ -5,12 +5,15 @@ mod decode;
 mod document;
 mod error;
 mod file;
+mod flow;
 mod http;
 mod keys;
 mod node;
 mod syntax;
+mod terms;
 mod test;
 mod tool;
+mod variables;
 mod workspace;
 
 pub use decode::decode;

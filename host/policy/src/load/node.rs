@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, LoadError>;
 pub(super) struct Node<'a> {
     pub(super) text: &'a str,
     pub(super) origin: &'a Origin,
+    /// The variables that the policy declares.
+    pub(super) vars: &'a [String],
     /// The key that holds this value, or holds the list that it is in.
     pub(super) key: &'a str,
     pub(super) value: &'a Spanned<DeValue<'a>>,

@@ -2,10 +2,10 @@
 
 use super::error::{LoadError, nearest};
 use super::http::Secrets;
-use super::node::Node;
-use super::{command, http, keys, workspace};
+use super::node::{Node, Table};
+use super::{command, http, keys, terms, workspace};
 use crate::limits::Limits;
-use crate::model::{Builtin, Source, ToolConfig};
+use crate::model::{Builtin, CallRule, Source, ToolConfig};
 
 /// The most characters in a tool's name, prefix included.
 const MAX_TOOL_NAME: usize = 48;
@@ -17,11 +17,11 @@ pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<
         );
     }
     let table = node.table(keys::TOOL)?;
-    let component = source(table.need("component", r#""builtin:files""#)?)?;
+    let component = kind(&table)?;
     if let (Source::Builtin(_), Some(key)) = (&component, table.get("signed_by")) {
         return Err(key.error("a built-in component carries no signature", "remove `signed_by`"));
     }
-    Ok(ToolConfig {
+    let mut tool = ToolConfig {
         name: node.name()?,
         component,
         signed_by: table.optional("signed_by", Node::path)?,
@@ -32,8 +32,64 @@ pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<
         env: table.env(|node| node.string().map(str::to_owned))?,
         limits: table.limits(limits)?,
         paths: workspace::grant(&table)?,
-        commands: crate::command::Grant { rules: table.list("commands", command::rule)? },
+        commands: crate::command::Grant { rules: table.list("commands", |node| command::rule(node, secrets))? },
         http: crate::http::Grant { rules: table.list("http", |node| http::rule(node, secrets))? },
+        server: table.optional("server", |node| server(node, secrets))?,
+        calls: table.list("calls", call)?,
+        template: None,
+    };
+    if let Some(server) = &mut tool.server {
+        tool.http.rules.append(&mut server.http.rules);
+        server.env.append(&mut tool.env);
+        server.env.sort_by(|a, b| a.0.cmp(&b.0));
+        server.env.dedup_by(|later, earlier| later.0 == earlier.0);
+    }
+    let mut names = std::collections::HashSet::new();
+    if let Some((call, node)) = tool.calls.iter().find(|call| !names.insert(&call.name)).zip(table.get("calls")) {
+        return Err(node.error(format!("`calls` names {:?} twice", call.name), "merge the two entries"));
+    }
+    Ok(if node.vars.is_empty() { tool } else { tool.with_variables() })
+}
+
+/// Which of `component`, `server` and `functions` the table has. A key that would do nothing beside it is refused.
+fn kind(table: &Table<'_>) -> Result<Source, LoadError> {
+    let (source, name, idle): (_, _, &[&str]) = if table.flag("functions")? {
+        (
+            Source::Functions,
+            "functions",
+            &["component", "server", "signed_by", "env", "read", "write", "commands", "http"],
+        )
+    } else if table.get("server").is_some() {
+        (Source::Server, "server", &["component", "signed_by", "commands"])
+    } else {
+        (source(table.need("component", r#""builtin:files""#)?)?, "component", &["calls"])
+    };
+    let Some(node) = idle.iter().find_map(|key| table.get(key)) else { return Ok(source) };
+    let hint = match (&source, node.key) {
+        (_, "component" | "server") => "a table has one of `component`, `server` and `functions`; use two tables",
+        (Source::Functions, _) => "a function's own code is trusted and is not confined; remove the key",
+        (_, "calls") => "the host sees a component's own requests; put these keys on its `http` or `commands` rules",
+        (_, "commands") => "add `subprocesses = true` to `server` if it starts other programs",
+        _ => "remove it",
+    };
+    Err(node.error(format!("`{}` does not go with `{name}`", node.key), hint))
+}
+
+fn server(node: Node<'_>, secrets: &Secrets) -> Result<crate::command::Rule, LoadError> {
+    let rule = command::rule(node, secrets)?;
+    if rule.ask || rule.background {
+        let hint = "a server always runs in the background; put `ask` on an entry of `calls`";
+        return Err(node.error("`server` takes neither `ask` nor `background`", hint));
+    }
+    Ok(rule)
+}
+
+fn call(node: Node<'_>) -> Result<CallRule, LoadError> {
+    let table = node.table(keys::CALL)?;
+    Ok(CallRule {
+        name: table.need("name", r#""send_mail""#)?.word()?.to_owned(),
+        terms: terms::terms(&table)?,
+        rate: table.optional("rate", http::rate)?,
     })
 }
 

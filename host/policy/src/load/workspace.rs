@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::error::LoadError;
-use super::keys;
 use super::node::{Node, Table};
+use super::{keys, variables};
 use crate::workspace::path::looks_absolute;
 use crate::workspace::{Grant, PathGrant, Pattern, Settings};
 
@@ -14,6 +14,7 @@ pub(super) fn settings(node: Node<'_>) -> Result<Settings, LoadError> {
         root: table.optional("root", Node::path)?,
         hide: table.list("hide", pattern)?,
         protect: table.list("protect", pattern)?,
+        ask: table.list("ask", pattern)?,
     })
 }
 
@@ -21,13 +22,15 @@ pub(super) fn grant(tool: &Table<'_>) -> Result<Grant, LoadError> {
     Ok(Grant { read: tool.list("read", place)?, write: tool.list("write", place)? })
 }
 
-fn pattern(node: Node<'_>) -> Result<Pattern, LoadError> {
+pub(super) fn pattern(node: Node<'_>) -> Result<Pattern, LoadError> {
     let text = node.word()?;
+    variables::refuse(node, text)?;
     Pattern::new(text).map_err(|hint| node.error(format!("{text:?} is not a valid `{}` pattern", node.key), hint))
 }
 
 pub(super) fn place(node: Node<'_>) -> Result<PathGrant, LoadError> {
     let text = node.word()?;
+    variables::check_path(node, text)?;
     let names = text.split('/').filter(|name| !matches!(*name, "" | "."));
     let hint = if text.contains('\\') {
         "write `/` between names"

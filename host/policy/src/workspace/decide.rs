@@ -25,12 +25,18 @@ pub struct Request<'a> {
 pub struct Permit<'a> {
     request: Request<'a>,
     place: &'a PathGrant,
+    asks: bool,
 }
 
 impl<'a> Permit<'a> {
     /// What was approved.
     pub fn request(&self) -> Request<'a> {
         self.request
+    }
+
+    /// Whether a person must approve this change first.
+    pub fn asks(&self) -> bool {
+        self.asks
     }
 
     /// Whether this is a directory above a granted path, which lists only the way there.
@@ -87,7 +93,10 @@ pub fn decide<'a>(grant: &'a Grant, rules: &Rules, request: Request<'a>) -> Resu
         return Err(Refusal::outside());
     }
     match allowed_by(grant, rules, request) {
-        Some(place) => Ok(Permit { request, place }),
+        Some(place) => {
+            let asks = request.access == Access::Write && rules.asks(request.path, request.is_dir);
+            Ok(Permit { request, place, asks })
+        }
         None => Err(refusal_for(grant, rules, request)),
     }
 }

@@ -2,6 +2,7 @@
 
 mod decide;
 mod grant;
+pub(crate) mod list;
 pub(crate) mod path;
 pub(crate) mod pattern;
 pub(crate) mod rules;

@@ -96,6 +96,30 @@ impl Pattern {
         text.strip_suffix(char::is_whitespace).map_or_else(|| format!("/{text}"), |start| format!("/{start}?"))
     }
 
+    /// `*`, which matches every entry.
+    pub(crate) fn everything() -> Self {
+        let segments = vec![Segment::Dirs, Segment::Name(vec![Token::Star])];
+        Self { text: "*".to_owned(), negated: false, dir_only: false, segments, last_byte: None }
+    }
+
+    /// The leading names that have no special character, as a path from the root.
+    pub(crate) fn literal_start(&self) -> Option<std::path::PathBuf> {
+        let names = self.text.trim().split('/').filter(|name| !matches!(*name, "" | "."));
+        let path: std::path::PathBuf = names.take_while(|name| !name.contains(['*', '?', '[', '\\'])).collect();
+        (!path.as_os_str().is_empty()).then_some(path)
+    }
+
+    /// Whether its last name has no wildcard.
+    pub(crate) fn ends_literally(&self) -> bool {
+        let is_literal = |tokens: &[Token]| tokens.iter().all(|token| matches!(token, Token::Char(_)));
+        matches!(self.segments.last(), Some(Segment::Name(tokens)) if is_literal(tokens))
+    }
+
+    /// Whether it can match something beneath the directory with these folded names.
+    pub(crate) fn may_match_beneath(&self, names: &[&str]) -> bool {
+        (0..self.segments.len()).any(|end| segments_match(&self.segments[..end], names))
+    }
+
     /// As it was written.
     pub fn as_str(&self) -> &str {
         &self.text

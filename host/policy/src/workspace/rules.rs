@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::list::{List, names};
 use super::pattern::{Pattern, fold};
 
 /// Files that usually hold credentials. A policy's `hide` list comes after these, and may bring one back with `!`.
@@ -51,6 +52,8 @@ pub struct Settings {
     pub hide: Vec<Pattern>,
     /// Applied after [`BUILTIN_PROTECT`].
     pub protect: Vec<Pattern>,
+    /// A change to what these match waits for a person.
+    pub ask: Vec<Pattern>,
 }
 
 /// The host's own files and directories, which no `!` pattern brings back.
@@ -64,37 +67,47 @@ pub struct HostPaths {
     pub protected: Vec<PathBuf>,
 }
 
-/// The `hide` and `protect` lists of one workspace.
+/// The `hide`, `protect` and `ask` lists of one workspace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rules {
     hide: List,
     protect: List,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct List {
-    builtin: &'static [Pattern],
-    own: Vec<Pattern>,
-    /// Folded paths from the root, which no `!` brings back.
-    fixed: Vec<PathBuf>,
+    ask: List,
 }
 
 impl Rules {
     /// The built-in lists, then those of `settings`, and the paths of `host` that lie beneath `settings.root`.
     pub fn new(settings: &Settings, host: &HostPaths) -> Self {
-        let inside = |path: &PathBuf| {
-            let path = if path.is_absolute() { path.strip_prefix(settings.root.as_ref()?).ok()? } else { path };
-            Some(PathBuf::from(&*fold(&path.to_string_lossy())))
-        };
-        let list = |builtin: &'static [Pattern], own: &[Pattern], extra: &[PathBuf]| List {
-            builtin,
-            own: own.to_vec(),
-            fixed: extra.iter().filter_map(inside).collect(),
+        let list = |builtin: &'static [Pattern], own: &[Pattern], extra: &[PathBuf]| {
+            let mut list = List::new(builtin, own.to_vec());
+            for path in extra {
+                let beneath_root = || path.strip_prefix(settings.root.as_ref()?).ok();
+                if let Some(path) = if path.is_absolute() { beneath_root() } else { Some(path.as_path()) } {
+                    list.fix(path);
+                }
+            }
+            list
         };
         Self {
             hide: list(&HIDE, &settings.hide, &host.hidden),
             protect: list(&PROTECT, &settings.protect, &host.protected),
+            ask: list(&[], &settings.ask, &[]),
         }
+    }
+
+    /// Whether a change to the entry at `path` from the root waits for a person.
+    pub fn asks(&self, path: &Path, is_dir: bool) -> bool {
+        !self.ask.is_empty() && self.ask.holds(&fold(&path.to_string_lossy()), is_dir)
+    }
+
+    /// The paths that `ask` spells out. Where one is a symlink, [`Self::also_ask`] should be told its target.
+    pub fn named_by_ask(&self) -> impl Iterator<Item = PathBuf> {
+        self.ask.named_paths()
+    }
+
+    /// Makes a change at or beneath `path` from the root wait for a person.
+    pub fn also_ask(&mut self, path: &Path) {
+        self.ask.fix(path);
     }
 
     /// Whether the entry at `path` from the root, or a directory above it, is hidden.
@@ -123,37 +136,6 @@ impl Rules {
     pub fn leads_to_guarded(&self, path: &Path) -> bool {
         let path = path.to_string_lossy();
         let path = fold(&path);
-        self.hide.passes_through(&path) || self.protect.passes_through(&path)
+        [&self.hide, &self.protect, &self.ask].iter().any(|list| list.passes_through(&path))
     }
-}
-
-impl List {
-    fn passes_through(&self, folded: &str) -> bool {
-        let names: Vec<_> = names(folded).collect();
-        self.fixed.iter().any(|fixed| fixed.starts_with(folded))
-            || self.builtin.iter().chain(&self.own).any(|pattern| !pattern.negated && pattern.passes_through(&names))
-    }
-
-    /// As in git, the last pattern that matches an entry decides, and nothing comes back from a directory that is held.
-    fn holds(&self, folded: &str, is_dir: bool) -> bool {
-        let names: Vec<_> = names(folded).collect();
-        self.is_fixed(folded) || self.held_depths(&names, is_dir).next().is_some()
-    }
-
-    fn is_fixed(&self, folded: &str) -> bool {
-        self.fixed.iter().any(|fixed| Path::new(folded).starts_with(fixed))
-    }
-
-    /// The lengths of the beginnings of `names` that a pattern holds.
-    fn held_depths(&self, names: &[&str], is_dir: bool) -> impl Iterator<Item = usize> {
-        (1..=names.len()).filter(move |&depth| {
-            let mut patterns = self.builtin.iter().chain(&self.own).rev();
-            let last = patterns.find(|pattern| pattern.matches(&names[..depth], is_dir || depth < names.len()));
-            last.is_some_and(|pattern| !pattern.negated)
-        })
-    }
-}
-
-fn names(path: &str) -> impl Iterator<Item = &str> {
-    path.split(std::path::is_separator).filter(|name| !matches!(*name, "" | "."))
 }

@@ -17,7 +17,10 @@ use Reach::{Nothing, Read, Write};
 
 fn rules(hide: &[&str], protect: &[&str]) -> Rules {
     let parse = |texts: &[&str]| texts.iter().map(|text| Pattern::new(text).unwrap()).collect();
-    Rules::new(&Settings { root: None, hide: parse(hide), protect: parse(protect) }, &HostPaths::default())
+    Rules::new(
+        &Settings { root: None, hide: parse(hide), protect: parse(protect), ask: Vec::new() },
+        &HostPaths::default(),
+    )
 }
 
 fn grant(read: &[&str], write: &[&str]) -> Grant {
