@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use toolmoat_core::error::Error;
+use toolmoat_core::error::{Error, ErrorKind};
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_lock::{Digest, FILE_NAME, Pin, Tools};
 use toolmoat_policy::{Source, ToolConfig};

@@ -11,10 +11,11 @@ use crate::terms::fold_address;
 pub const MAX_TYPED: usize = 1000;
 /// The most bytes in one of them.
 const MAX_BYTES: usize = 512;
+const QUOTES: [char; 7] = ['\'', '"', '`', '‘', '’', '“', '”'];
 
 /// The addresses in what the user typed. The rest of the text is not kept.
 ///
-/// An address is a word with an `@` or a dot in it, a `#channel`, a word with six or more digits, or a word in quotes.
+/// An address is a word with an `@` or a dot in it, a `#channel`, a word with six or more digits, or a name in quotes.
 /// A plain word is none, or "summarise all tickets" would list a group called `all`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -23,14 +24,13 @@ pub struct UserText(BTreeSet<String>);
 impl UserText {
     /// Adds the addresses in `text`.
     pub fn add(&mut self, text: &str) {
+        quoted(text).into_iter().for_each(|name| self.insert(name));
         for word in text.split(|c: char| c.is_whitespace() || ",;()<>[]".contains(c)).map(without_punctuation) {
-            let unquoted = word.trim_matches(['\'', '"', '`', '‘', '’', '“', '”']);
-            let is_quoted = !word.starts_with(unquoted) && !word.ends_with(unquoted);
-            let word = without_punctuation(unquoted);
+            let word = without_punctuation(word.trim_matches(QUOTES));
             let unmarked = word.strip_prefix(['#', '@']);
             let is_address =
                 word.contains('@') || is_dotted(word) || word.bytes().filter(u8::is_ascii_digit).count() >= 6;
-            if is_quoted || is_address || unmarked.is_some() {
+            if is_address || unmarked.is_some() {
                 [word].into_iter().chain(unmarked).for_each(|address| self.insert(address));
             }
         }
@@ -52,6 +52,23 @@ impl UserText {
             self.0.insert(key);
         }
     }
+}
+
+/// The texts between quotes. A quote with a letter on both sides is an apostrophe.
+fn quoted(text: &str) -> Vec<&str> {
+    let (mut found, mut open) = (Vec::new(), None);
+    for (at, quote) in text.match_indices(QUOTES) {
+        let end = at + quote.len();
+        match (open, text[..at].ends_with(char::is_alphanumeric), text[end..].starts_with(char::is_alphanumeric)) {
+            (_, false, true) => open = Some(end),
+            (Some(start), _, false) => {
+                found.push(without_punctuation(&text[start..at]));
+                open = None;
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 /// Whether `word` has a dot before a letter, as a host's name has and an amount has not.
