@@ -7,6 +7,7 @@ mod campaign;
 mod commands;
 mod embedding;
 mod files;
+mod flow;
 mod foreign;
 mod http;
 mod layout;

@@ -35,7 +35,7 @@ pub fn expose<'a>(tables: impl IntoIterator<Item = (&'a ToolConfig, &'a Manifest
                     "the `prefix` of [tools.{table}] makes the name {name:?} too long; shorten it"
                 )));
             }
-            let listed = definition.needs.iter().all(|need| is_granted(config, *need));
+            let listed = definition.needs.iter().all(|need| is_granted(config.as_written(), *need));
             if listed && let Some(other) = owners.insert(name.clone(), config.name.as_str()) {
                 return Err(error(format!(
                     "[tools.{other}] and [tools.{}] both have a tool called {name}; give one of them a `prefix`, or \

@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Audit,
     /// The operating system refused something that the host needs.
     System,
+    /// A conversation's name or variables cannot be used, its store failed, or there is no such approval.
+    Conversation,
 }
 
 impl Error {

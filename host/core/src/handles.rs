@@ -95,11 +95,10 @@ impl Capabilities {
             let rates = TableRates::new(&self.rates, table);
             Ok(ToolHandles {
                 config: config.clone(),
-                commands: (!config.commands.is_empty())
+                commands: (!config.as_written().commands.is_empty())
                     .then(|| self.commands.runner(&workspace, config, owner.host_paths)),
                 egress: Arc::new(
-                    Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups)
-                        .within(above.map(|above| above.http.clone())),
+                    Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups).within(above.cloned()),
                 ),
                 workspace: workspace.clone(),
             })

@@ -9,6 +9,7 @@ pub mod ambient;
 pub mod audit;
 pub mod command;
 pub mod context;
+pub mod conversation;
 pub mod egress;
 pub mod error;
 pub mod gate;

@@ -121,7 +121,7 @@ pub enum FailureKind {
     InvalidResult,
     /// An audit record could not be written.
     AuditFailed,
-    /// The host could not load or run the tool. [`Outcome::hints`] says why.
+    /// The host could not load or run the tool, or could not keep the conversation's labels. [`Outcome::hints`] says why.
     HostFailed,
 }
 
@@ -220,7 +220,7 @@ impl Serialize for Content {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Denial {
-    /// `workspace`, `command`, `http` or `socket`.
+    /// `workspace`, `command`, `http`, `socket` or `call`.
     pub capability: &'static str,
     /// Why it was refused, to match on.
     #[serde(serialize_with = "kind_name")]

@@ -11,6 +11,7 @@ use toolmoat_redact::Redactor;
 
 use crate::audit::{AuditSink, AuditTarget};
 use crate::context::Caller;
+use crate::conversation::{Conversation, Desk, LocalStore};
 use crate::gate::{Gate, Principal};
 use crate::policy::LoadedPolicy;
 
@@ -47,9 +48,11 @@ impl Fixture {
 
     /// Begins a call.
     pub(crate) fn gate(&self) -> Arc<Gate> {
-        let (redactor, audit) = (Redactor::builtin(), AuditTarget::Sink(self.log.clone()));
-        let principal = Principal { tenant: None, redactor, policy_digest: String::new(), audit };
-        Gate::new(&principal.into(), &self.policy.rules.tools[0], "test", Caller::default())
+        let audit = AuditTarget::Sink(self.log.clone());
+        let principal = Principal::new(None, &self.policy, self.dir.path(), Redactor::builtin(), audit);
+        let store = LocalStore::new(Some(self.dir.path().join(".state")));
+        let conversation = Conversation::default_of(&Desk::in_store(Arc::new(store)).into(), None);
+        Gate::new(&principal.into(), &conversation.into(), &self.policy.rules.tools[0], "test", Caller::default(), None)
     }
 
     /// Each record's event and target.

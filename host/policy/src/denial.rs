@@ -13,6 +13,8 @@ pub enum Capability {
     Http,
     /// A raw socket, which no policy grants.
     Socket,
+    /// A call of a server's tool or of the embedder's function.
+    Call,
 }
 
 impl Capability {
@@ -23,6 +25,7 @@ impl Capability {
             Self::Command => "command",
             Self::Http => "http",
             Self::Socket => "socket",
+            Self::Call => "call",
         }
     }
 }

@@ -12,7 +12,7 @@ use toolmoat_core::context::Abort;
 use toolmoat_core::outcome::LimitKind;
 
 /// `None` is the host itself, which may take every slot.
-type TenantId = Option<Arc<str>>;
+pub(crate) type TenantId = Option<Arc<str>>;
 
 pub(crate) struct Admission(Mutex<Queue>);
 
@@ -29,8 +29,8 @@ struct Slots {
 
 /// Permission for one call to run. Dropping it frees the slot.
 pub(crate) struct Slot {
-    admission: Arc<Admission>,
-    tenant: TenantId,
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) tenant: TenantId,
 }
 
 pub(crate) enum Admitted {

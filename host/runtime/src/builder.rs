@@ -6,6 +6,7 @@ use std::sync::Arc;
 use toolmoat_component::Cache;
 use toolmoat_core::ambient;
 use toolmoat_core::audit::AuditSink;
+use toolmoat_core::conversation::{Approver, ConversationStore, Desk};
 use toolmoat_core::error::{Error, ErrorKind};
 use toolmoat_core::handles::{Capabilities, System};
 use toolmoat_core::policy::absolute;
@@ -29,6 +30,8 @@ pub struct Builder {
     policy: Policy,
     sink: Option<Arc<dyn AuditSink>>,
     secrets: Option<Box<dyn SecretSource>>,
+    approver: Option<Arc<dyn Approver>>,
+    store: Option<Arc<dyn ConversationStore>>,
     running: usize,
     waiting: usize,
     cache_dir: Option<PathBuf>,
@@ -53,6 +56,8 @@ impl Host {
             policy,
             sink: None,
             secrets: None,
+            approver: None,
+            store: None,
             running: RUNNING,
             waiting: WAITING,
             cache_dir: None,
@@ -72,6 +77,19 @@ impl Builder {
     /// Asks `source` for the policy's secrets before the variables and files that it names.
     pub fn secrets(mut self, source: impl SecretSource) -> Self {
         self.secrets = Some(Box::new(source));
+        self
+    }
+
+    /// Has `approver` ask a person about each held effect. Without one, such an effect is stored and its call ends as
+    /// denied; see [`Host::approvals`].
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Keeps conversations and approvals in `store` instead of the user's state directory, so that replicas share them.
+    pub fn conversation_store(mut self, store: impl ConversationStore) -> Self {
+        self.store = Some(Arc::new(store));
         self
     }
 
@@ -111,6 +129,8 @@ impl Builder {
         let hidden = self.hidden.iter().map(PathBuf::as_path).chain(cache.root()).map(absolute);
         let service = Service {
             admission: Admission::new(self.running, self.waiting),
+            approver: self.approver,
+            desk: Arc::new(self.store.map_or_else(|| Desk::of(&self.policy.0), Desk::in_store)),
             background: ambient::background()?,
             capabilities: Capabilities::new(self.system),
             host_paths: HostPaths { hidden: hidden.collect::<Result<_, _>>()?, protected: Vec::new() },
@@ -118,6 +138,6 @@ impl Builder {
             secrets: self.secrets,
             sink: self.sink,
         };
-        Instance::new(Arc::new(service), self.policy.0).map(Arc::new).map(Host)
+        Instance::new(Arc::new(service), self.policy.0).map(Host::of)
     }
 }

@@ -9,9 +9,9 @@ use toolmoat_core::gate::Gate;
 use toolmoat_core::outcome::{FailureKind, Outcome};
 use toolmoat_core::reply::{self, CallError};
 
-use crate::admission::Slot;
 use crate::arguments;
 use crate::instance::Instance;
+use crate::running::Running;
 
 /// Carries out a call on this thread, which may block. Every way out passes the redactor and the audit log.
 ///
@@ -19,7 +19,7 @@ use crate::instance::Instance;
 pub(crate) fn run(
     instance: &Instance,
     gate: &Arc<Gate>,
-    slot: &Result<Slot, Abort>,
+    slot: &Result<Arc<Running>, Abort>,
     name: &str,
     mut arguments: Value,
 ) -> Outcome {

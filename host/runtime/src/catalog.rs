@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use toolmoat_component::listing::{self, Exposed, some};
+use toolmoat_component::listing::{self, some};
 use toolmoat_component::verify::VerifiedLoader;
 use toolmoat_component::{Cache, Definition, Need};
 use toolmoat_core::error::{Error, ErrorKind};
@@ -58,7 +58,8 @@ impl Catalog {
         let manifests = tables.iter().zip(&providers).map(|(config, (_, provider))| (&**config, provider.manifest()));
         let (mut listed, mut routes) = (Vec::new(), HashMap::new());
         for exposed in listing::expose(manifests)? {
-            let (tool, table) = (describe(&tables[exposed.table], &exposed, redactor), exposed.table);
+            let (tool, table) =
+                (describe(&tables[exposed.table], &exposed.name, &exposed.definition, redactor), exposed.table);
             listed.extend(exposed.listed.then(|| tool.clone()));
             routes.insert(exposed.name, Route { tool, provider: providers[table].1.clone(), table });
         }
@@ -67,6 +68,14 @@ impl Catalog {
 
     pub(crate) fn route(&self, name: &str) -> Option<&Route> {
         self.routes.get(name)
+    }
+
+    /// The listed tools, as they are granted under `tables`.
+    pub(crate) fn described_with(&self, tables: &[Arc<ToolConfig>], redactor: &Redactor) -> Vec<Tool> {
+        let routes = self.listed.iter().filter_map(|tool| self.route(&tool.name));
+        routes
+            .map(|Route { tool, table, .. }| describe(&tables[*table], &tool.name, &tool.definition, redactor))
+            .collect()
     }
 
     /// Loads or compiles the built-in components.
@@ -86,8 +95,7 @@ impl Catalog {
 }
 
 /// The tool as a model sees it, with the commands and URLs that it was granted.
-fn describe(config: &ToolConfig, exposed: &Exposed, redactor: &Redactor) -> Tool {
-    let definition = exposed.definition.clone();
+fn describe(config: &ToolConfig, name: &str, definition: &Arc<Definition>, redactor: &Redactor) -> Tool {
     let mut description = definition.description.clone();
     for need in &definition.needs {
         let (title, rules) = match need {
@@ -97,5 +105,10 @@ fn describe(config: &ToolConfig, exposed: &Exposed, redactor: &Redactor) -> Tool
         };
         description += redactor.redact(format!("\n\n{title}:\n- {}", some(&rules, "\n- "))).as_str();
     }
-    Tool { name: exposed.name.clone(), description, open_world: !config.http.is_empty(), definition }
+    Tool {
+        name: name.to_owned(),
+        description,
+        open_world: !config.as_written().http.is_empty(),
+        definition: definition.clone(),
+    }
 }

@@ -10,13 +10,15 @@ use toolmoat_core::outcome::Outcome;
 use toolmoat_core::reply;
 
 use crate::admission::{Admitted, Slot};
+use crate::conversation::Session;
 use crate::instance::Instance;
 use crate::request::Call;
+use crate::running::Running;
 use crate::{call, worker_pool};
 
 /// Runs a call on one of the host's threads.
-pub(crate) async fn run(instance: Arc<Instance>, call: Call) -> Outcome {
-    let gate = instance.gate(&call.tool, call.caller);
+pub(crate) async fn run(session: &Session, call: Call) -> Outcome {
+    let (instance, gate) = (session.instance.clone(), session.gate(&call.tool, call.caller, call.approver));
     let _cancel_on_drop = CancelOnDrop(gate.context().clone());
     let (reply, outcome) = oneshot::channel();
     let (service, admitted) = (instance.service.clone(), instance.service.admission.enter(&instance.tenant));
@@ -34,13 +36,13 @@ pub(crate) async fn run(instance: Arc<Instance>, call: Call) -> Outcome {
 }
 
 /// Runs a call on this thread.
-pub(crate) fn run_blocking(instance: &Instance, call: Call) -> Outcome {
-    let gate = instance.gate(&call.tool, call.caller);
+pub(crate) fn run_blocking(session: &Session, call: Call) -> Outcome {
+    let (instance, gate) = (&session.instance, session.gate(&call.tool, call.caller, call.approver));
     let slot = instance.service.admission.enter(&instance.tenant).and_then(|admitted| match admitted {
         Admitted::Now(slot) => Ok(slot),
         Admitted::Later(slot) => gate.context().block_on(slot)?.map_err(|_| Abort::Cancelled),
     });
-    call::run(instance, &gate, &slot, &call.tool, call.arguments)
+    call::run(instance, &gate, &slot.map(|slot| Running::new(slot, gate.context())), &call.tool, call.arguments)
 }
 
 /// A call on its way to another thread.
@@ -54,6 +56,7 @@ struct Job {
 impl Job {
     fn hand_off(self, slot: Result<Slot, Abort>, reply: oneshot::Sender<Outcome>) {
         let (background, admitted) = (self.instance.service.background, slot.is_ok());
+        let slot = slot.map(|slot| Running::new(slot, self.gate.context()));
         let work = move || (call::run(&self.instance, &self.gate, &slot, &self.tool, self.arguments), slot);
         let deliver = move |(outcome, slot)| {
             drop(slot);

@@ -7,6 +7,7 @@ use toolmoat_core::command::{RuleCheck, Runner};
 use toolmoat_core::error::{Error, ErrorKind};
 use toolmoat_core::outcome::Outcome;
 
+use crate::conversation::{Conversation, Session};
 use crate::dispatch;
 use crate::instance::Instance;
 use crate::policy::Policy;
@@ -19,12 +20,16 @@ use crate::tool::Tool;
 /// Making one reads files and may compile components, which takes a second or so the first time on a machine. Do it
 /// at start-up, or on a thread that may block.
 #[derive(Clone)]
-pub struct Host(pub(crate) Arc<Instance>);
+pub struct Host(pub(crate) Arc<Session>);
 
 impl Host {
+    pub(crate) fn of(instance: Instance) -> Self {
+        Self(Arc::new(Session::new(instance)))
+    }
+
     /// The tools that the policy exposes.
     pub fn tools(&self) -> &[Tool] {
-        &self.0.catalog.listed
+        self.0.tools()
     }
 
     /// Calls a tool. `arguments` is a JSON object.
@@ -42,7 +47,7 @@ impl Host {
 
     /// Like [`call`](Self::call), with progress and cancellation.
     pub async fn run(&self, call: Call) -> Outcome {
-        dispatch::run(self.0.clone(), call).await
+        dispatch::run(&self.0, call).await
     }
 
     /// Like [`call_blocking`](Self::call_blocking), with progress and cancellation.
@@ -53,34 +58,55 @@ impl Host {
     /// A host for one tenant. It shares this one's compiled code, audit log and bound on running calls. Hosts for the
     /// same id share their rates.
     pub fn tenant(&self, tenant: Tenant) -> Result<Self, Error> {
-        tenant.instance(&self.0).map(Arc::new).map(Self)
+        self.refuse_if_conversation("have a tenant")?;
+        tenant.instance(&self.0.instance).map(Self::of)
+    }
+
+    /// A host whose calls belong to one conversation of this host or tenant. Other calls belong to the conversation
+    /// `default`. It is cheap to make, and its labels are kept in the store, so make one for each request if you like.
+    pub fn conversation(&self, conversation: Conversation) -> Result<Self, Error> {
+        self.refuse_if_conversation("have another")?;
+        Session::named(self.0.instance.clone(), conversation).map(Arc::new).map(Self)
+    }
+
+    /// What is made from a conversation would have none of its labels.
+    fn refuse_if_conversation(&self, what: &str) -> Result<(), Error> {
+        if !self.0.named {
+            return Ok(());
+        }
+        let message = format!("a conversation cannot {what}; start from its host, and make the conversation again");
+        Err(Error::new(ErrorKind::Conversation, message))
     }
 
     /// A new host for `policy`, with this one's settings, and sharing its rates and its bound on running calls.
     ///
     /// This host, its tenants and its running calls keep the old policy. Make the tenants again from the new host.
     pub fn reload(&self, policy: Policy) -> Result<Self, Error> {
-        if self.0.tenant.is_some() {
+        if self.0.instance.tenant.is_some() {
             let message = "a tenant cannot be given a new policy; reload its host, and make the tenant again";
             return Err(Error::new(ErrorKind::Ceiling, message));
         }
-        Instance::new(self.0.service.clone(), policy.0).map(Arc::new).map(Self)
+        self.refuse_if_conversation("be given a new policy")?;
+        Instance::new(self.0.instance.service.clone(), policy.0).map(Self::of)
     }
 
     /// Loads or compiles the built-in components now, which their first calls would otherwise wait for.
     pub fn warm(&self) {
-        self.0.catalog.warm();
+        self.0.instance.catalog.warm();
     }
 
     /// What would become of each command rule on this machine. Nothing is run. The type of the result belongs to
     /// `toolmoat-core`, which makes no compatibility promise.
     pub fn diagnose(&self) -> Vec<RuleCheck> {
-        self.0.handles.iter().flat_map(|handles| &handles.commands).flat_map(Runner::check).collect()
+        self.0.instance.handles.iter().flat_map(|handles| &handles.commands).flat_map(Runner::check).collect()
     }
 }
 
 impl std::fmt::Debug for Host {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Host").field("policy", &self.0.policy).field("tools", &self.tools()).finish_non_exhaustive()
+        f.debug_struct("Host")
+            .field("policy", &self.0.instance.policy)
+            .field("tools", &self.tools())
+            .finish_non_exhaustive()
     }
 }

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolmoat_core::audit::AuditTarget;
-use toolmoat_core::context::Caller;
 use toolmoat_core::egress::Network;
 use toolmoat_core::error::Error;
-use toolmoat_core::gate::{Gate, Principal};
+use toolmoat_core::gate::Principal;
 use toolmoat_core::handles::{Owner, ToolHandles};
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_core::secrets::Secrets;
-use toolmoat_policy::{HostPaths, Policy, ToolConfig};
+use toolmoat_policy::{HostPaths, Policy};
 
 use crate::catalog::Catalog;
 use crate::service::Service;
@@ -42,7 +41,7 @@ impl Instance {
         Self {
             catalog,
             tenant: None,
-            principal: Arc::new(Principal { tenant: None, redactor, policy_digest: policy.digest().to_owned(), audit }),
+            principal: Arc::new(Principal::new(None, &policy, policy.root(), redactor, audit)),
             root: policy.root().to_owned(),
             host_paths: Arc::new(policy.host_paths(&service.host_paths)),
             network: service.capabilities.network(&policy.rules)?,
@@ -60,11 +59,5 @@ impl Instance {
         let owner = Owner { tenant: tenant.as_ref(), host_policy, root, host_paths, network, secrets };
         let handles = self.service.capabilities.open(&self.policy.rules, &owner)?;
         Ok(Self { handles: handles.into_iter().map(Arc::new).collect(), ..self })
-    }
-
-    /// Begins a call of `tool`. A call of a tool that does not exist is granted nothing.
-    pub(crate) fn gate(&self, tool: &str, caller: Caller) -> Arc<Gate> {
-        let config = self.catalog.route(tool).map(|route| self.handles[route.table].config.clone());
-        Gate::new(&self.principal, &config.unwrap_or_else(|| ToolConfig::ungranted().into()), tool, caller)
     }
 }

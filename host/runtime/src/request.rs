@@ -1,25 +1,36 @@
 //! A call as the embedder describes it.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use toolmoat_core::context::{Caller, Cancel, Progress};
+use toolmoat_core::conversation::Approver;
 
 /// A call with options, for [`Host::run`](crate::Host::run).
 pub struct Call {
     pub(crate) tool: String,
     pub(crate) arguments: Value,
     pub(crate) caller: Caller,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
 }
 
 impl Call {
     /// `arguments` is a JSON object, or `null` for none.
     pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
-        Self { tool: tool.into(), arguments, caller: Caller::default() }
+        Self { tool: tool.into(), arguments, caller: Caller::default(), approver: None }
     }
 
     /// Hears of the tool's progress, at most 100 times a second. It runs on the call's thread, and should not block.
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.caller.on_progress = Some(Box::new(listener));
+        self
+    }
+
+    /// Has `approver` ask a person about this call's held effects, in place of the host's approver.
+    #[must_use]
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(Arc::new(approver));
         self
     }
 

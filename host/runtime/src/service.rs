@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use toolmoat_component::Cache;
 use toolmoat_core::audit::AuditSink;
+use toolmoat_core::conversation::{Approver, Desk};
 use toolmoat_core::handles::Capabilities;
 use toolmoat_core::secrets::SecretSource;
 use toolmoat_policy::HostPaths;
@@ -12,9 +13,12 @@ use crate::admission::Admission;
 
 pub(crate) struct Service {
     pub(crate) admission: Arc<Admission>,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) background: &'static tokio::runtime::Handle,
     pub(crate) cache: Cache,
     pub(crate) capabilities: Capabilities,
+    /// Chosen for the first policy, so that no reload loses a label.
+    pub(crate) desk: Arc<Desk>,
     /// The host's own files that no policy names.
     pub(crate) host_paths: HostPaths,
     pub(crate) secrets: Option<Box<dyn SecretSource>>,

@@ -78,12 +78,7 @@ impl Tenant {
                 (Arc::new(host.catalog.narrowed(&policy, &redactor)?), Arc::new(policy.host_paths(&host.host_paths)))
             }
         };
-        let principal = Principal {
-            tenant: Some(redactor.redact(self.id.as_str())),
-            redactor,
-            policy_digest: policy.digest().to_owned(),
-            audit: host.principal.audit.clone(),
-        };
+        let principal = Principal::new(Some(&self.id), &policy, &root, redactor, host.principal.audit.clone());
         Instance {
             service: host.service.clone(),
             policy,

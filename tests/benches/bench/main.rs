@@ -7,6 +7,7 @@ mod call;
 mod campaign;
 mod client;
 mod command;
+mod flow;
 mod fuzzing;
 mod http;
 mod installed;
@@ -24,6 +25,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("tenfold", peers::tenfold),
     ("audit", audit::run),
     ("call", call::run),
+    ("flow", flow::run),
     ("fuzzing", fuzzing::run),
     ("load", load::run),
     ("command", command::run),

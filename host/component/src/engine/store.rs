@@ -74,7 +74,7 @@ impl State {
         store.set_max_component_handles(2 * MAX_RESOURCES);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
-            store.data().gate.context().check()?;
+            store.data().gate.context().wait_while_suspended()?;
             // A guest that has run for a whole tick lets short calls go first.
             std::thread::yield_now();
             Ok(UpdateDeadline::Continue(1))

@@ -12,7 +12,7 @@ mod threads;
 pub use net::{look_up, system_roots};
 pub use paths::{
     absolute, cache_dir, home, is_entry, now, open, open_dir, read, read_all, real_path, state_dir, symlink_aliases,
-    variable,
+    unix_time, variable,
 };
 pub use private_dir::PrivateDir;
 pub use threads::{background, spawn_thread};

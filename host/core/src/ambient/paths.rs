@@ -114,3 +114,8 @@ pub fn read_all(file: &File, most: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size as usize + 1);
     if file.take(most + 1).read_to_end(&mut bytes)? as u64 > most { Err(too_large()) } else { Ok(bytes) }
 }
+
+/// The wall clock, in whole seconds since 1970.
+pub fn unix_time() -> u64 {
+    now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_secs()
+}

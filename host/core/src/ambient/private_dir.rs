@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 /// An open directory that no other user can write to.
 pub struct PrivateDir {
@@ -26,11 +26,29 @@ impl PrivateDir {
         private(rustix::fs::openat(&self.handle, name, flags, Mode::empty())?.into())
     }
 
+    /// Opens a file in it for reading and writing, and makes it if need be.
+    pub fn open_or_create(&self, name: &str) -> io::Result<File> {
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        private(rustix::fs::openat(&self.handle, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+    }
+
+    /// The names of its entries.
+    pub fn names(&self) -> io::Result<Vec<String>> {
+        std::fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    /// Removes a file from it.
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        Ok(rustix::fs::unlinkat(&self.handle, name, AtFlags::empty())?)
+    }
+
     /// Writes a file in it. Readers see the old file or the new one, never a part.
     pub fn replace(&self, name: &str, contents: &[u8]) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
         file.write_all(contents)?;
-        file.persist(self.path.join(name))?;
+        // Into the directory that is held, so that this fails if that was deleted, and reads would not see the file.
+        rustix::fs::renameat(CWD, file.path(), &self.handle, name)?;
+        file.disable_cleanup(true);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use toolmoat_policy::command::{Rule, join};
+use toolmoat_policy::flow::Labels;
 use toolmoat_policy::{Capability, Denial, DenialKind};
 
 use super::error::CommandError;
@@ -25,6 +26,15 @@ impl<'a> Invocation<'a> {
 
     pub(super) fn rule(self) -> &'a Rule {
         self.request.permit.rule()
+    }
+
+    /// The labels of all that the command could read.
+    pub(super) fn labels(self) -> Labels {
+        self.table
+            .workspace
+            .labels()
+            .map(|labels| labels.of_command(self.gate.config(), self.rule()))
+            .unwrap_or_default()
     }
 
     /// The command line, as the audit log shows it.

@@ -15,7 +15,7 @@ use super::invocation::Invocation;
 use super::request::{Output, Request};
 use super::spawner::{KernelSpawner, Launch, Spawner};
 use super::table::Table;
-use crate::gate::{Action, Gate};
+use crate::gate::{Action, Gate, Proposal};
 use crate::workspace::Workspace;
 
 /// How often a running command reports progress.
@@ -60,8 +60,10 @@ impl Runner {
         if let Some(timeout) = invocation.rule().timeout {
             context.clock().extend(timeout);
         }
+        let Request { permit, stdin, cwd } = &request;
+        let clearance = &gate.authorize(Proposal::Command { permit, cwd: cwd.as_deref(), stdin })?;
         let process = self.spawner.prepare(Launch(invocation)).0?;
-        gate.pass(Action::Command { permit: &request.permit, layers: &process.layers() })?;
+        gate.pass(Action::Command { permit, layers: &process.layers(), labels: invocation.labels(), clearance })?;
 
         let capture = || Capture::new(context.redactor(), context.limits().output as usize);
         let mut watch = Watch { invocation, captures: [capture(), capture()], started: Instant::now(), reports: 0 };

@@ -14,6 +14,14 @@ pub enum Abort {
     /// A record could not be written.
     #[error("the audit log cannot be written, so the call was stopped; the operator has to repair it")]
     AuditFailed,
+    /// The conversation's labels or approvals could not be read or stored.
+    #[error(
+        "the conversation's labels cannot be read or stored, so the call was stopped; the operator has been told why"
+    )]
+    StoreFailed,
+    /// An effect waits for a person who cannot answer now. This is the text of its denial.
+    #[error("{0}")]
+    AwaitsApproval(String),
 }
 
 impl Abort {

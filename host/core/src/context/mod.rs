@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -30,6 +30,15 @@ pub(crate) const MAX_NOTE: usize = 1024;
 const MAX_HINTS: usize = 16;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(10);
 
+/// A call's place among those that run, which it gives up while a person thinks.
+pub trait RunningSlot: Send + Sync {
+    /// Lets another call run in its place.
+    fn release(&self);
+
+    /// Waits until the call may run again.
+    fn reacquire(&self, context: &CallContext) -> Result<(), Abort>;
+}
+
 /// What every part of the host may know of a running call.
 pub struct CallContext {
     id: String,
@@ -37,6 +46,7 @@ pub struct CallContext {
     clock: Clock,
     redactor: Redactor,
     caller: Caller,
+    slot: OnceLock<Weak<dyn RunningSlot>>,
     abandoned: AtomicBool,
     /// Set when the call must end, in case the tool gets to hear of it as a mere error.
     abort: OnceLock<Abort>,
@@ -57,6 +67,7 @@ impl CallContext {
             limits,
             redactor,
             caller,
+            slot: OnceLock::new(),
             abandoned: AtomicBool::new(false),
             abort: OnceLock::new(),
             over_limit: OnceLock::new(),
@@ -132,6 +143,32 @@ impl CallContext {
     /// Cancels the call, because nobody waits for its outcome any more.
     pub fn abandon(&self) {
         self.abandoned.store(true, Relaxed);
+    }
+
+    /// Tells the call which slot it runs in.
+    pub fn runs_in(&self, slot: Weak<dyn RunningSlot>) {
+        _ = self.slot.set(slot);
+    }
+
+    /// Waits for a person, with the clock stopped and the call's slot given up.
+    pub(crate) fn suspended<T>(&self, wait: impl FnOnce() -> T) -> Result<T, Abort> {
+        let slot = || self.slot.get().and_then(Weak::upgrade);
+        self.clock.stop();
+        slot().inspect(|slot| slot.release());
+        let answer = wait();
+        if self.clock.resume() {
+            slot().map_or(Ok(()), |slot| slot.reacquire(self))?;
+        }
+        Ok(answer)
+    }
+
+    /// Holds a running tool still while the clock is stopped, so that it cannot compute on time that is not counted.
+    pub fn wait_while_suspended(&self) -> Result<(), Abort> {
+        while self.clock.is_stopped() {
+            self.check()?;
+            thread::sleep(POLL_INTERVAL);
+        }
+        self.check()
     }
 
     /// Notes that a budget ran out. If the tool then fails, the call's status is `limit` and this is its text.

@@ -1,5 +1,5 @@
-//! One admitted request, in order: gather its body, search it, resolve its host, judge the addresses, pass the gate,
-//! send.
+//! One admitted request, in order: gather its body, search it, judge it by the flow rules, resolve its host,
+//! judge the addresses, pass the gate, send.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,7 +20,7 @@ use super::pool::{self, Client};
 use super::response::{self, Body, Reading};
 use super::table::Egress;
 use super::{headers, scan};
-use crate::gate::{Action, Gate, Refused};
+use crate::gate::{Action, Clearance, Gate, Proposal, Refused, Verdict};
 use crate::outcome::LimitKind;
 
 /// A body of this size is slow to search.
@@ -52,13 +52,15 @@ impl Exchange {
     pub(super) async fn run(mut self, permit: Permit, body: Body) -> Result<Response<Body>, HttpError> {
         let body = self.gather(body).await?;
         let permit = self.judge_body(permit, &body)?;
+        let clearance = self.authorize(&permit, &body).await?;
         self.count(&permit)?;
-        let route = self.route(permit).await?;
+        let route = self.route(permit, &clearance).await?;
 
         let (context, target) = (self.gate.context().clone(), route.permit().target());
         let knows_secret = self.gate.config().http.sends_secrets_to(route.permit().url());
         let response =
             self.send(&route, body, knows_secret).await.map_err(|error| error.reported(&context, &target))?;
+        self.pass(Action::Response(route.permit()))?;
         let reading = Reading { target, knows_secret, read_timeout: self.timeouts.between_bytes };
         response::open(context, response, reading, self.slot)
     }
@@ -95,13 +97,25 @@ impl Exchange {
         Ok(permit)
     }
 
+    async fn authorize(&self, permit: &Permit, body: &[u8]) -> Result<Clearance, HttpError> {
+        let (gate, proposal) = (&self.gate, Proposal::Request { permit, headers: &self.headers, body });
+        let question = match block_in_place_if(gate.may_block() || body.len() > LARGE, || gate.judge(proposal)) {
+            Ok(Verdict::Allow(clearance)) => return Ok(clearance),
+            Ok(Verdict::Ask(question)) => question,
+            Err(refused) => return Err(self.refused(refused)),
+        };
+        let approved = tokio::task::block_in_place(|| gate.ask_and_judge_again(proposal, &question));
+        // If the tool dropped the request meanwhile, it ends here.
+        tokio::task::yield_now().await;
+        approved.map_err(|refused| self.refused(refused))
+    }
+
     fn count(&self, permit: &Permit) -> Result<(), HttpError> {
         // A tenant's own policy may spell its rules differently each time, so the host's rule is counted too.
-        let above = self
-            .egress
-            .host_rules
-            .as_ref()
-            .and_then(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
+        let host_table = self.egress.host_table.as_deref();
+        let bound = host_table.and_then(|table| table.bind(self.gate.conversation().vars()));
+        let above = bound.as_ref().or(host_table).map(|table| &table.http);
+        let above = above.and_then(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
         let rules = [permit.rule()].into_iter().chain(above);
         let rates: Vec<_> = rules.filter_map(|rule| rule.rate.map(|rate| (rule.rate_key(), rate))).collect();
         if rates.is_empty() {
@@ -115,7 +129,7 @@ impl Exchange {
     }
 
     /// Resolves the host, judges its addresses, and takes the request through the gate.
-    async fn route(&self, permit: Permit) -> Result<Route, HttpError> {
+    async fn route(&self, permit: Permit, clearance: &Clearance) -> Result<Route, HttpError> {
         let (context, network) = (self.gate.context(), &self.egress.network);
         let route = if network.settings().proxy_resolves(permit.url()) {
             permit.route_by_name()
@@ -124,27 +138,31 @@ impl Exchange {
             if matches!(permit.rule().hosts, Hosts::Any | Hosts::Subdomains(_))
                 && permit.url().domain().is_some_and(|name| !is_localhost(name))
             {
-                self.pass(Action::LookUp(&permit))?;
+                self.pass(Action::LookUp(&permit, clearance))?;
             }
             match network.resolve(permit.url(), &self.egress.look_ups, context.limits().connect).await {
                 Ok(addresses) => permit.route(addresses),
                 Err(error) => {
                     // The name has left this machine, though nothing else will.
-                    self.pass(Action::Request(&permit))?;
+                    self.pass(Action::Request(&permit, clearance))?;
                     return Err(error.reported(context, &permit.target()));
                 }
             }
         };
         let route = route.map_err(|denial| self.deny(denial))?;
-        self.pass(Action::Request(route.permit()))?;
+        self.pass(Action::Request(route.permit(), clearance))?;
         Ok(route)
     }
 
     fn pass(&self, action: Action<'_>) -> Result<(), HttpError> {
-        block_in_place_if(self.gate.may_block(), || self.gate.pass(action)).map_err(|refused| match refused {
+        block_in_place_if(self.gate.may_block(), || self.gate.pass(action)).map_err(|refused| self.refused(refused))
+    }
+
+    fn refused(&self, refused: Refused) -> HttpError {
+        match refused {
             Refused::Aborted(abort) => HttpError::aborted(self.gate.context(), abort),
             denied => denied.into(),
-        })
+        }
     }
 
     fn deny(&self, denial: Denial) -> HttpError {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolmoat_policy::http::Grant;
+use toolmoat_policy::ToolConfig;
 
 use super::budget::LookUps;
 use super::network::Network;
@@ -15,8 +15,8 @@ pub struct Egress {
     pub(super) network: Network,
     pub(super) secrets: Arc<Secrets>,
     pub(super) rates: TableRates,
-    /// The rules of the host's table, if the tenant has a policy of its own.
-    pub(super) host_rules: Option<Grant>,
+    /// The host's table, if the tenant has a policy of its own.
+    pub(super) host_table: Option<Arc<ToolConfig>>,
     pub(super) look_ups: Arc<LookUps>,
     pub(super) pool: Pool,
 }
@@ -24,12 +24,12 @@ pub struct Egress {
 impl Egress {
     /// `rates` and `look_ups` belong to the service, so that they outlast this.
     pub fn new(network: Network, secrets: Arc<Secrets>, rates: TableRates, look_ups: Arc<LookUps>) -> Self {
-        Self { network, secrets, rates, host_rules: None, look_ups, pool: Pool::default() }
+        Self { network, secrets, rates, host_table: None, look_ups, pool: Pool::default() }
     }
 
-    /// Also holds each request to the `rate` of the rule in `host_rules` that covers it.
+    /// Also holds each request to the `rate` of the rule in `host_table` that covers it.
     #[must_use]
-    pub fn within(self, host_rules: Option<Grant>) -> Self {
-        Self { host_rules, ..self }
+    pub fn within(self, host_table: Option<Arc<ToolConfig>>) -> Self {
+        Self { host_table, ..self }
     }
 }

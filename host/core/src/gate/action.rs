@@ -1,6 +1,12 @@
 //! The things that a tool can do, as the gate sees them.
 
+use toolmoat_policy::flow::Labels;
 use toolmoat_policy::{Capability, command, http, workspace};
+
+/// Proof that the flow rules let one effect through, or that a person approved it. Only the gate makes one.
+#[derive(Debug)]
+#[must_use]
+pub struct Clearance(pub(super) ());
 
 /// Something that the policy grants and that is about to happen. Whatever has an effect carries its permit.
 #[derive(Clone, Copy)]
@@ -11,20 +17,37 @@ pub enum Action<'a> {
         path: &'a str,
         /// How much of it.
         extent: Extent,
+        /// What it brings.
+        labels: Labels,
     },
-    /// A workspace entry is about to be created, changed or removed.
-    Change(&'a workspace::Permit<'a>),
+    /// A workspace entry is about to be created, changed or removed. One that the policy marks `ask` needs a clearance.
+    Change(&'a workspace::Permit<'a>, Option<&'a Clearance>),
     /// A command is about to start.
     Command {
         /// Its command line and rule.
         permit: &'a command::Permit,
         /// The kernel's layers that confine it.
         layers: &'a [&'a str],
+        /// Those of everything that it could read.
+        labels: Labels,
+        /// That it may start.
+        clearance: &'a Clearance,
     },
     /// A host name that the tool chose is about to be looked up, which carries it off this machine.
-    LookUp(&'a http::Permit),
+    LookUp(&'a http::Permit, &'a Clearance),
     /// A request is about to be sent.
-    Request(&'a http::Permit),
+    Request(&'a http::Permit, &'a Clearance),
+    /// The response to a request is about to reach the tool.
+    Response(&'a http::Permit),
+    /// A server's tool or the embedder's function is about to be called.
+    Call {
+        /// The tool's name.
+        tool: &'a str,
+        /// What its result brings, and all that a server could have read.
+        labels: Labels,
+        /// That it may be called.
+        clearance: &'a Clearance,
+    },
 }
 
 /// How much of an entry a read reveals.
@@ -50,24 +73,43 @@ pub(super) struct Effect<'a> {
 }
 
 impl<'a> Action<'a> {
+    /// The labels of the data that it lets the tool have.
+    pub(super) fn brings(self) -> Labels {
+        match self {
+            Self::Read { labels, .. } | Self::Command { labels, .. } | Self::Call { labels, .. } => labels,
+            Self::Response(permit) => permit.rule().brings(),
+            Self::Change(..) | Self::LookUp(..) | Self::Request(..) => Labels::default(),
+        }
+    }
+
+    /// Where that data comes from.
+    pub(super) fn source(self) -> String {
+        match self {
+            Self::Read { path, .. } => if path.is_empty() { "." } else { path }.to_owned(),
+            Self::Response(permit) => permit.target(),
+            _ => self.effect().map(|effect| effect.target).unwrap_or_default(),
+        }
+    }
+
     /// `None` for a read, which has no record of its own.
     pub(super) fn effect(self) -> Option<Effect<'a>> {
         let effect = |capability, target, rule| Effect { capability, target, rule, layers: &[] };
         Some(match self {
-            Self::Read { .. } => return None,
-            Self::Change(permit) => {
+            Self::Read { .. } | Self::Response(_) => return None,
+            Self::Call { tool, .. } => effect(Capability::Call, tool.to_owned(), "calls".to_owned()),
+            Self::Change(permit, _) => {
                 let path = permit.request().path.to_string_lossy();
                 effect(Capability::Workspace, if path.is_empty() { ".".into() } else { path.into() }, permit.rule())
             }
-            Self::Command { permit, layers } => Effect {
+            Self::Command { permit, layers, .. } => Effect {
                 layers,
                 ..effect(Capability::Command, command::join(permit.argv()), permit.rule().to_string())
             },
-            Self::LookUp(permit) => {
+            Self::LookUp(permit, _) => {
                 let target = format!("look up {}", permit.url().host_str().unwrap_or_default());
                 effect(Capability::Http, target, permit.rule().to_string())
             }
-            Self::Request(permit) => effect(Capability::Http, permit.target(), permit.rule().to_string()),
+            Self::Request(permit, _) => effect(Capability::Http, permit.target(), permit.rule().to_string()),
         })
     }
 }

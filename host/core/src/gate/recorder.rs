@@ -1,45 +1,113 @@
 //! Writes the audit records of one call. It can redact, and has no way to read a secret.
 
+use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use toolmoat_audit::{Event, Record};
+use toolmoat_policy::flow;
 use toolmoat_redact::{Redacted, Redactor};
 
 use crate::ambient;
 use crate::audit::AuditTarget;
 use crate::context::{Abort, CallContext, MAX_NOTE};
+use crate::conversation::Conversation;
+use crate::policy::LoadedPolicy;
 
-/// On whose behalf calls are made, and where they are recorded.
+/// Files that one call is remembered to have read. The log keeps fewer, and counts the rest.
+const MAX_READS: usize = 100_000;
+
+/// On whose behalf calls are made, under which policy, and where they are recorded.
 pub struct Principal {
-    /// The tenant's id as the log shows it. `None` is the host itself.
-    pub tenant: Option<Redacted>,
     /// Masks the built-in shapes, the policy's patterns and the secrets of both the host and the tenant.
     pub redactor: Redactor,
-    /// The digest of the policy in force.
-    pub policy_digest: String,
     /// Where the records go.
     pub audit: AuditTarget,
+    /// The tenant's id as the log shows it. `None` is the host itself.
+    tenant: Option<Redacted>,
+    pub(super) policy_digest: String,
+    /// The workspace, which an approval is bound to.
+    pub(super) root: String,
+    pub(super) flow: Option<flow::Settings>,
+    pub(super) logs_arguments: bool,
+    pub(super) logs_reads: bool,
+}
+
+impl Principal {
+    /// `tenant`, or else the host itself, working in `root` under `policy`.
+    pub fn new(
+        tenant: Option<&str>,
+        policy: &LoadedPolicy,
+        root: &Path,
+        redactor: Redactor,
+        audit: AuditTarget,
+    ) -> Self {
+        Self {
+            tenant: tenant.map(|id| redactor.redact(id)),
+            redactor,
+            audit,
+            policy_digest: policy.digest().to_owned(),
+            root: root.to_string_lossy().into_owned(),
+            flow: policy.rules.flow.clone(),
+            logs_arguments: policy.rules.audit.arguments,
+            logs_reads: policy.rules.audit.reads,
+        }
+    }
+
+    pub(super) fn unlogged() -> Self {
+        let (redactor, audit) = (Redactor::builtin(), AuditTarget::Discard);
+        let (tenant, policy_digest, root, flow, logs_arguments, logs_reads) = Default::default();
+        Self { redactor, audit, tenant, policy_digest, root, flow, logs_arguments, logs_reads }
+    }
 }
 
 pub(super) struct Recorder {
     pub(super) principal: Arc<Principal>,
+    pub(super) conversation: Arc<Conversation>,
     pub(super) span: tracing::Span,
+    pub(super) tool: Redacted,
     context: Arc<CallContext>,
-    tool: Redacted,
+    /// Each file that was opened, and its place in the order of first reads.
+    reads: Mutex<HashMap<String, usize>>,
 }
 
 impl Recorder {
-    pub(super) fn new(principal: Arc<Principal>, context: Arc<CallContext>, tool: &str) -> Self {
+    pub(super) fn new(
+        principal: Arc<Principal>,
+        conversation: Arc<Conversation>,
+        context: Arc<CallContext>,
+        tool: &str,
+    ) -> Self {
         let tool = principal.redactor.redact(tool).cut(MAX_NOTE);
         let (tenant, status) = (principal.tenant.as_ref().map(Redacted::as_str), tracing::field::Empty);
         let span = tracing::info_span!("call", tool = ?tool.as_str(), call_id = context.id(), ?tenant, status);
-        Self { principal, span, context, tool }
+        Self { principal, conversation, span, tool, context, reads: Mutex::default() }
+    }
+
+    /// Remembers that the file at `path` was opened, if the policy wants that in the log.
+    pub(super) fn note_read(&self, path: &str) {
+        if self.principal.logs_reads {
+            let mut reads = self.reads.lock();
+            let place = reads.len();
+            if place < MAX_READS {
+                reads.entry(path.to_owned()).or_insert(place);
+            }
+        }
+    }
+
+    /// The files that were opened, in order.
+    pub(super) fn reads(&self) -> Vec<Redacted> {
+        let mut reads: Vec<_> = self.reads.lock().drain().collect();
+        reads.sort_unstable_by_key(|(_, place)| *place);
+        reads.into_iter().map(|(path, _)| self.principal.redactor.redact(path)).collect()
     }
 
     /// Writes one record. A failure aborts the call.
     pub(super) fn write(&self, event: Event<'_>) -> Result<(), Abort> {
         let (call_id, tenant) = (self.context.id(), self.principal.tenant.as_ref());
-        let record = Record { time: ambient::now(), call_id, tool: &self.tool, tenant, conversation: None, event };
+        let conversation = Some(self.conversation.shown_name());
+        let record = Record { time: ambient::now(), call_id, tool: &self.tool, tenant, conversation, event };
         self.principal.audit.write(&record).map_err(|cause| {
             tracing::error!(parent: &self.span, "{cause}");
             self.context.hint(cause.to_string());

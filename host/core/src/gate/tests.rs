@@ -2,9 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use toolmoat_policy::flow::Labels;
 use toolmoat_policy::{Capability, Denial, DenialKind, command};
 
-use super::{Action, Refused};
+use super::{Action, Proposal, Refused};
 use crate::context::Abort;
 use crate::outcome::LimitKind;
 use crate::testing::Fixture;
@@ -18,7 +19,8 @@ fn an_action_passes_only_once_it_is_in_the_log() {
     let fixture = Fixture::new("commands = ['ls']");
     let gate = fixture.gate();
     let permit = command::decide(&gate.config().commands, vec!["ls".into()]).unwrap();
-    let pass = || gate.pass(Action::Command { permit: &permit, layers: &[] });
+    let clearance = &gate.authorize(Proposal::Command { permit: &permit, cwd: None, stdin: b"" }).unwrap();
+    let pass = || gate.pass(Action::Command { permit: &permit, layers: &[], labels: Labels::default(), clearance });
     pass().unwrap();
     fixture.log.broken.store(true, Relaxed);
     assert!(matches!(pass(), Err(Refused::Aborted(Abort::AuditFailed))));

@@ -25,6 +25,8 @@ pub fn conclude(gate: &Gate, result: Result<ToolOutput, CallError>, arguments: V
     if gate.record_call(&outcome, arguments, component).is_err() {
         fail(&mut outcome, context, Abort::AuditFailed.into());
     }
+    // A request that the tool left behind must not go on, or wait for a person.
+    context.abandon();
     gate.span().record("status", outcome.status.as_str());
     Outcome { redactions: context.redactions(), log: context.take_log(), hints: context.take_hints(), ..outcome }
 }
@@ -44,7 +46,13 @@ fn judge(error: CallError, over: Option<&OverLimit>, denials: &[Denial]) -> (Fai
     let (kind, limit, mut lines, message) = match (error, over) {
         (CallError::Aborted(Abort::Limit(over)), _) => (FailureKind::Limit, Some(over.kind), vec![], over.message),
         (CallError::Aborted(abort @ Abort::Cancelled), _) => (FailureKind::Cancelled, None, vec![], abort.to_string()),
-        (CallError::Aborted(abort), _) => (FailureKind::AuditFailed, None, vec![], abort.to_string()),
+        (CallError::Aborted(abort @ Abort::AuditFailed), _) => {
+            (FailureKind::AuditFailed, None, vec![], abort.to_string())
+        }
+        (CallError::Aborted(abort @ Abort::StoreFailed), _) => {
+            (FailureKind::HostFailed, None, vec![], abort.to_string())
+        }
+        (CallError::Aborted(Abort::AwaitsApproval(text)), _) => (FailureKind::Denied, None, vec![], text),
         (CallError::Host(kind, message), _) => (kind, None, vec![], message),
         (CallError::Tool(_, message), Some(over)) => {
             (FailureKind::Limit, Some(over.kind), vec![over.message.clone()], message)

@@ -8,82 +8,103 @@ use super::beneath::{NO_WAIT, type_of};
 use super::error::{FsError, Result};
 use super::file::OpenFile;
 use super::path::Name;
-use super::resolve::Last;
+use super::resolve::{Found, Last};
 use super::resolver::Kind;
 use super::view::View;
+use crate::gate::{Change, Extent};
+
+const SET_TIMES: &str = "set the times at which it was last read and changed";
 
 impl View {
     /// Creates one directory.
     pub fn create_directory(&self, name: Name<'_>) -> Result<()> {
         // `mkdir -p` asks for every directory on its way, and those that it can see already need no grant.
-        if self.resolver().try_resolve(name, Last::Keep, Access::Read).is_ok_and(|found| found.stat.is_some()) {
+        if let Ok(Found { path, stat: Some(stat), .. }) = self.resolver().try_resolve(name, Last::Keep, Access::Read) {
+            self.resolver().pass_read(&path, Kind::from(type_of(&stat)).metadata())?;
             return Err(Errno::EXIST.into());
         }
-        let _lock = self.write_lock()?;
-        let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
-        let path = self.audit_write(self.permit(name, &found.path, Kind::Dir)?)?;
-        let entry = self.workspace.entry(path)?;
-        Ok(rustix::fs::mkdirat(entry.dir(), entry.name, Mode::from_raw_mode(0o777))?)
+        self.locked(|approved| {
+            let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
+            let path =
+                self.audit_approved(approved, self.permit(name, &found.path, Kind::Dir)?, "create this directory")?;
+            let entry = self.workspace.entry(path)?;
+            Ok(rustix::fs::mkdirat(entry.dir(), entry.name, Mode::from_raw_mode(0o777))?)
+        })
     }
 
     /// Removes an empty directory, or else any other entry. A link goes, and its target stays.
     pub fn remove(&self, name: Name<'_>, directory: bool) -> Result<()> {
-        let _lock = self.write_lock()?;
-        let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
-        let kind = found.file_type().map_or(if directory { Kind::Dir } else { Kind::File }, Kind::from);
-        let permit = self.permit(name, &found.path, kind)?;
-        match (type_of(found.existing()?) == FileType::Directory, directory) {
-            (true, false) => return Err(Errno::ISDIR.into()),
-            (false, true) => return Err(Errno::NOTDIR.into()),
-            _ if found.path.is_empty() => return Err(Errno::INVAL.into()),
-            _ => {}
-        }
-        let path = self.audit_write(permit)?;
-        let entry = self.workspace.entry(path)?;
-        let flags = if directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
-        Ok(rustix::fs::unlinkat(entry.dir(), entry.name, flags)?)
+        self.locked(|approved| {
+            let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
+            let kind = found.file_type().map_or(if directory { Kind::Dir } else { Kind::File }, Kind::from);
+            let permit = self.permit(name, &found.path, kind)?;
+            match (type_of(found.existing()?) == FileType::Directory, directory) {
+                (true, false) => return Err(Errno::ISDIR.into()),
+                (false, true) => return Err(Errno::NOTDIR.into()),
+                _ if found.path.is_empty() => return Err(Errno::INVAL.into()),
+                _ => {}
+            }
+            let words = if directory { "delete this empty directory" } else { "delete this file" };
+            let path = self.audit_approved(approved, permit, words)?;
+            let entry = self.workspace.entry(path)?;
+            let flags = if directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+            Ok(rustix::fs::unlinkat(entry.dir(), entry.name, flags)?)
+        })
     }
 
     /// Gives a regular file a second name. Both must be writable, since either one changes the file.
     pub fn hard_link(&self, old: Name<'_>, last: Last, new: Name<'_>) -> Result<()> {
-        let _lock = self.write_lock()?;
-        let source = self.resolver().resolve(old, last, Access::Write)?;
-        let source_permit = self.permit(old, &source.path, source.file_type().map_or(Kind::File, Kind::from))?;
-        let place = self.resolver().resolve(new, Last::Keep, Access::Write)?;
-        let permit = self.permit(new, &place.path, Kind::File)?;
-        if type_of(source.existing()?) != FileType::RegularFile {
-            return Err(FsError::Special);
-        } else if place.stat.is_some() {
-            return Err(Errno::EXIST.into());
-        } else if place.wants_dir {
-            return Err(Errno::NOENT.into());
-        }
-        let (from, to) = (self.audit_write(source_permit)?, self.audit_write(permit)?);
-        let (from, to) = (self.workspace.entry(from)?, self.workspace.entry(to)?);
-        Ok(rustix::fs::linkat(from.dir(), from.name, to.dir(), to.name, AtFlags::empty())?)
+        self.locked(|approved| {
+            let source = self.resolver().resolve(old, last, Access::Write)?;
+            let source_permit = self.permit(old, &source.path, source.file_type().map_or(Kind::File, Kind::from))?;
+            let place = self.resolver().resolve(new, Last::Keep, Access::Write)?;
+            let permit = self.permit(new, &place.path, Kind::File)?;
+            if type_of(source.existing()?) != FileType::RegularFile {
+                return Err(FsError::Special);
+            } else if place.stat.is_some() {
+                return Err(Errno::EXIST.into());
+            } else if place.wants_dir {
+                return Err(Errno::NOENT.into());
+            }
+            // Under its new name the file may have no label.
+            self.resolver().pass_read(&source.path, Extent::FileMetadata)?;
+            let words = format!("give it the second name {:?}", place.path);
+            let asks = source_permit.asks() || permit.asks();
+            let cleared = if asks { self.clearance(approved, &source.path, Change::Other(&words))? } else { None };
+            let from = self.audit_cleared(source_permit, cleared.as_ref())?;
+            let to = self.audit_cleared(permit, cleared.as_ref())?;
+            let (from, to) = (self.workspace.entry(from)?, self.workspace.entry(to)?);
+            Ok(rustix::fs::linkat(from.dir(), from.name, to.dir(), to.name, AtFlags::empty())?)
+        })
     }
 
     /// Sets the times of the entry that `name` reaches.
     pub fn set_times(&self, name: Name<'_>, last: Last, times: &Timestamps) -> Result<()> {
-        let found = self.resolver().resolve(name, last, Access::Write)?;
-        let permit = self.permit(name, &found.path, found.file_type().map_or(Kind::File, Kind::from))?;
-        let stat = found.existing()?;
-        if matches!(type_of(stat), FileType::Directory | FileType::Symlink) {
-            let path = self.audit_write(permit)?;
-            let entry = self.workspace.entry(path)?;
-            return Ok(rustix::fs::utimensat(entry.dir(), entry.name, times, AtFlags::SYMLINK_NOFOLLOW)?);
-        }
-        self.check_writable_in_place(name, stat)?;
-        let file = self.workspace.open_entry(self.audit_write(permit)?, OFlags::RDONLY | NO_WAIT)?;
-        self.check_writable_in_place(name, &rustix::fs::fstat(&file)?)?;
-        Ok(rustix::fs::futimens(&file, times)?)
+        self.locked(|approved| {
+            let found = self.resolver().resolve(name, last, Access::Write)?;
+            let permit = self.permit(name, &found.path, found.file_type().map_or(Kind::File, Kind::from))?;
+            let stat = found.existing()?;
+            if matches!(type_of(stat), FileType::Directory | FileType::Symlink) {
+                let path = self.audit_approved(approved, permit, SET_TIMES)?;
+                let entry = self.workspace.entry(path)?;
+                return Ok(rustix::fs::utimensat(entry.dir(), entry.name, times, AtFlags::SYMLINK_NOFOLLOW)?);
+            }
+            self.check_writable_in_place(name, stat)?;
+            let file = self
+                .workspace
+                .open_entry(self.audit_approved(approved, permit, SET_TIMES)?, OFlags::RDONLY | NO_WAIT)?;
+            self.check_writable_in_place(name, &rustix::fs::fstat(&file)?)?;
+            Ok(rustix::fs::futimens(&file, times)?)
+        })
     }
 
     /// Sets the times of an open file. One that is open only for reading has not been judged for writing yet.
     pub fn set_times_of(&self, file: &OpenFile, times: &Timestamps) -> Result<()> {
-        let permit = self.permit(file.name(), &file.path, Kind::File)?;
-        self.check_writable_in_place(file.name(), &file.stat()?)?;
-        self.audit_write(permit)?;
-        Ok(rustix::fs::futimens(&file.file, times)?)
+        self.locked(|approved| {
+            let permit = self.permit(file.name(), &file.path, Kind::File)?;
+            self.check_writable_in_place(file.name(), &file.stat_for_host()?)?;
+            self.audit_approved(approved, permit, SET_TIMES)?;
+            Ok(rustix::fs::futimens(&file.file, times)?)
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use rustix::io::Errno;
 
 use crate::context::Abort;
-use crate::gate::Refused;
+use crate::gate::{Question, Refused};
 
 /// The result of an operation on the view.
 pub type Result<T, E = FsError> = std::result::Result<T, E>;
@@ -31,6 +31,9 @@ pub enum FsError {
     /// A failure with no error number.
     #[error("{0}")]
     Other(io::Error),
+    /// A person has to be asked first. The view deals with this itself.
+    #[error("the change waits for a person")]
+    NeedsApproval(Box<Question>),
     /// The call is over.
     #[error("{0}")]
     Aborted(#[from] Abort),

@@ -16,6 +16,7 @@ use super::error::{FsError, Result};
 use super::markers::{self, LOSES_SECRET, MAX_WATCHED};
 use super::path::Name;
 use super::view::View;
+use crate::gate::Extent;
 
 /// Bytes that one read returns.
 pub const MAX_READ: usize = 1 << 20;
@@ -61,6 +62,12 @@ impl OpenFile {
 
     /// Its metadata now.
     pub fn stat(&self) -> Result<Stat> {
+        // A file that was opened only for writing has not been read so far.
+        self.view.resolver().pass_read(&self.path, Extent::FileMetadata)?;
+        self.stat_for_host()
+    }
+
+    pub(super) fn stat_for_host(&self) -> Result<Stat> {
         Ok(rustix::fs::fstat(&self.file)?)
     }
 
@@ -127,7 +134,7 @@ impl OpenFile {
 
     /// The file may have gained a name since it was opened.
     fn size_if_writable(&self) -> Result<u64> {
-        let stat = self.stat()?;
+        let stat = self.stat_for_host()?;
         self.view().check_writable_in_place(self.name(), &stat)?;
         Ok(size_of_file(&stat))
     }
@@ -154,7 +161,7 @@ impl OpenFile {
     }
 
     fn has_lost_secret(&self, original: &[u8]) -> Result<bool> {
-        let now = read_range(&self.file, 0, size_of_file(&self.stat()?).min(2 * MAX_WATCHED))?;
+        let now = read_range(&self.file, 0, size_of_file(&self.stat_for_host()?).min(2 * MAX_WATCHED))?;
         Ok(markers::loses_secret(self.view().context().redactor(), original, &now))
     }
 }

@@ -18,6 +18,9 @@ use super::resolver::{Kind, Resolver};
 use super::view::View;
 use crate::gate::Extent;
 
+const WRITE: &str = "let the tool write to this file in place; what it will write is not known";
+const EMPTY_AND_WRITE: &str = "empty this file and let the tool write to it; what it will write is not known";
+
 /// An entry that was opened for reading.
 pub enum Opened {
     /// A regular file.
@@ -78,7 +81,7 @@ impl Resolver<'_> {
                 Ok(Handle { fd: self.workspace.open_dir(&found.path)?, path: found.path, stat: None })
             }
             FileType::Symlink => Err(Errno::LOOP.into()),
-            _ if only_dir => Err(Errno::NOTDIR.into()),
+            _ if only_dir => self.pass_read(&found.path, Extent::FileMetadata).and(Err(Errno::NOTDIR.into())),
             FileType::RegularFile => {
                 self.admit(name, self.workspace.open_entry(&found.path, OFlags::RDONLY | NO_WAIT)?, found.path)
             }
@@ -136,40 +139,42 @@ impl View {
 
     /// Opens a file to write it in place.
     pub fn open_to_write(self: &Arc<Self>, name: Name<'_>, last: Last, intent: Intent) -> Result<OpenFile> {
-        let slot = self.handle_slot()?;
-        let _lock = self.write_lock()?;
-        let found = self.resolver().resolve(name, if intent.exclusive { Last::Keep } else { last }, Access::Write)?;
-        match found.file_type() {
-            Some(_) if intent.exclusive => return Err(Errno::EXIST.into()),
-            Some(FileType::Directory) => return Err(Errno::ISDIR.into()),
-            _ => {}
-        }
-        let permit = self.permit(name, &found.path, Kind::File)?;
-        match &found.stat {
-            Some(stat) => self.check_writable_in_place(name, stat)?,
-            None if !intent.create => return Err(Errno::NOENT.into()),
-            None if found.wants_dir => return Err(Errno::ISDIR.into()),
-            None => {}
-        }
+        self.locked(|approved| {
+            let slot = self.handle_slot()?;
+            let found =
+                self.resolver().resolve(name, if intent.exclusive { Last::Keep } else { last }, Access::Write)?;
+            match found.file_type() {
+                Some(_) if intent.exclusive => return Err(Errno::EXIST.into()),
+                Some(FileType::Directory) => return Err(Errno::ISDIR.into()),
+                _ => {}
+            }
+            let permit = self.permit(name, &found.path, Kind::File)?;
+            match &found.stat {
+                Some(stat) => self.check_writable_in_place(name, stat)?,
+                None if !intent.create => return Err(Errno::NOENT.into()),
+                None if found.wants_dir => return Err(Errno::ISDIR.into()),
+                None => {}
+            }
 
-        if intent.read && !intent.truncate && found.stat.is_some() {
-            self.resolver().pass_read(&found.path, Extent::Contents)?;
-        }
-        let path = self.audit_write(permit)?;
-        let mut flags = NO_WAIT;
-        flags.set(OFlags::CREATE, intent.create);
-        flags.set(OFlags::EXCL, intent.exclusive);
-        // The host reads even what the tool may not, to see whether a write would lose a credential.
-        let fd = match self.workspace.open_entry(path, flags | OFlags::RDWR) {
-            Err(Errno::ACCESS) => self.workspace.open_entry(path, flags | OFlags::WRONLY)?,
-            opened => opened?,
-        };
-        let stat = rustix::fs::fstat(&fd)?;
-        self.check_writable_in_place(name, &stat)?;
-        let file = OpenFile::new(self.clone(), slot, fd.into(), path.to_owned(), &stat);
-        if intent.truncate && beneath::size_of_file(&stat) > 0 {
-            file.set_size(0)?;
-        }
-        Ok(file)
+            if intent.read && !intent.truncate && found.stat.is_some() {
+                self.resolver().pass_read(&found.path, Extent::Contents)?;
+            }
+            let path = self.audit_approved(approved, permit, if intent.truncate { EMPTY_AND_WRITE } else { WRITE })?;
+            let mut flags = NO_WAIT;
+            flags.set(OFlags::CREATE, intent.create);
+            flags.set(OFlags::EXCL, intent.exclusive);
+            // The host reads even what the tool may not, to see whether a write would lose a credential.
+            let fd = match self.workspace.open_entry(path, flags | OFlags::RDWR) {
+                Err(Errno::ACCESS) => self.workspace.open_entry(path, flags | OFlags::WRONLY)?,
+                opened => opened?,
+            };
+            let stat = rustix::fs::fstat(&fd)?;
+            self.check_writable_in_place(name, &stat)?;
+            let file = OpenFile::new(self.clone(), slot, fd.into(), path.to_owned(), &stat);
+            if intent.truncate && beneath::size_of_file(&stat) > 0 {
+                file.set_size(0)?;
+            }
+            Ok(file)
+        })
     }
 }

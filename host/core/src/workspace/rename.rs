@@ -18,6 +18,7 @@ use super::path::{self, Name};
 use super::resolve::{Found, Last};
 use super::resolver::Kind;
 use super::view::View;
+use crate::gate::Change;
 use crate::outcome::LimitKind;
 
 /// Entries beneath a directory that is moved.
@@ -30,6 +31,9 @@ const MAKES_GUARDED: &str = "as the new name would make an entry in the director
 const LINK_LEAVES: &str = "as the new name would make a link in the directory lead out of the workspace; remove the link \
     first";
 
+const NEEDS_APPROVAL: &str =
+    "can be moved only with a person's approval, which a command cannot wait for; use a file tool";
+
 /// One end of a move.
 #[derive(Clone, Copy)]
 struct End<'a> {
@@ -41,38 +45,53 @@ impl View {
     /// Moves the entry `old` to `new`, in place of whatever is there.
     pub fn rename(&self, old: Name<'_>, new: Name<'_>) -> Result<()> {
         let resolver = self.resolver();
-        let _lock = self.write_lock()?;
-        let source = resolver.resolve(old, Last::Keep, Access::Write)?;
-        let kind = source.file_type().map_or(Kind::File, Kind::from);
-        let leave = self.permit(old, &source.path, kind)?;
-        let place = resolver.resolve(new, Last::Keep, Access::Write)?;
-        let arrive = self.permit(new, &place.path, kind)?;
-        if let Some(displaced) = place.file_type() {
-            drop(self.permit(new, &place.path, displaced.into())?);
-        }
+        self.locked(|approved| {
+            let source = resolver.resolve(old, Last::Keep, Access::Write)?;
+            let kind = source.file_type().map_or(Kind::File, Kind::from);
+            let leave = self.permit(old, &source.path, kind)?;
+            let place = resolver.resolve(new, Last::Keep, Access::Write)?;
+            let arrive = self.permit(new, &place.path, kind)?;
+            if let Some(displaced) = place.file_type() {
+                drop(self.permit(new, &place.path, displaced.into())?);
+            }
 
-        let (from, to) = (End { name: old, path: &source.path }, End { name: new, path: &place.path });
-        match type_of(source.existing()?) {
-            _ if from.path.is_empty() || to.path.is_empty() => return Err(Errno::INVAL.into()),
-            FileType::Directory => self.check_carried(from, to)?,
-            _ if place.wants_dir => return Err(Errno::NOTDIR.into()),
-            FileType::Symlink => {
-                resolver.check_new_link(new, to.path, &self.workspace.entry(from.path)?.read_link()?)?
+            let (from, to) = (End { name: old, path: &source.path }, End { name: new, path: &place.path });
+            let mut asks = leave.asks() || arrive.asks();
+            match type_of(source.existing()?) {
+                _ if from.path.is_empty() || to.path.is_empty() => return Err(Errno::INVAL.into()),
+                FileType::Directory => asks |= self.check_carried(from, to)?,
+                _ if place.wants_dir => return Err(Errno::NOTDIR.into()),
+                FileType::Symlink => {
+                    resolver.check_new_link(new, to.path, &self.workspace.entry(from.path)?.read_link()?)?
+                }
+                _ if self.would_lose_secret(&source, &place) => {
+                    return Err(resolver.refuse(new, DenialKind::CredentialLoss, LOSES_SECRET));
+                }
+                _ => {}
             }
-            _ if self.would_lose_secret(&source, &place) => {
-                return Err(resolver.refuse(new, DenialKind::CredentialLoss, LOSES_SECRET));
+            // Under its new name the entry may have no label.
+            resolver.pass_read(from.path, kind.metadata())?;
+            let words = format!(
+                "move it to {:?}{}",
+                to.path,
+                if place.stat.is_some() { ", in place of what is there" } else { "" }
+            );
+            let cleared = if asks { self.clearance(approved, from.path, Change::Other(&words))? } else { None };
+            if asks && cleared.is_none() {
+                return Err(resolver.refuse(old, DenialKind::Protected, NEEDS_APPROVAL));
             }
-            _ => {}
-        }
-        let (from, to) = (self.audit_write(leave)?, self.audit_write(arrive)?);
-        let (from, to) = (self.workspace.entry(from)?, self.workspace.entry(to)?);
-        Ok(rustix::fs::renameat(from.dir(), from.name, to.dir(), to.name)?)
+            let from = self.audit_cleared(leave, cleared.as_ref())?;
+            let to = self.audit_cleared(arrive, cleared.as_ref())?;
+            let (from, to) = (self.workspace.entry(from)?, self.workspace.entry(to)?);
+            Ok(rustix::fs::renameat(from.dir(), from.name, to.dir(), to.name)?)
+        })
     }
 
     /// Judges each entry beneath a directory by its old path and by its new one. It holds one directory open at a time.
-    fn check_carried(&self, from: End<'_>, to: End<'_>) -> Result<()> {
+    /// Says whether any of them needs approval.
+    fn check_carried(&self, from: End<'_>, to: End<'_>) -> Result<bool> {
         let mut unread = vec![PathBuf::new()];
-        let mut count = 0;
+        let (mut count, mut asks) = (0, false);
         while let Some(inner) = unread.pop() {
             let path: PathBuf = Path::new(from.path).iter().chain(&inner).collect();
             let mut dir = Dir::new(beneath::open(self.workspace.root(), &path, LIST)?)?;
@@ -92,13 +111,14 @@ impl View {
                 let target =
                     (file_type == FileType::Symlink).then(|| rustix::fs::readlinkat(dir.fd()?, name, Vec::new()));
                 let target = target.transpose()?.map(|target| target.to_string_lossy().into_owned());
-                self.check_carried_entry(from, to, &inner.to_string_lossy(), file_type.into(), target.as_deref())?;
+                asks |=
+                    self.check_carried_entry(from, to, &inner.to_string_lossy(), file_type.into(), target.as_deref())?;
                 if file_type == FileType::Directory {
                     unread.push(inner);
                 }
             }
         }
-        Ok(())
+        Ok(asks)
     }
 
     /// `target` is that of a link. The denials name no entry, since it may be a hidden one.
@@ -109,21 +129,21 @@ impl View {
         inner: &str,
         kind: Kind,
         target: Option<&str>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let resolver = self.resolver();
         let (old, new) = (path::join(from.path, inner), path::join(to.path, inner));
-        if let Err(refusal) = resolver.decide(&old, kind, Access::Write) {
-            return Err(resolver.refuse(from.name, refusal.kind, HOLDS_GUARDED));
-        }
-        if let Err(refusal) = resolver.decide(&new, kind, Access::Write) {
-            return Err(resolver.refuse(to.name, refusal.kind, MAKES_GUARDED));
-        }
-        let Some(target) = target else { return Ok(()) };
+        let asks = |path, name, why| match resolver.decide(path, kind, Access::Write) {
+            Ok(permit) => Ok(permit.asks()),
+            Err(refusal) => Err(resolver.refuse(name, refusal.kind, why)),
+        };
+        let asks = asks(&old, from.name, HOLDS_GUARDED)? | asks(&new, to.name, MAKES_GUARDED)?;
+        resolver.pass_read(&old, kind.metadata())?;
+        let Some(target) = target else { return Ok(asks) };
         let stays = |link| path::as_written(path::parent(link), path::names(target)).is_some();
         if !target.starts_with('/') && stays(&old) && !stays(&new) {
             return Err(resolver.refuse(to.name, DenialKind::UnsafeLink, LINK_LEAVES));
         }
-        resolver.check_link_name(to.name, &new)
+        resolver.check_link_name(to.name, &new).map(|()| asks)
     }
 
     /// Whether the move would put a marker where a credential is. Writing a copy and moving it over the original is how careful programs save.

@@ -3,21 +3,23 @@
 use std::fs::File;
 use std::io::Write;
 
-use rustix::fs::{AtFlags, FileType, OFlags, Stat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 use sha2::{Digest, Sha256};
 use toolmoat_policy::DenialKind;
 use toolmoat_policy::workspace::Access;
 
-use super::beneath::{self, NO_WAIT, size_of_file, type_of};
+use super::asking::Approved;
+use super::beneath::{NO_WAIT, size_of_file, type_of};
 use super::draft::Draft;
 use super::error::{FsError, Result};
 use super::file::{MAX_READ, read_range};
 use super::markers::{self, LOSES_SECRET};
-use super::path::Name;
+use super::path::{self, Name};
 use super::resolve::{Found, Last};
 use super::resolver::Kind;
 use super::view::View;
+use crate::gate::{Change, Clearance, Extent};
 use crate::outcome::LimitKind;
 
 const CHANGED: &str = "the file has changed since it was read; read it again";
@@ -56,38 +58,82 @@ impl View {
 
     /// Gives a file new contents, if it is as `expected`.
     pub fn replace(&self, name: Name<'_>, contents: &[u8], expected: &Expected) -> Result<()> {
-        let _lock = self.write_lock()?;
-        let found = self.resolver().resolve(name, Last::Follow, Access::Write)?;
-        let permit = self.permit(name, &found.path, found.file_type().map_or(Kind::File, Kind::from))?;
-        match (found.file_type(), expected) {
-            (Some(FileType::Directory), _) => return Err(Errno::ISDIR.into()),
-            (None, _) if found.wants_dir => return Err(Errno::ISDIR.into()),
-            (None, Expected::Version(_)) => return Err(FsError::Changed(CHANGED)),
-            (None, _) => {}
-            (Some(FileType::RegularFile), Expected::Absent) => return Err(FsError::Changed("the file exists already")),
-            (Some(FileType::RegularFile), _) => self.check_old(name, &found, contents, expected)?,
-            (Some(_), _) => return Err(FsError::Special),
-        }
-        self.budget.charge_write(contents.len() as u64)?;
+        self.locked(|approved| {
+            let mut cleared = None;
+            let found = match self.resolver().resolve(name, Last::Follow, Access::Write) {
+                Err(FsError::Os(Errno::NOENT)) if !matches!(expected, Expected::Version(_)) => {
+                    cleared = Some(self.create_approved_parents(approved, name, contents)?);
+                    self.resolver().resolve(name, Last::Follow, Access::Write)?
+                }
+                found => found?,
+            };
+            let permit = self.permit(name, &found.path, found.file_type().map_or(Kind::File, Kind::from))?;
+            match (found.file_type(), expected) {
+                (Some(FileType::Directory), _) => return Err(Errno::ISDIR.into()),
+                (None, _) if found.wants_dir => return Err(Errno::ISDIR.into()),
+                (None, Expected::Version(_)) => return Err(FsError::Changed(CHANGED)),
+                (None, _) => {}
+                (Some(FileType::RegularFile), Expected::Absent) => {
+                    return Err(FsError::Changed("the file exists already"));
+                }
+                (Some(FileType::RegularFile), _) => self.check_old(name, &found, contents, expected)?,
+                (Some(_), _) => return Err(FsError::Special),
+            }
+            if permit.asks() && cleared.is_none() {
+                let old = found.stat.map(|_| self.read_for_host(&found.path)).transpose()?;
+                cleared =
+                    self.clearance(approved, &found.path, Change::Write { old: old.as_deref(), new: contents })?;
+            }
+            self.budget.charge_write(contents.len() as u64)?;
 
-        let path = self.audit_write(permit)?;
-        let entry = self.workspace.entry(path)?;
-        let mut draft = Draft::create(&entry, found.stat.as_ref())?;
-        for piece in contents.chunks(MAX_READ) {
-            self.context().check()?;
-            draft.file.write_all(piece)?;
+            let path = self.audit_cleared(permit, cleared.as_ref())?;
+            let entry = self.workspace.entry(path)?;
+            let mut draft = Draft::create(&entry, found.stat.as_ref())?;
+            for piece in contents.chunks(MAX_READ) {
+                self.context().check()?;
+                draft.file.write_all(piece)?;
+            }
+            if found.stat.is_some() {
+                // Otherwise a power cut could leave neither the old contents nor the new.
+                rustix::fs::fsync(&draft.file)?;
+            }
+            // An editor does not take the write lock, and may have saved meanwhile.
+            if !matches!(expected, Expected::Anything)
+                && entry.stat()?.as_ref().map(stamp) != found.stat.as_ref().map(stamp)
+            {
+                return Err(FsError::Changed(CHANGED));
+            }
+            draft.publish()
+        })
+    }
+
+    /// Where a new file needs approval, one question covers the directories that are missing above it. Anywhere else
+    /// they are left to the tool, and the error is that they are absent.
+    fn create_approved_parents(&self, approved: &mut Approved, name: Name<'_>, contents: &[u8]) -> Result<Clearance> {
+        let resolver = self.resolver();
+        let path = resolver.start(name).ok().and_then(|(dir, relative)| path::plain(dir, relative));
+        let path =
+            path.filter(|path| resolver.decide(path, Kind::File, Access::Write).is_ok_and(|permit| permit.asks()));
+        // An entry is reached through no link, so this error means that none is on the way.
+        let is_plainly_absent = |path: &String| matches!(self.workspace.entry(path), Err(Errno::NOENT));
+        let path = path.filter(is_plainly_absent).filter(|_| !name.wants_dir()).ok_or(Errno::NOENT)?;
+        let clearance =
+            self.clearance(approved, &path, Change::Write { old: None, new: contents })?.ok_or(Errno::NOENT)?;
+        for dir in path.match_indices('/').map(|(end, _)| &path[..end]) {
+            let entry = self.workspace.entry(dir)?;
+            if entry.stat()?.is_none() {
+                self.audit_cleared(self.permit(name, dir, Kind::Dir)?, Some(&clearance))?;
+                rustix::fs::mkdirat(entry.dir(), entry.name, Mode::from_raw_mode(0o777))?;
+            }
         }
-        if found.stat.is_some() {
-            // Otherwise a power cut could leave neither the old contents nor the new.
-            rustix::fs::fsync(&draft.file)?;
-        }
-        // An editor does not take the write lock, and may have saved meanwhile.
-        if !matches!(expected, Expected::Anything)
-            && entry.stat()?.as_ref().map(stamp) != found.stat.as_ref().map(stamp)
-        {
-            return Err(FsError::Changed(CHANGED));
-        }
-        draft.publish()
+        Ok(clearance)
+    }
+
+    /// The contents of a regular file, which do not reach the tool.
+    fn read_for_host(&self, path: &str) -> Result<Vec<u8>> {
+        let file = File::from(self.workspace.open_entry(path, OFlags::RDONLY | NO_WAIT)?);
+        let stat = rustix::fs::fstat(&file)?;
+        if type_of(&stat) == FileType::RegularFile { self.contents(&file, &stat) } else { Err(FsError::Special) }
     }
 
     fn check_old(&self, name: Name<'_>, found: &Found, contents: &[u8], expected: &Expected) -> Result<()> {
@@ -99,12 +145,9 @@ impl View {
         if !has_marker && matches!(expected, Expected::Anything) {
             return Ok(());
         }
-        let file = File::from(beneath::open(entry.dir(), entry.name, OFlags::RDONLY | NO_WAIT)?);
-        let stat = rustix::fs::fstat(&file)?;
-        if type_of(&stat) != FileType::RegularFile {
-            return Err(FsError::Special);
-        }
-        let old = self.contents(&file, &stat)?;
+        // The answer confirms or refutes the tool's guess at the old contents.
+        self.resolver().pass_read(&found.path, Extent::FileMetadata)?;
+        let old = self.read_for_host(&found.path)?;
         if matches!(expected, Expected::Version(wanted) if *wanted != version(&old)) {
             return Err(FsError::Changed(CHANGED));
         }

@@ -8,6 +8,7 @@ use super::beneath::type_of;
 use super::error::{FsError, Result};
 use super::path::{self, Name};
 use super::resolver::{Kind, Resolver};
+use crate::gate::Extent;
 
 /// Bytes in a path, as given and after links.
 pub(super) const MAX_PATH: usize = 4096;
@@ -93,9 +94,14 @@ impl Resolver<'_> {
             }
         };
         match found.file_type() {
-            Some(other) if found.wants_dir && other != FileType::Directory => Err(Errno::NOTDIR.into()),
+            Some(other) if found.wants_dir && other != FileType::Directory => Err(self.not_a_directory(&found.path)),
             _ => Ok(found),
         }
+    }
+
+    /// This error tells that there is a file at `path`, so it is a read.
+    fn not_a_directory(self, path: &str) -> ResolveError {
+        ResolveError::Failed(self.pass_read(path, Extent::FileMetadata).err().unwrap_or(Errno::NOTDIR.into()))
     }
 
     /// The directory at which `name` starts, and the way from there.
@@ -161,7 +167,11 @@ impl Walk<'_> {
                 Some(FileType::Symlink) if !at_end || self.last == Last::Follow => self.follow(&path)?,
                 _ if at_end => return Ok(Found { path, stat, wants_dir: self.wants_dir }),
                 Some(FileType::Directory) => self.dir = path,
-                Some(_) => return Err(self.refusal_ahead(&path).map_or(Errno::NOTDIR.into(), ResolveError::Denied)),
+                Some(_) => {
+                    return Err(self
+                        .refusal_ahead(&path)
+                        .map_or_else(|| self.resolver.not_a_directory(&path), ResolveError::Denied));
+                }
                 None => return Err(self.refusal_ahead(&path).map_or(Errno::NOENT.into(), ResolveError::Denied)),
             }
         }
@@ -220,6 +230,10 @@ impl Walk<'_> {
         self.links += 1;
         if self.links > MAX_LINKS {
             return Err(Errno::LOOP.into());
+        }
+        // What lies behind a link has the link's labels too.
+        if self.access == Access::Read {
+            self.resolver.pass_read(link, Extent::FileMetadata).map_err(ResolveError::Failed)?;
         }
         let target = self.resolver.workspace.entry(link)?.read_link()?;
         let mut relative = target.as_str();

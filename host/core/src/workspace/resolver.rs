@@ -67,7 +67,12 @@ impl<'a> Resolver<'a> {
 
     /// Takes a read of the visible entry at `path` through the gate.
     pub(super) fn pass_read(self, path: &str, extent: Extent) -> Result<()> {
-        Ok(self.gate.pass(Action::Read { path, extent })?)
+        let labels = self.workspace.labels().map(|labels| match extent {
+            Extent::Contents | Extent::FileMetadata => labels.of(path.as_ref(), false),
+            Extent::Listing => labels.of(path.as_ref(), true),
+            Extent::DirMetadata => labels.of_name(path.as_ref(), true),
+        });
+        Ok(self.gate.pass(Action::Read { path, extent, labels: labels.unwrap_or_default() })?)
     }
 
     /// Logs a denial under the name that the tool used, so that it does not tell where a link leads.

@@ -69,20 +69,21 @@ impl View {
 
     /// Creates a link to `target` at `name`.
     pub fn create_link(&self, target: &str, name: Name<'_>) -> Result<()> {
-        let _lock = self.write_lock()?;
-        let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
-        let permit = self.permit(name, &found.path, Kind::Either)?;
-        if found.stat.is_some() {
-            return Err(Errno::EXIST.into());
-        } else if target.is_empty() || found.wants_dir {
-            return Err(Errno::NOENT.into());
-        } else if target.len() >= MAX_PATH {
-            return Err(Errno::NAMETOOLONG.into());
-        }
-        self.resolver().check_new_link(name, &found.path, target)?;
-        self.budget.charge_write(target.len() as u64)?;
-        let path = self.audit_write(permit)?;
-        let entry = self.workspace.entry(path)?;
-        Ok(rustix::fs::symlinkat(target, entry.dir(), entry.name)?)
+        self.locked(|approved| {
+            let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
+            let permit = self.permit(name, &found.path, Kind::Either)?;
+            if found.stat.is_some() {
+                return Err(Errno::EXIST.into());
+            } else if target.is_empty() || found.wants_dir {
+                return Err(Errno::NOENT.into());
+            } else if target.len() >= MAX_PATH {
+                return Err(Errno::NAMETOOLONG.into());
+            }
+            self.resolver().check_new_link(name, &found.path, target)?;
+            self.budget.charge_write(target.len() as u64)?;
+            let path = self.audit_approved(approved, permit, &format!("create it as a link to {target:?}"))?;
+            let entry = self.workspace.entry(path)?;
+            Ok(rustix::fs::symlinkat(target, entry.dir(), entry.name)?)
+        })
     }
 }

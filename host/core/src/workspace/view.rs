@@ -15,14 +15,14 @@ use super::resolver::{Kind, Resolver};
 use super::root::Workspace;
 use super::write_lock::WriteLock;
 use crate::context::CallContext;
-use crate::gate::{Action, Gate};
+use crate::gate::{Action, Clearance, Gate};
 
 const SEVERAL_NAMES: &str = "has several hard links, so changing it in place could change a file \
     outside the grant; write a new file and move it over this one";
 
 /// One call's hold on the workspace. Open files share it, so that their writes count against the call.
 pub struct View {
-    gate: Arc<Gate>,
+    pub(super) gate: Arc<Gate>,
     pub(super) workspace: Arc<Workspace>,
     /// Stands in for the table's own grant, in the view of a command whose rule widens it.
     wider: Option<Grant>,
@@ -47,6 +47,7 @@ impl View {
             let Some(path) = granted.path.to_str() else { continue };
             if matches!(self.workspace.entry(path).and_then(|entry| entry.stat()), Ok(None) | Err(Errno::NOENT))
                 && let Ok(permit) = self.resolver().decide(path, Kind::Dir, Access::Write)
+                && !permit.asks()
                 && let Err(error) = beneath::make_dirs(self.workspace.root(), self.audit_write(permit)?)
             {
                 self.context().hint(format!("cannot create {:?}: {error}", granted.to_string()));
@@ -75,6 +76,10 @@ impl View {
         Resolver { gate: &self.gate, workspace: &self.workspace, grant }
     }
 
+    pub(super) fn is_a_commands(&self) -> bool {
+        self.wider.is_some()
+    }
+
     pub(super) fn write_lock(&self) -> Result<WriteLock> {
         WriteLock::acquire(&self.workspace, self.context())
     }
@@ -87,8 +92,13 @@ impl View {
 
     /// Spends a permit: takes the change through the gate, and returns the path to act on.
     pub(super) fn audit_write<'a>(&self, permit: Permit<'a>) -> Result<&'a str> {
+        self.audit_cleared(permit, None)
+    }
+
+    /// The same, for a change that a person may have had to approve.
+    pub(super) fn audit_cleared<'a>(&self, permit: Permit<'a>, clearance: Option<&Clearance>) -> Result<&'a str> {
         let path = permit.request().path.to_str().ok_or(Errno::ILSEQ)?;
-        self.gate.pass(Action::Change(&permit))?;
+        self.gate.pass(Action::Change(&permit, clearance))?;
         Ok(path)
     }
 

@@ -42,6 +42,10 @@ enum Action {
         text: String,
         times: Option<usize>,
     },
+    /// Reads a file of the workspace, and writes it to that stream.
+    WriteFile {
+        path: String,
+    },
     /// Finishes a request's body, whose stream must have been dropped.
     Finish {
         trailers: Option<Vec<(String, String)>>,
@@ -124,6 +128,9 @@ fn run(things: &mut Vec<Thing>, Op { on, action }: Op) -> Answer {
         Action::Body => Thing::Body(borrow!(things, on, Request).body().map_err(taken)?),
         Action::Writer => Thing::Writer(borrow!(things, on, Body).write().map_err(taken)?),
         Action::Write { text, times } => return write(borrow!(things, on, Writer), &text.repeat(times.unwrap_or(1))),
+        Action::WriteFile { path } => {
+            return write(borrow!(things, on, Writer), &std::fs::read_to_string(path).map_err(debug)?);
+        }
         Action::Finish { trailers } => {
             let trailers = trailers.map(fields).transpose()?;
             return OutgoingBody::finish(take!(things, on, Body), trailers).map(|()| Value::Null).map_err(debug);

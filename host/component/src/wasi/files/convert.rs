@@ -31,7 +31,7 @@ impl<T> OrCode<T> for Result<T> {
 /// `not-permitted` is kept for the policy's denials, so that a guest can tell them from a file's mode.
 pub(super) fn error_code(error: &FsError) -> ErrorCode {
     match error {
-        FsError::Denied(_) => ErrorCode::NotPermitted,
+        FsError::Denied(_) | FsError::NeedsApproval(_) => ErrorCode::NotPermitted,
         FsError::Limit(_) => ErrorCode::Quota,
         FsError::Special => ErrorCode::Unsupported,
         FsError::Changed(_) | FsError::Other(_) | FsError::Aborted(_) => ErrorCode::Io,

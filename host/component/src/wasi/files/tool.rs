@@ -83,7 +83,7 @@ fn answer<T>(path: &str, result: Result<T>) -> Answer<T> {
         FsError::Changed(_) => Error::Changed(text),
         FsError::Os(Errno::NOENT | Errno::NOTDIR) => Error::NotFound(text),
         FsError::Os(Errno::ISDIR) | FsError::Special => Error::NotAFile(text),
-        FsError::Os(_) | FsError::Other(_) => Error::Failed(text),
+        FsError::Os(_) | FsError::Other(_) | FsError::NeedsApproval(_) => Error::Failed(text),
     }))
 }
 

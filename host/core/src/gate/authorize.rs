@@ -1,0 +1,105 @@
+//! Judges a whole effect by the flow rules and by `ask`.
+
+use toolmoat_policy::DenialKind;
+use toolmoat_policy::flow::{self, Decision, Handling, Outgoing, Reason};
+
+use super::action::Clearance;
+use super::ask::Question;
+use super::call::{Gate, Refused};
+use super::proposal::Proposal;
+use crate::context::Abort;
+
+/// Bytes of a read's target that the text of a denial repeats.
+const MAX_QUOTED: usize = 100;
+
+/// What the policy says of an effect that it does not deny.
+pub(crate) enum Verdict {
+    Allow(Clearance),
+    Ask(Question),
+}
+
+impl Gate {
+    /// Lets `proposal` go on, asks a person about it, or denies it. It may block, so the caller must hold no lock.
+    ///
+    /// Call it once the effect is complete. Whatever the effect carries was read before, so its labels are stored by now.
+    pub fn authorize(&self, proposal: Proposal<'_>) -> Result<Clearance, Refused> {
+        match self.judge(proposal)? {
+            Verdict::Allow(clearance) => Ok(clearance),
+            Verdict::Ask(question) => self.ask_and_judge_again(proposal, &question),
+        }
+    }
+
+    /// The part of [`authorize`](Self::authorize) that waits for nobody.
+    pub(crate) fn judge(&self, proposal: Proposal<'_>) -> Result<Verdict, Refused> {
+        self.context().check()?;
+        match self.decide(proposal)? {
+            Decision::Allow => Ok(Verdict::Allow(Clearance(()))),
+            Decision::Ask(reason) => Ok(Verdict::Ask(self.question(proposal, reason.to_string())?)),
+            Decision::Deny(reason) => {
+                let question = self.question(proposal, reason.to_string())?;
+                Err(self.deny_held(&question, DenialKind::Held, "it is denied, and nobody can approve it"))
+            }
+        }
+    }
+
+    /// Another call may read something while the person thinks, after which the policy denies the effect outright.
+    pub(crate) fn ask_and_judge_again(
+        &self,
+        proposal: Proposal<'_>,
+        question: &Question,
+    ) -> Result<Clearance, Refused> {
+        let approved = self.ask(question)?;
+        self.judge(proposal).map(|_| approved)
+    }
+
+    fn decide(&self, proposal: Proposal<'_>) -> Result<Decision, Abort> {
+        let (settings, conversation) = (self.recorder.principal.flow.as_ref(), self.conversation());
+        let labels = || self.stored(conversation.labels(settings));
+        let decide = |outgoing: Outgoing<'_>| Ok(flow::decide(settings, labels()?, outgoing, conversation.user_text()));
+        match proposal {
+            Proposal::Request { permit, headers, body } => {
+                let texts: Vec<_> =
+                    headers.iter().map(|(name, value)| (name, String::from_utf8_lossy(value.as_bytes()))).collect();
+                let headers: Vec<_> = texts.iter().map(|(name, value)| (name.as_str(), &**value)).collect();
+                let (terms, acts) = (&permit.rule().terms, flow::acts(permit.method(), permit.url()));
+                decide(Outgoing { terms, acts, url: Some(permit.url()), headers: &headers, body })
+            }
+            Proposal::Call { terms, arguments, .. } => {
+                decide(Outgoing { terms, acts: true, url: None, headers: &[], body: arguments.to_string().as_bytes() })
+            }
+            Proposal::Command { permit, .. } => Ok(flow::decide_command(settings, labels()?, permit.rule())),
+            Proposal::Change { .. } => Ok(Decision::Ask(Reason::MARKED)),
+        }
+    }
+
+    /// `reason` is why the policy holds `proposal`.
+    fn question(&self, proposal: Proposal<'_>, reason: String) -> Result<Question, Abort> {
+        let principal = &self.recorder.principal;
+        let by_flow = principal.flow.is_some() && !matches!(proposal, Proposal::Change { .. });
+        let reads = if by_flow { self.stored(self.conversation().reads())? } else { Vec::new() };
+        let quoted = reads
+            .iter()
+            .map(|read| format!("{:?} ({})", &read.target[..read.target.floor_char_boundary(MAX_QUOTED)], read.label));
+        let advice = match quoted.collect::<Vec<_>>().join(" and ") {
+            none if none.is_empty() => none,
+            read => format!(
+                "It has read {read}. You can still work with files, and answer the user{}. ",
+                self.exempt_rules()
+            ),
+        };
+        Ok(Question {
+            capability: proposal.capability(),
+            target: proposal.target(),
+            detail: proposal.detail(),
+            digest: proposal.digest(&[&principal.policy_digest, &principal.root, &self.config().name]),
+            reason,
+            advice,
+        })
+    }
+
+    /// Names the first few of the table's rules that labels do not hold.
+    fn exempt_rules(&self) -> String {
+        let exempt = self.config().http.rules.iter().filter(|rule| rule.terms.when_tainted == Some(Handling::Allow));
+        exempt.take(2).map(|rule| format!(", and request {rule}")).collect()
+    }
+}

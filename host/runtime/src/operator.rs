@@ -1,0 +1,45 @@
+//! What an operator does with conversations: look at them, end them, and decide the approvals that they wait for.
+
+use toolmoat_core::conversation::{ApprovalRequest, ConversationInfo};
+use toolmoat_core::error::Error;
+
+use crate::host::Host;
+
+/// A tenant sees only its own conversations and approvals, and the host sees everyone's. These methods may block.
+impl Host {
+    /// The approvals that are stored and wait for a person, oldest first.
+    pub fn approvals(&self) -> Result<Vec<ApprovalRequest>, Error> {
+        self.0.instance.service.desk.approvals(self.0.instance.tenant.as_deref())
+    }
+
+    /// Lets the effect that waits under `id` pass once, when the model repeats it.
+    pub fn approve(&self, id: &str) -> Result<(), Error> {
+        self.decide(id, true)
+    }
+
+    /// Rejects the effect that waits under `id`, or takes back its approval if that is not used yet.
+    pub fn reject(&self, id: &str) -> Result<(), Error> {
+        self.decide(id, false)
+    }
+
+    fn decide(&self, id: &str, approved: bool) -> Result<(), Error> {
+        let instance = &self.0.instance;
+        instance
+            .service
+            .desk
+            .decide(instance.tenant.as_deref(), id, approved, Some(&instance.principal.audit))
+            .map(drop)
+    }
+
+    /// The conversations that have a label, a variable or an approval.
+    pub fn conversations(&self) -> Result<Vec<ConversationInfo>, Error> {
+        let (all, tenant) = (self.0.instance.service.desk.list()?, self.0.instance.tenant.as_deref());
+        Ok(all.into_iter().filter(|info| tenant.is_none() || info.tenant.as_deref() == tenant).collect())
+    }
+
+    /// Forgets the labels, variables and approvals of this host's or tenant's conversation `name`, and says whether it had
+    /// any. Do this only once the model's context is gone too.
+    pub fn end_conversation(&self, name: &str) -> Result<bool, Error> {
+        self.0.instance.service.desk.end(self.0.instance.tenant.as_deref(), name)
+    }
+}
