@@ -5,6 +5,7 @@ mod authors;
 mod command_line;
 mod commands;
 mod compatibility;
+mod conversations;
 mod docs;
 mod fuzz;
 mod host_process;

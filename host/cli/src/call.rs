@@ -7,12 +7,14 @@ use serde_json::Value;
 use toolmoat::{Call, Cancel, Content, Host, Outcome, Status};
 
 use crate::interrupt::{Interrupt, local_runtime};
-use crate::{Exit, Failure, Global, arguments, operator, output};
+use crate::prompt::Prompt;
+use crate::{Exit, Failure, Global, arguments, conversation, operator, output};
 
 /// Call a tool and print its result
 ///
 /// Standard output gets what the model would see, whether the call succeeds or not. Standard error gets the
-/// operator's part: the tool's log, each denial, and the policy line that would allow it.
+/// operator's part: the tool's log, each denial, and the policy line that would allow it. On a terminal, an effect
+/// that needs approval is put to you.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   toolmoat call read_file path=README.md limit=20
@@ -26,13 +28,19 @@ pub struct Args {
     tool: String,
     /// One JSON object, `-` to read one from standard input, or KEY=VALUE pairs; repeat a key to make a list
     arguments: Vec<String>,
+    #[command(flatten)]
+    conversation: conversation::Options,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let host = global.host()?;
+    let host = global.host()?.conversation(args.conversation.conversation()?)?;
     let tool = host.tools().iter().find(|tool| tool.name() == args.tool);
     let arguments = arguments::parse(&args.arguments, tool.map_or(&Value::Null, |tool| tool.input_schema()))?;
-    let outcome = local_runtime()?.block_on(until_interrupted(&host, Call::new(args.tool.as_str(), arguments)))?;
+    let mut call = Call::new(args.tool.as_str(), arguments);
+    if let Some(prompt) = Prompt::on_terminal() {
+        call = call.approver(prompt);
+    }
+    let outcome = local_runtime()?.block_on(until_interrupted(&host, call))?;
     if global.json {
         output::json(&outcome)?;
     } else {

@@ -3,11 +3,13 @@
 //! Each subcommand is a module with an `Args` and a `run`, a variant of `Command`, and an arm of `dispatch`.
 
 mod add;
+mod approvals;
 mod arguments;
 mod audit;
 mod call;
 mod compiling;
 mod completions;
+mod conversation;
 mod demo;
 mod doctor;
 mod exit;
@@ -23,6 +25,7 @@ mod new;
 mod operator;
 mod output;
 mod policy;
+mod prompt;
 mod push;
 mod serve;
 mod supply;
@@ -66,6 +69,10 @@ enum Command {
     Tools(tools::Args),
     Call(call::Args),
     Serve(serve::Args),
+    Conversation(conversation::Args),
+    Approvals(approvals::Args),
+    Approve(approvals::Approve),
+    Reject(approvals::Reject),
     New(new::Args),
     Inspect(inspect::Args),
     Add(add::Args),
@@ -86,6 +93,10 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Tools(args) => tools::run(args, global),
         Command::Call(args) => call::run(args, global),
         Command::Serve(args) => serve::run(args, global),
+        Command::Conversation(args) => conversation::run(args, global),
+        Command::Approvals(_) => approvals::list(global),
+        Command::Approve(args) => approvals::decide(&args.id, true, global),
+        Command::Reject(args) => approvals::decide(&args.id, false, global),
         Command::New(args) => new::run(args, global),
         Command::Inspect(args) => inspect::run(args, global),
         Command::Add(args) => add::run(args, global),

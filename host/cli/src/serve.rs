@@ -15,7 +15,7 @@ use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_mcp::{Guard, Http, Server, Stdio, parse_host, parse_origin};
 
 use crate::interrupt::local_runtime;
-use crate::{Exit, Failure, Global, global, input, operator, output};
+use crate::{Exit, Failure, Global, conversation, global, input, operator, output};
 use signals::Signals;
 
 const TOKEN_VARIABLE: &str = "TOOLMOAT_TOKEN";
@@ -59,6 +59,8 @@ pub struct Args {
     /// How long running calls may go on after SIGTERM, before they are cancelled
     #[arg(long, value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
     drain: Duration,
+    #[command(flatten)]
+    conversation: conversation::Options,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
@@ -74,7 +76,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let host = args.token_file.iter().fold(builder, |builder, file| builder.hide(file)).build()?;
     let early = host.clone();
     in_background(move || early.warm());
-    let server = Server::new(host, args.max_request, tell_operator);
+    let server = Server::new(host, args.conversation.conversation()?, args.max_request, tell_operator)?;
     let runtime = match args.http {
         Some(_) => tokio::runtime::Builder::new_multi_thread().thread_name("http").enable_all().build()?,
         None => local_runtime()?,

@@ -9,7 +9,7 @@ use http::HeaderMap;
 use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::RequestId;
-use toolmoat::Cancel;
+use tokio_util::sync::CancellationToken;
 
 /// The HTTP header that tells clients apart.
 pub const SESSION_HEADER: &str = "mcp-session-id";
@@ -47,7 +47,7 @@ struct Table {
 }
 
 struct Running {
-    cancel: Cancel,
+    cancel: CancellationToken,
     withdrawn: bool,
 }
 
@@ -66,7 +66,7 @@ impl Calls {
         let Entry::Vacant(vacant) = table.calls.entry(key.clone()) else {
             return Err(id_in_use());
         };
-        let cancel = Cancel::new();
+        let cancel = CancellationToken::new();
         vacant.insert(Running { cancel: cancel.clone(), withdrawn: false });
         Ok(CallEntry { table: self.0.clone(), key, cancel })
     }
@@ -104,7 +104,7 @@ impl Calls {
 pub struct CallEntry {
     table: Arc<Mutex<Table>>,
     key: Key,
-    pub cancel: Cancel,
+    pub cancel: CancellationToken,
 }
 
 impl CallEntry {

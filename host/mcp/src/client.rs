@@ -1,4 +1,4 @@
-//! Requests from the server to its client, in the revisions that have a handshake.
+//! What the server knows of its client, and its own requests to it in the revisions that have a handshake.
 //!
 //! On stdio rmcp matches an answer to its request. Over HTTP the answer comes in a `POST` of its own, which rmcp without
 //! sessions refuses, and rmcp would number the requests of every call from zero. So there a request gets a random id,
@@ -9,29 +9,62 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use ring::rand::{SystemRandom, generate};
-use rmcp::model::{ClientResult, RequestId, ServerJsonRpcMessage, ServerRequest};
-use rmcp::service::RequestContext;
+use rmcp::model::{
+    CancelledNotification, CancelledNotificationParam, ClientCapabilities, ClientResult, RequestId,
+    ServerJsonRpcMessage, ServerRequest,
+};
+use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServiceError};
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
-use crate::calls::RequestName;
+use crate::calls::{self, RequestName};
+use crate::elicitation;
 
 type Answer = Result<ClientResult, ErrorData>;
 
-/// Sends `request` to the client whose own request `context` describes, and waits for the answer. The caller sets the
-/// time limit, by dropping the future.
+/// Ends the session id of a client that declared elicitation in its handshake, which no server remembers.
+const SHOWS_FORMS: &str = "-elicitation";
+
+/// The head of the HTTP request that carried a message. `None` on stdio.
+pub fn http_head(context: &RequestContext<RoleServer>) -> Option<&http::request::Parts> {
+    context.extensions.get()
+}
+
+/// Whether a request's revision is one before 2026-07-28.
+pub fn has_handshake(context: &RequestContext<RoleServer>) -> bool {
+    context.protocol_version().is_none_or(|version| version.has_initialize())
+}
+
+/// Whether the client of a request can put a form to its user.
+pub fn shows_forms(context: &RequestContext<RoleServer>) -> bool {
+    match http_head(context).filter(|_| has_handshake(context)) {
+        Some(head) => calls::session(&head.headers).is_some_and(|session| session.ends_with(SHOWS_FORMS.as_bytes())),
+        None => context.client_capabilities().is_some_and(|capabilities| elicitation::is_offered(&capabilities)),
+    }
+}
+
+/// A session id for a client that shook hands over HTTP with these capabilities.
+pub fn new_session(capabilities: &ClientCapabilities) -> Result<String, ErrorData> {
+    Ok(random_id()? + if elicitation::is_offered(capabilities) { SHOWS_FORMS } else { "" })
+}
+
+/// Sends `request` to the client whose own request `context` describes, and waits for the answer. If `over` is
+/// cancelled first, the client is told to drop the request.
 ///
-/// This fails under revision 2026-07-28, in which a handler returns an input-required result instead.
-#[cfg_attr(not(test), expect(dead_code, reason = "no tool asks the client anything"))]
+/// This is for the revisions that [have a handshake](has_handshake).
 pub async fn request(
     context: &RequestContext<RoleServer>,
     request: ServerRequest,
+    over: &CancellationToken,
 ) -> Result<ClientResult, ServiceError> {
-    let has_handshake = context.protocol_version().is_none_or(|version| version.has_initialize());
-    let head = context.extensions.get::<http::request::Parts>();
-    match head.and_then(|head| head.extensions.get::<HttpClient>()) {
-        Some(client) if has_handshake => client.request(request).await,
-        _ => context.peer.send_request(request).await,
+    if let Some(client) = http_head(context).and_then(|head| head.extensions.get::<HttpClient>()) {
+        return client.request(request, over).await;
+    }
+    let mut sent = context.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+    match over.run_until_cancelled(&mut sent.rx).await {
+        Some(answer) => answer.unwrap_or(Err(ServiceError::TransportClosed)),
+        None => sent.cancel(None).await.and(Err(ServiceError::Cancelled { reason: None })),
     }
 }
 
@@ -60,21 +93,26 @@ pub struct HttpClient {
 }
 
 impl HttpClient {
-    async fn request(&self, request: ServerRequest) -> Result<ClientResult, ServiceError> {
-        let no_id = || ServiceError::McpError(ErrorData::internal_error("the system gave no random bytes", None));
-        let id = RequestId::String(random_id().ok_or_else(no_id)?.into());
+    async fn request(&self, request: ServerRequest, over: &CancellationToken) -> Result<ClientResult, ServiceError> {
+        let id = RequestId::String(random_id().map_err(ServiceError::McpError)?.into());
         let name = RequestName { session: self.session.clone(), request: id.clone() };
         let (sender, answer) = oneshot::channel();
         self.pending.0.lock().insert(name.clone(), sender);
         let _entry = PendingEntry(&self.pending, name);
-        self.stream
-            .send(ServerJsonRpcMessage::request(request, id))
-            .await
-            .map_err(|_| ServiceError::TransportClosed)?;
+        self.send(ServerJsonRpcMessage::request(request, id.clone())).await?;
         tokio::select! {
             Ok(answer) = answer => answer.map_err(ServiceError::McpError),
             () = self.stream.closed() => Err(ServiceError::TransportClosed),
+            () = over.cancelled() => {
+                let notice = CancelledNotification::new(CancelledNotificationParam::new(Some(id), None));
+                self.send(ServerJsonRpcMessage::notification(notice.into())).await?;
+                Err(ServiceError::Cancelled { reason: None })
+            }
         }
+    }
+
+    async fn send(&self, message: ServerJsonRpcMessage) -> Result<(), ServiceError> {
+        self.stream.send(message).await.map_err(|_| ServiceError::TransportClosed)
     }
 }
 
@@ -88,7 +126,7 @@ impl Drop for PendingEntry<'_> {
 }
 
 /// An id that no other client can guess.
-pub fn random_id() -> Option<String> {
-    let random: [u8; 16] = generate(&SystemRandom::new()).ok()?.expose();
-    Some(hex::encode(random))
+pub fn random_id() -> Result<String, ErrorData> {
+    let failed = |_| ErrorData::internal_error("the system gave no random bytes", None);
+    Ok(hex::encode(generate::<[u8; 16]>(&SystemRandom::new()).map_err(failed)?.expose()))
 }

@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam, ProgressToken, Tool, ToolAnnotations,
+    CallToolResult, ContentBlock, JsonObject, MetaObject, ProgressNotificationParam, ProgressToken, Tool,
+    ToolAnnotations,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolmoat::{Content, Outcome, Progress, Status};
+
+/// The key in a result's `_meta` for the id that its call has in the audit log.
+const CALL_ID: &str = "toolmoat/call_id";
 
 /// A tool as `tools/list` shows it.
 pub fn definition(listed: &toolmoat::Tool) -> Value {
@@ -41,6 +45,7 @@ pub fn result(outcome: Outcome) -> CallToolResult {
     let mut result =
         if outcome.status == Status::Ok { CallToolResult::success(content) } else { CallToolResult::error(content) };
     result.structured_content = outcome.structured;
+    result.meta = Some(MetaObject(JsonObject::from_iter([(CALL_ID.to_owned(), outcome.call_id.into())])));
     result
 }
 

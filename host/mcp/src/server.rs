@@ -1,7 +1,6 @@
 //! What the transports share: the host in force, the calls in flight, and the metrics.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -9,11 +8,13 @@ use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, Tool};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-use toolmoat::{Error, Host, Outcome, Policy, Status};
+use toolmoat::{Conversation, Error, Host, Outcome, Policy, Status};
 
 use crate::calls::Calls;
 use crate::convert;
 use crate::metrics::Metrics;
+use crate::parked::ParkedCalls;
+use crate::running::RunningCall;
 
 type Observer = Box<dyn Fn(&str, &Outcome) + Send + Sync>;
 
@@ -23,49 +24,58 @@ pub struct Server {
     pub(crate) max_request: usize,
     pub(crate) catalog: ArcSwap<Catalog>,
     pub(crate) calls: Calls,
+    pub(crate) parked: ParkedCalls,
     /// Set by the HTTP transport. On stdio nothing could read the counts.
     pub(crate) metrics: OnceLock<Metrics>,
     /// Marked each time that the host is replaced.
     pub(crate) reloaded: watch::Sender<()>,
     /// Cancelled by [`close`](Self::close).
     pub(crate) closing: CancellationToken,
-    /// Held during a reload, so that an older policy cannot overtake a newer one.
-    reloading: Mutex<()>,
+    /// The host that the conversation is made from. It is locked during a reload, so that an older policy cannot
+    /// overtake a newer one.
+    base: Mutex<Host>,
+    conversation: Conversation,
     on_outcome: Observer,
 }
 
 impl Server {
-    /// A server that takes messages of up to `max_request` bytes.
+    /// A server whose calls all belong to `conversation`, and that takes messages of up to `max_request` bytes.
     ///
     /// `on_outcome` gets the tool's name and the outcome of each call, with the parts that are for the operator alone.
     /// It must not block.
     pub fn new(
         host: Host,
+        conversation: Conversation,
         max_request: usize,
         on_outcome: impl Fn(&str, &Outcome) + Send + Sync + 'static,
-    ) -> Arc<Self> {
-        Arc::new(Self {
+    ) -> Result<Arc<Self>, Error> {
+        Ok(Arc::new(Self {
             max_request,
-            catalog: ArcSwap::from_pointee(Catalog::new(host)),
+            catalog: ArcSwap::from_pointee(Catalog::new(host.conversation(conversation.clone())?)),
             calls: Calls::default(),
+            parked: ParkedCalls::default(),
             metrics: OnceLock::new(),
             reloaded: watch::Sender::new(()),
             closing: CancellationToken::new(),
-            reloading: Mutex::new(()),
+            base: Mutex::new(host),
+            conversation,
             on_outcome: Box::new(on_outcome),
-        })
+        }))
     }
 
     /// Puts the policy that `load` gives in force, and tells the clients. This blocks.
     ///
     /// Calls that have begun end under the policy that they began with. After an error the old policy stays.
     pub fn reload(&self, load: impl FnOnce() -> Result<Policy, Error>) -> Result<(), Error> {
-        let _reloading = self.reloading.lock();
-        let loaded = load().and_then(|policy| self.catalog.load().host.reload(policy));
+        let mut base = self.base.lock();
+        let loaded = load().and_then(|policy| base.reload(policy));
+        let loaded = loaded.and_then(|host| Ok((host.conversation(self.conversation.clone())?, host)));
         if let Some(metrics) = self.metrics.get() {
             metrics.count_reload(loaded.is_ok());
         }
-        self.catalog.store(Arc::new(Catalog::new(loaded?)));
+        let in_conversation;
+        (in_conversation, *base) = loaded?;
+        self.catalog.store(Arc::new(Catalog::new(in_conversation)));
         self.reloaded.send_replace(());
         Ok(())
     }
@@ -92,18 +102,13 @@ impl Server {
     }
 
     /// Turns an outcome into the client's reply, and tells the operator their part of it.
-    pub(crate) fn finish_call(
-        &self,
-        host: &Host,
-        name: &str,
-        began: Instant,
-        outcome: Outcome,
-    ) -> Result<CallToolResult, ErrorData> {
+    pub(crate) fn finish_call(&self, call: &RunningCall, outcome: Outcome) -> Result<CallToolResult, ErrorData> {
+        let (host, name) = (&call.host, call.tool.as_str());
         // A name that no tool has is the client's own text, so it reaches neither the operator nor a metric's label.
         let known = host.tools().iter().any(|tool| tool.name() == name).then_some(name);
         let shown = known.unwrap_or("(unknown)");
         if let Some(metrics) = self.metrics.get() {
-            metrics.count_call(shown, &outcome, began.elapsed());
+            metrics.count_call(shown, &outcome, call.began.elapsed());
         }
         (self.on_outcome)(shown, &outcome);
         if known.is_none() && outcome.status == Status::Error {

@@ -17,6 +17,7 @@ use crate::tool::Tool;
 ///
 /// The name must come from you or your user's session, never from the model: a new name has no labels.
 #[must_use]
+#[derive(Clone)]
 pub struct Conversation {
     name: String,
     vars: BTreeMap<String, String>,

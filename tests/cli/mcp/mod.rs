@@ -1,5 +1,6 @@
 //! `toolmoat serve`, driven over its real transports.
 
+mod approvals;
 mod clients;
 mod http;
 mod stdio;
@@ -155,6 +156,14 @@ fn stateless(mut message: Value) -> Value {
 
 fn subscription(id: u64) -> Value {
     stateless(request(id, "subscriptions/listen", json!({ "notifications": { "toolsListChanged": true } })))
+}
+
+/// `reply` without the id of its call, which differs each time.
+fn without_call_id(mut reply: Value) -> Value {
+    if let Some(result) = reply.get_mut("result").and_then(Value::as_object_mut) {
+        result.remove("_meta");
+    }
+    reply
 }
 
 #[track_caller]

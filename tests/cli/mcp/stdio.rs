@@ -13,8 +13,18 @@ fn every_revision_with_a_handshake_is_served() {
         let mut client = Piped::start(&world, &[]);
         assert_eq!(client.ask(&initialize(asked))["result"]["protocolVersion"], agreed);
         let result = json!({ "content": [{ "type": "text", "text": "plain notes\n" }], "isError": false });
-        assert_eq!(client.ask(&read(1, "notes.md")), json!({ "jsonrpc": "2.0", "id": 1, "result": result }));
+        assert_eq!(
+            without_call_id(client.ask(&read(1, "notes.md"))),
+            json!({ "jsonrpc": "2.0", "id": 1, "result": result })
+        );
     }
+}
+
+#[test]
+fn a_result_names_its_audit_record() {
+    let world = world();
+    let reply = Piped::greeted(&world, &[]).ask(&read(1, "other.md"));
+    assert_eq!(reply["result"]["_meta"]["toolmoat/call_id"].as_str().unwrap(), world.records("call")[0]["call_id"]);
 }
 
 #[test]
@@ -43,7 +53,7 @@ fn a_revision_named_in_a_request_changes_no_reply() {
     ] {
         let mut naming = message.clone();
         naming["params"]["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": "2025-06-18" });
-        assert_eq!(client.ask(&message), client.ask(&naming));
+        assert_eq!(without_call_id(client.ask(&message)), without_call_id(client.ask(&naming)));
     }
 }
 

@@ -36,6 +36,9 @@ pub struct Question {
 impl Gate {
     /// Gets a person's approval, which is spent by being returned. It blocks, so the caller must hold no lock.
     pub(crate) fn ask(&self, question: &Question) -> Result<Clearance, Refused> {
+        if let Some(call) = self.served() {
+            return call.ask(question);
+        }
         let conversation = self.conversation();
         let waiting = match self.stored(conversation.spend_approval(&question.digest))? {
             Standing::Spent(id) => return self.record_approval(&id, "used", STORED).map(|()| Clearance(())),

@@ -5,7 +5,7 @@ use toolmoat_policy::flow::{self, Decision, Handling, Outgoing, Reason};
 
 use super::action::Clearance;
 use super::ask::Question;
-use super::call::{Gate, Refused};
+use super::call::{Gate, Lifetime, Refused};
 use super::proposal::Proposal;
 use crate::context::Abort;
 
@@ -32,6 +32,9 @@ impl Gate {
     /// The part of [`authorize`](Self::authorize) that waits for nobody.
     pub(crate) fn judge(&self, proposal: Proposal<'_>) -> Result<Verdict, Refused> {
         self.context().check()?;
+        if let Some(call) = self.served() {
+            return call.judge(proposal);
+        }
         match self.decide(proposal)? {
             Decision::Allow => Ok(Verdict::Allow(Clearance(()))),
             Decision::Ask(reason) => Ok(Verdict::Ask(self.question(proposal, reason.to_string())?)),
@@ -57,6 +60,10 @@ impl Gate {
         let labels = || self.stored(conversation.labels(settings));
         let decide = |outgoing: Outgoing<'_>| Ok(flow::decide(settings, labels()?, outgoing, conversation.user_text()));
         match proposal {
+            // The call of the server's tool was judged as a whole, and these requests are how the server carries it out.
+            Proposal::Request { permit, .. } if self.is_covered_by_call(&permit.rule().terms) => {
+                Ok(if permit.rule().terms.ask { Decision::Ask(Reason::MARKED) } else { Decision::Allow })
+            }
             Proposal::Request { permit, headers, body } => {
                 let texts: Vec<_> =
                     headers.iter().map(|(name, value)| (name, String::from_utf8_lossy(value.as_bytes()))).collect();
@@ -70,6 +77,12 @@ impl Gate {
             Proposal::Command { permit, .. } => Ok(flow::decide_command(settings, labels()?, permit.rule())),
             Proposal::Change { .. } => Ok(Decision::Ask(Reason::MARKED)),
         }
+    }
+
+    /// Whether a request is a server's, made during a call, under a rule that does not itself say when it is held.
+    fn is_covered_by_call(&self, terms: &flow::Terms) -> bool {
+        let during_call = self.config().server.is_some() && matches!(self.lifetime, Lifetime::Call);
+        during_call && terms.when_tainted.is_none() && terms.destinations.is_empty()
     }
 
     /// `reason` is why the policy holds `proposal`.

@@ -23,10 +23,18 @@ pub struct Gate {
     config: Arc<ToolConfig>,
     pub(super) recorder: Recorder,
     pub(super) approver: Option<Arc<dyn Approver>>,
-    denials: Mutex<Vec<Denial>>,
+    pub(super) denials: Mutex<Vec<Denial>>,
     pub(super) effects: AtomicUsize,
     /// The labels that this call has seen in the store.
     pub(super) labels: Mutex<Labels>,
+    pub(super) lifetime: Lifetime,
+}
+
+/// What a gate stands for.
+pub(super) enum Lifetime {
+    Call,
+    /// A process that outlives calls. While it serves one, that call's gate judges and records in its place.
+    Process(Mutex<Option<Arc<Gate>>>),
 }
 
 /// Why the gate did not let something through.
@@ -51,8 +59,20 @@ impl Gate {
         approver: Option<Arc<dyn Approver>>,
     ) -> Arc<Self> {
         let context = CallContext::new(config.limits, principal.redactor.clone(), caller);
+        let recorder = Recorder::new(principal.clone(), conversation.clone(), context.clone(), tool);
+        Self::assemble(recorder, context, config, approver, Lifetime::Call)
+    }
+
+    pub(super) fn assemble(
+        recorder: Recorder,
+        context: Arc<CallContext>,
+        config: &Arc<ToolConfig>,
+        approver: Option<Arc<dyn Approver>>,
+        lifetime: Lifetime,
+    ) -> Arc<Self> {
         Arc::new(Self {
-            recorder: Recorder::new(principal.clone(), conversation.clone(), context.clone(), tool),
+            recorder,
+            lifetime,
             context,
             config: config.clone(),
             approver,
@@ -89,6 +109,12 @@ impl Gate {
         &self.recorder.conversation
     }
 
+    /// The gate of the call that this process is serving now.
+    pub(super) fn served(&self) -> Option<Arc<Self>> {
+        let Lifetime::Process(served) = &self.lifetime else { return None };
+        served.lock().clone()
+    }
+
     /// The result of an operation on the conversation's store. A failure aborts the call.
     pub(super) fn stored<T>(&self, result: io::Result<T>) -> Result<T, Abort> {
         result.map_err(|cause| {
@@ -106,7 +132,7 @@ impl Gate {
 
     /// Logs a denial, once however often it recurs.
     pub fn deny(&self, denial: toolmoat_policy::Denial) -> Refused {
-        self.record_denial(denial).map_or_else(Refused::Aborted, Refused::Denied)
+        self.served().as_deref().unwrap_or(self).record_denial(denial).map_or_else(Refused::Aborted, Refused::Denied)
     }
 
     fn record_denial(&self, denial: toolmoat_policy::Denial) -> Result<String, Abort> {

@@ -10,6 +10,7 @@ mod action;
 mod ask;
 mod authorize;
 mod call;
+mod detached;
 mod pass;
 mod proposal;
 mod recorder;

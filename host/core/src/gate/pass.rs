@@ -8,7 +8,7 @@ use toolmoat_policy::{Capability, Denial, DenialKind};
 
 use super::action::{Action, Extent};
 use super::ask::one_line;
-use super::call::{Gate, Refused};
+use super::call::{Gate, Lifetime, Refused};
 use crate::context::Abort;
 use crate::outcome::LimitKind;
 
@@ -20,6 +20,9 @@ impl Gate {
     pub fn pass(&self, action: Action<'_>) -> Result<(), Refused> {
         let context = self.context();
         context.check()?;
+        if let Some(call) = self.served() {
+            return call.pass(action);
+        }
         if let Action::Change(permit, None) = action
             && permit.asks()
         {
@@ -52,7 +55,8 @@ impl Gate {
     /// Makes sure that the conversation has `labels`. The store is consulted once in a call for each label.
     fn raise(&self, labels: Labels, source: impl FnOnce() -> String) -> Result<(), Abort> {
         let mut known = self.labels.lock();
-        if known.contains(labels) {
+        // A process may outlive the end of its conversation, after which the store has no label.
+        if known.contains(labels) && (labels.is_empty() || matches!(self.lifetime, Lifetime::Call)) {
             return Ok(());
         }
         let stored = self.stored(self.conversation().raised())?;

@@ -15,13 +15,11 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use rmcp::ServerHandler;
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use crate::handler::Handler;
 use crate::server::Server;
 pub use guard::{Guard, parse_host, parse_origin};
 use route::Routes;
@@ -50,19 +48,9 @@ pub struct Http {
 impl Http {
     /// Listens on `address` until [`Server::close`]. This needs a runtime's context.
     pub fn start(server: &Arc<Server>, address: SocketAddr, guard: Guard) -> io::Result<Self> {
-        Self::start_with(server, Handler(server.clone()), address, guard)
-    }
-
-    pub(crate) fn start_with(
-        server: &Arc<Server>,
-        handler: impl ServerHandler + Clone,
-        address: SocketAddr,
-        guard: Guard,
-    ) -> io::Result<Self> {
         let listener = listen(address)?;
         let http = Self { address: listener.local_addr()?, connections: TaskTracker::new() };
-        let accepting =
-            accept(listener, Arc::new(Routes::new(server.clone(), handler, guard)), http.connections.clone());
+        let accepting = accept(listener, Arc::new(Routes::new(server.clone(), guard)), http.connections.clone());
         tokio::spawn(server.closing.clone().run_until_cancelled_owned(accepting));
         Ok(http)
     }
@@ -86,7 +74,7 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(MAX_CONNECTIONS as u32)
 }
 
-async fn accept(listener: TcpListener, routes: Arc<Routes<impl ServerHandler>>, connections: TaskTracker) {
+async fn accept(listener: TcpListener, routes: Arc<Routes>, connections: TaskTracker) {
     let most = getrlimit(Resource::Nofile).current.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 2));
     loop {
         match listener.accept().await {
@@ -103,7 +91,7 @@ async fn accept(listener: TcpListener, routes: Arc<Routes<impl ServerHandler>>, 
 }
 
 /// A connection's errors are its client's own: it went away, or did not speak HTTP.
-async fn serve_connection(stream: TcpStream, routes: Arc<Routes<impl ServerHandler>>) {
+async fn serve_connection(stream: TcpStream, routes: Arc<Routes>) {
     _ = stream.set_nodelay(true);
     let service = service_fn(|request| async { Ok::<_, Infallible>(routes.answer(request).await) });
     let mut protocol = http1::Builder::new();

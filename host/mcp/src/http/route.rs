@@ -7,10 +7,10 @@ use http::header::{self, HeaderValue};
 use http::{HeaderMap, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use rmcp::model::{ClientJsonRpcMessage, RequestId};
+use rmcp::ErrorData;
+use rmcp::model::{ClientCapabilities, ClientJsonRpcMessage, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ErrorData, ServerHandler};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -19,6 +19,7 @@ use super::events::{self, Response};
 use super::guard::{Guard, Refusal};
 use crate::calls::{self, RequestName, SESSION_HEADER};
 use crate::client::{self, PendingRequests};
+use crate::handler::Handler;
 use crate::metrics::Metrics;
 use crate::server::Server;
 use crate::skim;
@@ -27,19 +28,17 @@ use crate::skim;
 const MAX_PEEK: usize = 64 << 10;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub struct Routes<H> {
+pub struct Routes {
     pub server: Arc<Server>,
     guard: Guard,
     bodies: BodyReader,
     pending: PendingRequests,
-    protocol: Arc<StreamableHttpService<H, NeverSessionManager>>,
+    protocol: Arc<StreamableHttpService<Handler, NeverSessionManager>>,
 }
 
-impl<H: ServerHandler> Routes<H> {
-    pub fn new(server: Arc<Server>, handler: H, guard: Guard) -> Self
-    where
-        H: Clone,
-    {
+impl Routes {
+    pub fn new(server: Arc<Server>, guard: Guard) -> Self {
+        let handler = Handler(server.clone());
         let limit = server.max_request;
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -113,7 +112,10 @@ impl<H: ServerHandler> Routes<H> {
             return response;
         }
         match (peek.method.as_deref(), session, peek.params.request_id) {
-            (Some("initialize"), ..) => _ = new_session().map(|id| response.headers_mut().insert(SESSION_HEADER, id)),
+            (Some("initialize"), ..) => {
+                let id = client::new_session(&peek.params.capabilities).ok().and_then(|id| id.try_into().ok());
+                response.headers_mut().extend(id.map(|id| (header::HeaderName::from_static(SESSION_HEADER), id)));
+            }
             (Some("notifications/cancelled"), Some(session), Some(request)) => {
                 self.server.calls.withdraw(RequestName { session, request });
             }
@@ -163,14 +165,12 @@ struct Peek {
 #[serde(rename_all = "camelCase")]
 struct PeekParams {
     request_id: Option<RequestId>,
+    #[serde(default)]
+    capabilities: ClientCapabilities,
 }
 
 fn parse_small<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
     (body.len() <= MAX_PEEK).then(|| serde_json::from_slice(body).ok()).flatten()
-}
-
-fn new_session() -> Option<HeaderValue> {
-    HeaderValue::try_from(client::random_id()?).ok()
 }
 
 fn preflight(headers: &HeaderMap) -> Response {

@@ -9,11 +9,11 @@ mod parse;
 mod transport;
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::{ServerHandler, ServiceExt};
+use rmcp::ServiceExt;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -41,21 +41,12 @@ impl Stdio {
     /// Starts serving. Nothing else may use standard input or output from here on.
     pub fn start(server: &Arc<Server>) -> io::Result<Self> {
         let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
-        Self::start_with(server, Handler(server.clone()), input, output)
-    }
-
-    pub(crate) fn start_with(
-        server: &Arc<Server>,
-        handler: impl ServerHandler,
-        input: OwnedFd,
-        output: OwnedFd,
-    ) -> io::Result<Self> {
         let event_loop = EventLoop::start()?;
         let _runtime = event_loop.handle().enter();
         let (output, input_ended) = (Output::start(output, event_loop.clone()), CancellationToken::new());
         let input = Input::new(input, server.max_request, input_ended.clone());
         let transport = LineTransport::new(server.clone(), event_loop.clone(), input, output.clone());
-        let session = tokio::spawn(run_session(server.clone(), handler, transport));
+        let session = tokio::spawn(run_session(server.clone(), transport));
         Ok(Self { output, input_ended, session })
     }
 
@@ -77,10 +68,10 @@ impl Stdio {
     }
 }
 
-async fn run_session(server: Arc<Server>, handler: impl ServerHandler, transport: LineTransport) {
+async fn run_session(server: Arc<Server>, transport: LineTransport) {
     let mut reloaded = server.reloaded.subscribe();
     // This fails only if the server closes before the first request.
-    let Ok(session) = handler.serve(transport).await else { return };
+    let Ok(session) = Handler(server).serve(transport).await else { return };
     let peer = session.peer().clone();
     // A client without a handshake hears of changes only if it subscribes.
     if peer.peer_info().is_some() {

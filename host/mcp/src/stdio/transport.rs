@@ -18,9 +18,9 @@ use super::output::{self, Output};
 use super::parse;
 use crate::calls::{self, CallEntry, RequestName};
 use crate::event_loop::EventLoop;
-use crate::handler::StdioCall;
 use crate::server::Server;
 use crate::skim;
+use crate::tool_call::StdioCall;
 
 /// Unwritten bytes past which the input is not read.
 const MAX_BACKLOG: usize = 32 << 20;

@@ -1,0 +1,38 @@
+//! The gate of a process that outlives the call that started it: a job or a server.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use toolmoat_policy::Limits;
+
+use super::call::{Gate, Lifetime};
+use super::recorder::Recorder;
+use crate::context::{CallContext, Caller};
+
+const NO_DEADLINE: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+
+impl Gate {
+    /// A gate with this one's tenant, conversation, table and tool, an id of its own, no deadline and no approver.
+    ///
+    /// Its context ends by [`abandon`](CallContext::abandon), or at its limit of denials or effects.
+    pub fn detached(&self) -> Arc<Self> {
+        let Recorder { principal, conversation, tool, .. } = &self.recorder;
+        let limits = Limits { timeout: NO_DEADLINE, ..self.config().limits };
+        let context = CallContext::new(limits, principal.redactor.clone(), Caller::default());
+        let recorder = Recorder::new(principal.clone(), conversation.clone(), context.clone(), tool.as_str());
+        Self::assemble(recorder, context, self.config(), None, Lifetime::Process(Mutex::default()))
+    }
+
+    /// Has `call` judge and record what this detached gate's process does, until this is called again.
+    /// What the process does between calls is counted afresh after each.
+    pub fn serve(&self, call: Option<&Arc<Self>>) {
+        let Lifetime::Process(served) = &self.lifetime else { return };
+        if let Some(ended) = std::mem::replace(&mut *served.lock(), call.cloned()) {
+            self.context().take_hints().into_iter().for_each(|hint| ended.context().hint(hint));
+        }
+        self.denials.lock().clear();
+        self.effects.store(0, Relaxed);
+    }
+}

@@ -1,0 +1,133 @@
+//! The answer to one `tools/call` request: start or resume its call, and carry each of its steps to the client.
+
+use std::sync::Arc;
+
+use rmcp::model::{CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult, ServerRequest};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::calls::{self, RequestName};
+use crate::elicitation::{self, APPROVE};
+use crate::event_loop::EventLoop;
+use crate::parked::ParkedCall;
+use crate::running::{Options, Question, RunningCall, Step};
+use crate::server::Server;
+use crate::{client, convert};
+
+type Context = RequestContext<RoleServer>;
+
+/// What the stdio transport attaches to a call, whose entry it holds until the reply is queued.
+#[derive(Clone)]
+pub struct StdioCall {
+    pub cancel: CancellationToken,
+    /// Set if no other call is in flight, so that this one may run on the thread that read it.
+    pub event_loop: Option<Arc<EventLoop>>,
+}
+
+pub async fn answer(
+    server: &Arc<Server>,
+    request: CallToolRequestParams,
+    context: &Context,
+) -> Result<CallToolResponse, ErrorData> {
+    let entry;
+    let (cancelled, event_loop) = match context.extensions.get::<StdioCall>() {
+        Some(call) => (&call.cancel, call.event_loop.clone()),
+        None => {
+            let session = client::http_head(context).and_then(|head| calls::session(&head.headers));
+            entry = server.calls.begin(session.map(|session| RequestName { session, request: context.id.clone() }))?;
+            (&entry.cancel, None)
+        }
+    };
+    let (tool, arguments) = (request.name.into_owned(), Value::Object(request.arguments.unwrap_or_default()));
+    let (call, to_repeat) = if let Some(handle) = &request.request_state {
+        let ParkedCall { call, question, .. } = server.parked.resume(handle, &tool, &arguments)?;
+        if let Some(result) = request.input_responses.as_ref().and_then(|results| results.get(APPROVE)) {
+            _ = question.answer.send(elicitation::answer(result));
+        }
+        (call, Some(arguments))
+    } else {
+        let (progress, elicitation) = (context.meta.get_progress_token().is_some(), client::shows_forms(context));
+        let to_repeat = (elicitation && !client::has_handshake(context)).then(|| arguments.clone());
+        let host = server.catalog.load().host.clone();
+        (RunningCall::new(host, tool, arguments, Options { progress, elicitation, event_loop }), to_repeat)
+    };
+    let cancel = call.cancel.clone();
+    let forward_cancellation = async {
+        context.ct.run_until_cancelled(cancelled.cancelled()).await;
+        cancel.cancel();
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        never = forward_cancellation => never,
+        response = follow(server, call, to_repeat, context) => response,
+    }
+}
+
+/// Each step is written before the next is taken, so that no progress report can follow the reply.
+///
+/// `to_repeat` holds the call's arguments if the client answers a question by repeating the call.
+async fn follow(
+    server: &Arc<Server>,
+    mut call: RunningCall,
+    mut to_repeat: Option<Value>,
+    context: &Context,
+) -> Result<CallToolResponse, ErrorData> {
+    loop {
+        match call.next().await {
+            Step::Progress(progress) => {
+                if let Some(token) = context.meta.get_progress_token() {
+                    let report = convert::progress(&token, progress);
+                    context.ct.run_until_cancelled(context.peer.notify_progress(report)).await;
+                }
+            }
+            Step::Question(question) if question.over.is_cancelled() => {}
+            Step::Question(question) => match to_repeat.take() {
+                Some(arguments) => return park(server, ParkedCall { call, arguments, question }),
+                None => drop(context.ct.run_until_cancelled(ask(question, context)).await),
+            },
+            Step::Ended(outcome) => return server.finish_call(&call, (*outcome)?).map(Into::into),
+        }
+    }
+}
+
+/// Sends the form as a request of the server's own. If the client fails it, the command line is left to approve.
+async fn ask(question: Question, context: &Context) {
+    let request = ServerRequest::ElicitRequest(elicitation::form(question.prompt));
+    if let Ok(result) = client::request(context, request, &question.over).await {
+        _ = question.answer.send(elicitation::answer(&json!(result)));
+    }
+}
+
+/// Gives the form as the request's result, and keeps the call until the client repeats it.
+fn park(server: &Arc<Server>, mut parked: ParkedCall) -> Result<CallToolResponse, ErrorData> {
+    let begun = client::random_id().and_then(|handle| Ok((handle, server.calls.begin(None)?)));
+    let (handle, entry) = begun.inspect_err(|_| parked.call.cancel.cancel())?;
+    let form = InputRequest::Elicitation(elicitation::form(std::mem::take(&mut parked.question.prompt)));
+    let result = InputRequiredResult::new(Some([(APPROVE.to_owned(), form)].into()), Some(handle.clone()));
+    let (server, over) = (server.clone(), parked.question.over.clone());
+    server.parked.insert(handle.clone(), parked);
+    tokio::spawn(async move {
+        // A server that is closing takes no request, so the call could not be repeated.
+        server.closing.run_until_cancelled(over.cancelled()).await;
+        if let Some(parked) = server.parked.remove(&handle) {
+            abandon(&server, parked).await;
+        }
+        drop(entry);
+    });
+    Ok(result.into())
+}
+
+/// Ends a call that no request waits for.
+async fn abandon(server: &Server, ParkedCall { mut call, question, .. }: ParkedCall) {
+    if !question.over.is_cancelled() {
+        call.cancel.cancel();
+    }
+    loop {
+        if let Step::Ended(outcome) = call.next().await {
+            return drop(outcome.map(|outcome| server.finish_call(&call, outcome)));
+        }
+    }
+}
