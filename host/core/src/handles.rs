@@ -84,6 +84,7 @@ impl Capabilities {
     /// The handles of each table of `policy`, in its order.
     pub fn open(&self, policy: &Policy, owner: &Owner<'_>) -> Result<Vec<ToolHandles>, Error> {
         let workspace = Arc::new(Workspace::open(owner.root, &policy.workspace, owner.host_paths)?.with_labels(policy));
+        let tables: Arc<[_]> = policy.tools.as_slice().into();
         let open = |config: &Arc<ToolConfig>| {
             // A tenant's table may have any name, so its state is kept under that of the host's table.
             let above = owner.host_policy.and_then(|policy| {
@@ -98,7 +99,9 @@ impl Capabilities {
                 commands: (!config.as_written().commands.is_empty())
                     .then(|| self.commands.runner(&workspace, config, owner.host_paths)),
                 egress: Arc::new(
-                    Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups).within(above.cloned()),
+                    Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups)
+                        .among(tables.clone())
+                        .within(above.cloned()),
                 ),
                 workspace: workspace.clone(),
             })

@@ -16,6 +16,7 @@ pub mod gate;
 pub mod handles;
 pub mod outcome;
 pub mod policy;
+pub mod proxy;
 pub mod rates;
 pub mod reply;
 pub mod secrets;

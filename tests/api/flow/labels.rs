@@ -84,7 +84,7 @@ fn what_any_tool_may_write_is_untrusted_by_default() {
 fn a_command_takes_the_labels_of_its_whole_view() {
     for (view, expected) in [("out", ""), ("inbox", "untrusted"), (".", "untrusted sensitive")] {
         let desk = Desk::new(&format!(
-            "{FLOW}[tools.sh]\ncomponent = 'builtin:command'\nread = ['{view}']\ncommands = ['true']"
+            "[flow]\nsensitive = ['/customers']\nuntrusted = ['/inbox']\n[tools.sh]\ncomponent = 'builtin:command'\nread = ['{view}']\ncommands = ['true']"
         ));
         let host = desk.host();
         host.call_blocking("run_command", json!({ "argv": ["true"] })).is(Status::Ok);

@@ -9,7 +9,7 @@ mod private_dir;
 pub mod programs;
 mod threads;
 
-pub use net::{look_up, system_roots};
+pub use net::{connect_loopback, listen_on_loopback, look_up, system_roots};
 pub use paths::{
     absolute, cache_dir, home, is_entry, now, open, open_dir, read, read_all, real_path, state_dir, symlink_aliases,
     unix_time, variable,

@@ -7,14 +7,14 @@ use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, HeaderName, Method, Request, Response, Uri};
 use http_body::Body as _;
 use toolmoat_policy::Denial;
-use toolmoat_policy::http::{self as policy, Permit};
+use toolmoat_policy::http::{self as policy, Grant, Permit};
 use url::Url;
 
 use super::budget::{MAX_OPEN, Share, Usage};
 use super::error::HttpError;
 use super::response::Body;
 use super::scan;
-use super::send::Exchange;
+use super::send::{Exchange, block_in_place_if};
 use super::table::Egress;
 use crate::gate::Gate;
 use crate::outcome::LimitKind;
@@ -27,12 +27,30 @@ pub struct HttpClient {
     gate: Arc<Gate>,
     egress: Arc<Egress>,
     usage: Usage,
+    /// The rules of a command. A component has those of its table.
+    command_rules: Option<Grant>,
 }
 
 impl HttpClient {
     /// A client for the requests that the table of `gate` grants.
     pub fn new(gate: Arc<Gate>, egress: Arc<Egress>) -> Self {
-        Self { gate, egress, usage: Usage::default() }
+        Self { gate, egress, usage: Usage::default(), command_rules: None }
+    }
+
+    /// A client for the requests of a command whose rule grants `rules`.
+    ///
+    /// An install makes thousands of requests and large downloads. So `requests` does not bound these, beyond the bound
+    /// on a call's effects, and `file_size` takes the place of `response`.
+    pub fn for_command(gate: Arc<Gate>, egress: Arc<Egress>, rules: Grant) -> Self {
+        Self { command_rules: Some(rules), ..Self::new(gate, egress) }
+    }
+
+    /// [`send`](Self::send), from a task of the runtime that drives every call's sockets.
+    pub(crate) fn send_from_task(
+        &self,
+        request: Request<Body>,
+    ) -> Result<impl Future<Output = Result<Response<Body>, HttpError>> + Send + use<>, HttpError> {
+        block_in_place_if(self.gate.may_block(), || self.send(request))
     }
 
     /// Judges the head of `request` at once, so that a tool cannot keep a denial out of the log by dropping it. The
@@ -53,6 +71,7 @@ impl HttpClient {
             egress: self.egress.clone(),
             timeouts: head.extensions.get().copied().unwrap_or_default(),
             headers: head.headers,
+            for_command: self.command_rules.is_some(),
             slot: self.take_slot()?,
             buffered: self.usage.held.share(),
         };
@@ -63,7 +82,7 @@ impl HttpClient {
         let names: Vec<&str> = headers.keys().map(HeaderName::as_str).collect();
         let request =
             policy::Request { method: method.as_str(), url, headers: &names, has_body: declares_body(headers) };
-        let permit = policy::decide(&self.gate.config().http, request)?;
+        let permit = policy::decide(self.command_rules.as_ref().unwrap_or(&self.gate.config().http), request)?;
         if !permit.rule().allow_credentials {
             let redactor = self.gate.context().redactor();
             scan::url(redactor, written, &permit)?;
@@ -75,7 +94,10 @@ impl HttpClient {
     fn take_slot(&self) -> Result<Share, HttpError> {
         let context = self.gate.context();
         let (most, mut slot) = (context.limits().requests, self.usage.open.share());
-        let message = if self.usage.sent.fetch_add(1, Relaxed) >= most {
+        let message = if self.command_rules.is_some() {
+            // The proxy bounds its connections, each of which has one request under way.
+            return Ok(slot);
+        } else if self.usage.sent.fetch_add(1, Relaxed) >= most {
             format!("a call may send {most} requests; send fewer, or raise `[limits] requests`")
         } else if slot.grow(1) > MAX_OPEN {
             format!("a call may have {MAX_OPEN} requests under way; finish or drop one before the next")

@@ -10,17 +10,30 @@ use crate::secrets::Secrets;
 
 const AGENT: &str = concat!("toolmoat/", env!("CARGO_PKG_VERSION"));
 
-/// Turns the tool's headers into those that are sent. `knows_secret` says that the server may know one.
-pub(super) fn prepare(headers: &mut HeaderMap, method: &Method, length: usize, knows_secret: bool) {
-    if knows_secret {
+/// What is done to a response.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Treatment {
+    /// Its body is passed on as it comes.
+    Unchanged,
+    /// Its body is decoded, and declared secrets are taken out.
+    Decoded,
+    /// The same, from a server that is given a secret, and so in one piece and as UTF-8 if it is text.
+    KnowsSecret,
+}
+
+/// Turns the tool's headers into those that are sent.
+pub(super) fn prepare(headers: &mut HeaderMap, method: &Method, length: usize, treatment: Treatment) {
+    if treatment == Treatment::KnowsSecret {
         // A range would return an echoed secret in pieces too small to recognise. Servers are free to ignore one.
         for name in [RANGE, IF_RANGE, HeaderName::from_static("request-range")] {
             headers.remove(name);
         }
     }
-    // Part of a compressed body cannot be decoded.
-    let accepted = if headers.contains_key(RANGE) { "identity" } else { decode::ACCEPTED };
-    headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(accepted));
+    if treatment != Treatment::Unchanged {
+        // Part of a compressed body cannot be decoded.
+        let accepted = if headers.contains_key(RANGE) { "identity" } else { decode::ACCEPTED };
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(accepted));
+    }
     headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT));
     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
     headers.remove(EXPECT);

@@ -1,13 +1,14 @@
 //! The egress capability: a tool gains the requests that its `http` rules cover, and the responses to them.
 //!
-//! It takes and returns the types of the `http` crate. `wasi:http` is one front end to it.
+//! It takes and returns the types of the `http` crate. `wasi:http` and the proxy for commands are its front ends.
 //!
 //! - A URL is parsed once. That value is judged, logged and requested.
 //! - Nothing is looked up or connected to until the whole request has been judged and searched for credentials.
 //! - A name is resolved once for each request, and only the addresses that were judged are connected to.
 //! - The host follows no redirect, so each hop is a request of its own.
 //! - A rule's headers are added after the tool has let go of the request, and declared secrets are taken out of the
-//!   decoded response before the tool reads it.
+//!   decoded response before the tool reads it. Only a command's download from a server that is given no secret is
+//!   passed on as it is, because its checksum must hold.
 
 mod admit;
 mod budget;

@@ -20,7 +20,7 @@ use super::stream::Answered;
 /// Origins to which one pool keeps connections. The one unused for longest makes room.
 const MAX_ORIGINS: usize = 16;
 /// Idle connections to one origin.
-const MAX_IDLE: usize = 8;
+const MAX_IDLE: usize = 32;
 const IDLE_TIME: Duration = Duration::from_secs(30);
 /// Fields in the head of one response.
 const MAX_RESPONSE_FIELDS: usize = 256;

@@ -18,6 +18,7 @@ use toolmoat_redact::{Redactor, Stream};
 use super::budget::Share;
 use super::decode::{Decoder, Step};
 use super::error::HttpError;
+use super::headers::Treatment;
 use crate::context::CallContext;
 use crate::outcome::LimitKind;
 
@@ -30,8 +31,9 @@ pub type Body = UnsyncBoxBody<Bytes, HttpError>;
 pub(super) struct Reading {
     /// The request, for messages.
     pub(super) target: String,
-    /// The server may know a secret.
-    pub(super) knows_secret: bool,
+    pub(super) treatment: Treatment,
+    /// The limit on its size, and that limit's value.
+    pub(super) most: (LimitKind, u64),
     /// How long the tool will wait between two pieces.
     pub(super) read_timeout: Option<Duration>,
 }
@@ -47,10 +49,10 @@ pub(super) fn open(
     let mut headers = clean_headers(&head.headers, &secrets);
     let (mut decoder, mut charset, mut filter) = (Decoder::none(), None, None);
     // The answer to HEAD keeps the length and the coding of the body that it describes.
-    if !wire.is_end_stream() {
+    if !wire.is_end_stream() && reading.treatment != Treatment::Unchanged {
         let unknown = |coding| HttpError::Coding { coding }.reported(&context, &reading.target);
         decoder = Decoder::new(&head.headers).map_err(unknown)?;
-        charset = if reading.knows_secret { relabel(&mut headers) } else { None };
+        charset = if reading.treatment == Treatment::KnowsSecret { relabel(&mut headers) } else { None };
         filter = (!secrets.is_empty()).then(|| secrets.stream());
         headers.remove(CONTENT_ENCODING);
         if !decoder.is_plain() || filter.is_some() {
@@ -155,15 +157,14 @@ impl Reader {
     }
 
     fn bound(&self, length: u64) -> Result<(), HttpError> {
-        let most = self.context.limits().response;
+        let (kind, most) = self.reading.most;
         if length <= most {
             return Ok(());
         }
-        let text = format!(
-            "a response may hold {} once decoded; ask for less, or raise `[limits] response`",
-            format_size(most)
-        );
-        Err(HttpError::limit(&self.context, LimitKind::Response, text))
+        let key = if kind == LimitKind::FileSize { "file_size" } else { "response" };
+        let text =
+            format!("a response may hold {} once decoded; ask for less, or raise `[limits] {key}`", format_size(most));
+        Err(HttpError::limit(&self.context, kind, text))
     }
 
     fn clean(&mut self, mut piece: Bytes, last: bool) -> Bytes {

@@ -11,11 +11,12 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::connect::capture_connection;
 use toolmoat_policy::http::{Hosts, Permit, Route, is_localhost};
-use toolmoat_policy::{Denial, format_size};
-use url::Position;
+use toolmoat_policy::{Denial, ToolConfig, format_size};
+use url::{Position, Url};
 
 use super::budget::Share;
 use super::error::HttpError;
+use super::headers::Treatment;
 use super::pool::{self, Client};
 use super::response::{self, Body, Reading};
 use super::table::Egress;
@@ -42,6 +43,8 @@ pub(super) struct Exchange {
     pub(super) egress: Arc<Egress>,
     pub(super) headers: HeaderMap,
     pub(super) timeouts: Timeouts,
+    /// It comes from the proxy.
+    pub(super) for_command: bool,
     /// Counts it among the requests under way.
     pub(super) slot: Share,
     /// Counts the bytes of its body.
@@ -57,12 +60,29 @@ impl Exchange {
         let route = self.route(permit, &clearance).await?;
 
         let (context, target) = (self.gate.context().clone(), route.permit().target());
-        let knows_secret = self.gate.config().http.sends_secrets_to(route.permit().url());
-        let response =
-            self.send(&route, body, knows_secret).await.map_err(|error| error.reported(&context, &target))?;
+        let treatment = self.treatment(route.permit().url());
+        let response = self.send(&route, body, treatment).await.map_err(|error| error.reported(&context, &target))?;
         self.pass(Action::Response(route.permit()))?;
-        let reading = Reading { target, knows_secret, read_timeout: self.timeouts.between_bytes };
+        let most = if self.for_command {
+            (LimitKind::FileSize, context.limits().file_size)
+        } else {
+            (LimitKind::Response, context.limits().response)
+        };
+        let reading = Reading { target, treatment, most, read_timeout: self.timeouts.between_bytes };
         response::open(context, response, reading, self.slot)
+    }
+
+    fn treatment(&self, url: &Url) -> Treatment {
+        let has_secret = |table: &ToolConfig| table.as_written().http_rules().any(|rule| rule.sends_secrets_to(url));
+        if has_secret(self.gate.config()) {
+            Treatment::KnowsSecret
+        } else if !self.for_command {
+            Treatment::Decoded
+        } else if self.egress.tables.iter().any(|table| has_secret(table)) {
+            Treatment::KnowsSecret
+        } else {
+            Treatment::Unchanged
+        }
     }
 
     /// The whole body. Its trailers are dropped.
@@ -114,8 +134,11 @@ impl Exchange {
         // A tenant's own policy may spell its rules differently each time, so the host's rule is counted too.
         let host_table = self.egress.host_table.as_deref();
         let bound = host_table.and_then(|table| table.bind(self.gate.conversation().vars()));
-        let above = bound.as_ref().or(host_table).map(|table| &table.http);
-        let above = above.and_then(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
+        let grants = bound.as_ref().or(host_table).into_iter().flat_map(|table| {
+            let of_commands = table.command_rules().filter(|_| self.for_command).map(|rule| &rule.http);
+            [&table.http].into_iter().chain(of_commands)
+        });
+        let above = grants.filter_map(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
         let rules = [permit.rule()].into_iter().chain(above);
         let rates: Vec<_> = rules.filter_map(|rule| rule.rate.map(|rate| (rule.rate_key(), rate))).collect();
         if rates.is_empty() {
@@ -169,19 +192,24 @@ impl Exchange {
         block_in_place_if(self.gate.may_block(), || self.gate.deny(denial)).into()
     }
 
-    async fn send(&mut self, route: &Route, body: Bytes, knows_secret: bool) -> Result<Response<Incoming>, HttpError> {
-        let request = self.request(route, body, knows_secret)?;
+    async fn send(
+        &mut self,
+        route: &Route,
+        body: Bytes,
+        treatment: Treatment,
+    ) -> Result<Response<Incoming>, HttpError> {
+        let request = self.request(route, body, treatment)?;
         let Egress { network, secrets, pool, .. } = &*self.egress;
         let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect);
         let client = pool.client(&route.permit().url()[..Position::AfterPort], route.addresses(), dialer)?;
         within(self.timeouts, &client, request).await
     }
 
-    fn request(&mut self, route: &Route, body: Bytes, knows_secret: bool) -> Result<Request<Full<Bytes>>, HttpError> {
+    fn request(&mut self, route: &Route, body: Bytes, treatment: Treatment) -> Result<Request<Full<Bytes>>, HttpError> {
         let (permit, Egress { network, secrets, .. }) = (route.permit(), &*self.egress);
         let method = Method::from_bytes(permit.method().as_bytes()).map_err(|error| HttpError::of(&error))?;
         let mut headers = std::mem::take(&mut self.headers);
-        headers::prepare(&mut headers, &method, body.len(), knows_secret);
+        headers::prepare(&mut headers, &method, body.len(), treatment);
         for header in &permit.rule().headers {
             headers::inject(&mut headers, header, secrets)?;
         }
@@ -197,7 +225,7 @@ impl Exchange {
 }
 
 /// An exchange runs on a thread that drives every call's sockets, so it hands those on before any `slow` work.
-fn block_in_place_if<T>(slow: bool, work: impl FnOnce() -> T) -> T {
+pub(super) fn block_in_place_if<T>(slow: bool, work: impl FnOnce() -> T) -> T {
     if slow { tokio::task::block_in_place(work) } else { work() }
 }
 

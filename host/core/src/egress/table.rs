@@ -17,6 +17,8 @@ pub struct Egress {
     pub(super) rates: TableRates,
     /// The host's table, if the tenant has a policy of its own.
     pub(super) host_table: Option<Arc<ToolConfig>>,
+    /// All tables of the policy, any of which may give a server a secret.
+    pub(super) tables: Arc<[Arc<ToolConfig>]>,
     pub(super) look_ups: Arc<LookUps>,
     pub(super) pool: Pool,
 }
@@ -24,7 +26,13 @@ pub struct Egress {
 impl Egress {
     /// `rates` and `look_ups` belong to the service, so that they outlast this.
     pub fn new(network: Network, secrets: Arc<Secrets>, rates: TableRates, look_ups: Arc<LookUps>) -> Self {
-        Self { network, secrets, rates, host_table: None, look_ups, pool: Pool::default() }
+        Self { network, secrets, rates, host_table: None, tables: Arc::new([]), look_ups, pool: Pool::default() }
+    }
+
+    /// Tells it of all the policy's tables.
+    #[must_use]
+    pub fn among(self, tables: Arc<[Arc<ToolConfig>]>) -> Self {
+        Self { tables, ..self }
     }
 
     /// Also holds each request to the `rate` of the rule in `host_table` that covers it.

@@ -139,6 +139,22 @@ impl Rule {
         self.template.clone().unwrap_or_else(|| self.to_string())
     }
 
+    /// Whether it gives a secret to the host of `url`, which could then send it back.
+    pub fn sends_secrets_to(&self, url: &Url) -> bool {
+        self.secrets().next().is_some() && url.host().is_some_and(|host| self.hosts.covers(&host))
+    }
+
+    /// Whether it may cover a request to `host`, which is `localhost` or a loopback address, or to a name beneath it.
+    pub fn may_reach_loopback_as(&self, host: &Host) -> bool {
+        match (&self.hosts, host) {
+            (Hosts::Any, _) => self.private,
+            (Hosts::Name(name) | Hosts::Subdomains(name), Host::Domain(own)) => name.rsplit('.').next() == Some(own),
+            (Hosts::Address(address), Host::Ipv4(own)) => address == own,
+            (Hosts::Address(address), Host::Ipv6(own)) => address == own,
+            _ => false,
+        }
+    }
+
     /// `http` or `https`.
     pub fn scheme(&self) -> &'static str {
         if self.tls { "https" } else { "http" }
@@ -234,9 +250,20 @@ pub(crate) fn ip(host: &Host<&str>) -> Option<IpAddr> {
     }
 }
 
+/// Whether a segment is npm's `@scope%2Fname`. However a server reads that, it stays beneath the segments before it.
+fn is_scoped_package(segment: &str) -> bool {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let names = segment.strip_prefix('@').or_else(|| segment.strip_prefix("%40"));
+    let names = names.and_then(|names| names.split_once("%2f").or_else(|| names.split_once("%2F")));
+    names.is_some_and(|(scope, name)| is_name(scope) && is_name(name))
+}
+
 /// Whether a server could find other segments in `path` than we do.
 pub(crate) fn is_ambiguous(path: &str) -> bool {
-    path.split('/').any(|segment| {
+    path.split('/').filter(|segment| !is_scoped_package(segment)).any(|segment| {
         let once: Vec<u8> = percent_decode_str(segment).collect();
         let encoded_twice = !percent_decode(&once).eq(once.iter().copied());
         let Ok(text) = str::from_utf8(&once) else { return true };

@@ -1,0 +1,105 @@
+//! [`Proxy`]: one command's listener, and the environment that leads the command to it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ring::rand::{SecureRandom, SystemRandom};
+use tokio::net::TcpListener;
+use tokio::task::{AbortHandle, JoinSet};
+use toolmoat_policy::http::Grant;
+
+use super::authority::Authority;
+use super::connection::Server;
+use super::environment;
+use super::own_servers::OwnServers;
+use crate::ambient;
+use crate::context::POLL_INTERVAL;
+use crate::egress::{Egress, HttpClient};
+use crate::gate::Gate;
+
+/// Connections that one command has open at once. More wait to be accepted.
+const MAX_CONNECTIONS: usize = 256;
+
+/// Serves one command. Dropping it closes the listener and every connection.
+pub struct Proxy {
+    address: SocketAddr,
+    variables: Vec<(&'static str, String)>,
+    authority: &'static Authority,
+    task: AbortHandle,
+}
+
+impl Proxy {
+    /// Listens for the requests that `grant` covers, each of which passes `gate`. The error is for the operator.
+    pub fn start(
+        gate: &Arc<Gate>,
+        egress: &Arc<Egress>,
+        grant: &Grant,
+        own_servers: OwnServers,
+    ) -> Result<Self, String> {
+        let (runtime, authority) = (ambient::background().map_err(|error| error.to_string())?, Authority::get()?);
+        let _sockets = runtime.enter();
+        let (listener, address) =
+            ambient::listen_on_loopback().map_err(|error| format!("the proxy cannot listen on loopback: {error}"))?;
+        let mut password = [0; 16];
+        SystemRandom::new().fill(&mut password).map_err(|_| "the system gives no random numbers")?;
+        let login = format!("toolmoat:{}", hex::encode(password));
+        let server = Server {
+            client: HttpClient::for_command(gate.clone(), egress.clone(), grant.clone()),
+            context: gate.context().clone(),
+            authority,
+            own_servers,
+            login: format!("Basic {}", BASE64_STANDARD.encode(&login)),
+        };
+        let task = runtime.spawn(accept(listener, server.into())).abort_handle();
+        Ok(Self {
+            address,
+            variables: environment::variables(&format!("http://{login}@{address}"), grant),
+            authority,
+            task,
+        })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The variables that have a program use it.
+    pub fn variables(&self) -> &[(&'static str, String)] {
+        &self.variables
+    }
+
+    /// The variables that have a program trust it, each with the contents of the file that it must name.
+    pub fn trust_files(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        let pem = self.authority.pem();
+        environment::TRUST.into_iter().map(move |name| (name, pem.clone()))
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn accept(listener: TcpListener, server: Arc<Server>) {
+    // Dropping the set ends the connections.
+    let mut connections = JoinSet::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        if connections.len() >= MAX_CONNECTIONS {
+            connections.join_next().await;
+        }
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                _ = stream.set_nodelay(true);
+                let server = server.clone();
+                connections.spawn(async move { server.serve(stream).await });
+            }
+            // The process is out of descriptors, which will pass.
+            Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
+        }
+    }
+}
