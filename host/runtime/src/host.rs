@@ -87,6 +87,11 @@ impl Host {
             return Err(Error::new(ErrorKind::Ceiling, message));
         }
         self.refuse_if_conversation("be given a new policy")?;
+        if policy.0.rules.flow.is_some() && !self.0.instance.service.desk.serves(&policy.0) {
+            let message = "labels are kept by the path of the policy file, so a policy with `[flow]` cannot be reloaded from \
+                           another; write it to the same file, or use `conversation_store`";
+            return Err(Error::new(ErrorKind::Conversation, message));
+        }
         Instance::new(self.0.instance.service.clone(), policy.0).map(Self::of)
     }
 

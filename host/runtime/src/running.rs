@@ -31,6 +31,9 @@ impl RunningSlot for Running {
 
     /// A full queue does not turn the call away, since a person has just approved it. Its `timeout` bounds the wait.
     fn reacquire(&self, context: &CallContext) -> Result<(), Abort> {
+        if self.slot.lock().is_some() {
+            return Ok(());
+        }
         let slot = loop {
             context.check()?;
             match self.admission.enter(&self.tenant) {
@@ -39,7 +42,11 @@ impl RunningSlot for Running {
                 Err(_) => std::thread::sleep(POLL_INTERVAL),
             }
         };
-        *self.slot.lock() = Some(slot);
+        // Another request of the call may have begun to ask meanwhile, and will queue again when it is answered.
+        let mut held = self.slot.lock();
+        if !context.clock().is_stopped() {
+            held.get_or_insert(slot);
+        }
         Ok(())
     }
 }

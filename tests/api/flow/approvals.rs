@@ -141,3 +141,36 @@ fn a_command_can_ask_and_an_unconfined_one_is_held_like_a_request() {
     run(&["false"]).denied(DenialKind::ApprovalRejected);
     assert_eq!(asked.lock().unwrap()[0].detail, "argv: [\"echo\",\"a b\"]\ndirectory: \".\"\nstandard input:\ninput");
 }
+
+#[test]
+fn an_approver_that_answers_later_is_given_the_id_that_can_be_approved() {
+    let desk = Desk::new("");
+    let (host, asked) = desk.host_that_answers(Answer::Later);
+    for amount in [0, 0, 1, 2, 3, 4, 5, 6, 7, 8] {
+        desk.post(&host, "/ask", amount).is(Status::Denied);
+    }
+    let asked = asked.lock().unwrap().clone();
+    assert_eq!((asked.len(), &asked[0].id), (9, &asked[1].id));
+    host.approve(&asked[1].id).unwrap();
+    desk.post(&host, "/ask", 0).is(Status::Ok);
+}
+
+#[test]
+fn ending_a_conversation_does_not_free_a_call_that_still_runs() {
+    let desk = Desk::new(&format!("{FLOW}start = ['untrusted']"));
+    let operator = desk.host();
+    let approver = move |_| {
+        operator.end_conversation("default").unwrap();
+        std::future::ready(Answer::Reject)
+    };
+    let host = desk.builder().approver(approver).build().unwrap();
+    read(&host, "customers/ada.txt").is(Status::Ok);
+    let authority = format!("127.0.0.1:{}", desk.site.port);
+    let get = [
+        json!({ "op": "request", "scheme": "http", "authority": authority }),
+        json!({ "op": "handle" }),
+        json!({ "op": "wait" }),
+    ];
+    host.call_blocking("http", json!({ "ops": ([&get[..], &get[..]].concat()) }));
+    assert_eq!((desk.logged("approval", "decision").len(), desk.arrived().len()), (2, 0));
+}

@@ -22,7 +22,7 @@ fn every_kind_of_change_to_an_ask_path_waits_for_a_person() {
         ("move_file", json!({ "source": "deploy/app.yml", "destination": "out/app.yml" }), true),
         ("move_file", json!({ "source": "out/eu/dev.yml", "destination": "deploy/dev.yml" }), true),
         ("move_file", json!({ "source": "out/eu/dev.yml", "destination": "out/dev.yml" }), false),
-        ("move_file", json!({ "source": "out/eu", "destination": "out/us" }), true),
+        ("move_file", json!({ "source": "out/eu", "destination": "out/old/eu" }), true),
     ] {
         let desk = Desk::new(ASK);
         let files =
@@ -59,6 +59,26 @@ fn an_approval_is_of_one_diff_and_no_lock_is_held_for_it() {
         details.lock().unwrap().iter().map(|diff| diff.split_once("@@\n").unwrap().1.to_owned()).collect();
     assert_eq!(diffs, ["-replicas: 1\n+replicas: 9\n", "-replicas: 2\n+replicas: 9\n"]);
     assert_eq!(fs::read_to_string(file).unwrap(), "replicas: 9\n");
+}
+
+#[test]
+fn a_move_to_an_ask_path_shows_what_arrives_and_leaves_no_way_to_change_it() {
+    let desk = Desk::new(ASK);
+    let source = desk.world.put("out/dir/run.sh", b"\xff\xfe\necho hello\n");
+    desk.world.put("deploy/app.yml", "");
+    let mut still_open = fs::File::options().append(true).open(&source).unwrap();
+    let (host, asked) = desk.host_that_answers(Answer::Approve);
+    let mv =
+        |source, destination| host.call_blocking("move_file", json!({ "source": source, "destination": destination }));
+    mv("out/dir", "deploy/dir").denied(DenialKind::Protected);
+    mv("out/dir/run.sh", "deploy/run.sh").is(Status::Ok);
+    std::io::Write::write_all(&mut still_open, b"unseen").unwrap();
+    let [request] = &asked.lock().unwrap()[..] else { panic!("one question") };
+    assert!(request.detail.ends_with("+\\xff\\xfe\n+echo hello\n"), "{request}");
+    assert_eq!(
+        (fs::read(desk.world.ws.join("deploy/run.sh")).unwrap(), source.exists()),
+        (b"\xff\xfe\necho hello\n".into(), false)
+    );
 }
 
 #[cfg(target_os = "linux")]

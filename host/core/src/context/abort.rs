@@ -19,7 +19,7 @@ pub enum Abort {
         "the conversation's labels cannot be read or stored, so the call was stopped; the operator has been told why"
     )]
     StoreFailed,
-    /// An effect waits for a person who cannot answer now. This is the text of its denial.
+    /// An effect needs a person who cannot answer now. This is the text of its denial.
     #[error("{0}")]
     AwaitsApproval(String),
 }

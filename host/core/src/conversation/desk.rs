@@ -72,6 +72,11 @@ impl Desk {
         Self { store, prefix: records::conversation_prefix(b""), may_block: true, asking: Mutex::default() }
     }
 
+    /// Whether a host that starts under `policy` would find this desk's conversations.
+    pub fn serves(&self, policy: &LoadedPolicy) -> bool {
+        self.may_block || self.prefix == Self::of(policy).prefix
+    }
+
     pub(super) fn key(&self, tenant: Option<&str>, name: &str) -> String {
         records::conversation_key(&self.prefix, tenant, name)
     }
@@ -174,7 +179,8 @@ impl Desk {
     pub(super) fn sweep(&self) -> io::Result<Vec<ApprovalRecord>> {
         let (now, mut kept) = (ambient::unix_time(), Vec::new());
         for key in self.store.keys(APPROVAL_PREFIX)? {
-            match self.store.read::<ApprovalRecord>(&key)? {
+            // One that cannot be parsed can never be spent, and must not hide the others.
+            match self.store.get(&key)?.and_then(|text| super::store::parse::<ApprovalRecord>(&key, &text).ok()) {
                 Some(record) if record.request.expires <= now => self.withdraw(&record.request.id)?,
                 record => kept.extend(record),
             }

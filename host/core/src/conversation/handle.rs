@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use toolmoat_policy::Policy;
-use toolmoat_policy::flow::{self, Label, Labels, UserText};
+use toolmoat_policy::flow::{Label, Labels, UserText};
 use toolmoat_redact::{Redacted, Redactor};
 
 use super::approval::Raised;
@@ -130,11 +130,6 @@ impl Conversation {
             *parsed = (text, labels);
         }
         Ok(parsed.1)
-    }
-
-    /// The labels that the flow rules go by.
-    pub(crate) fn labels(&self, settings: Option<&flow::Settings>) -> io::Result<Labels> {
-        settings.map_or(Ok(Labels::default()), |settings| Ok(self.raised()?.union(settings.start)))
     }
 
     /// Stores `labels`, with `target` as their cause, and returns those that are new.

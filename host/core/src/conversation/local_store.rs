@@ -78,6 +78,9 @@ impl ConversationStore for LocalStore {
     }
 
     fn compare_and_swap(&self, key: &str, old: Option<&str>, new: Option<&str>) -> io::Result<bool> {
+        if new.is_some_and(|text| text.len() as u64 > MAX_RECORD) {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
         let (dir, _turn) = (self.dir(key)?, self.turn.lock());
         let lock = FileLock::acquire(dir.open_or_create(".lock")?)?;
         if self.get(key)?.as_deref() != old {

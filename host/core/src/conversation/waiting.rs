@@ -118,12 +118,16 @@ impl Conversation {
         linked
     }
 
-    /// Makes sure that one more question may go before an approver.
-    pub(crate) fn begin_asking(&self) -> io::Result<Result<Asking<'_>, TooMany>> {
+    /// Makes sure that one more question may go before an approver. `is_new` says that it is not stored already.
+    pub(crate) fn begin_asking(&self, is_new: bool) -> io::Result<Result<Asking<'_>, TooMany>> {
         let mut record = self.record()?;
         record.forget_old();
         if record.refusals.len() >= MAX_REFUSALS {
             return Ok(Err(TooMany::Refused));
+        }
+        // An approver may answer `Later` to each.
+        if is_new && record.approvals.len() >= MAX_WAITING {
+            return Ok(Err(TooMany::Waiting));
         }
         let mut asking = self.desk.asking.lock();
         if asking.values().sum::<usize>() >= MAX_ASKING || asking.get(&self.key).is_some_and(|own| *own >= MAX_WAITING)
@@ -132,6 +136,12 @@ impl Conversation {
         }
         *asking.entry(self.key.clone()).or_default() += 1;
         Ok(Ok(Asking(self)))
+    }
+
+    /// Deletes a stored approval, granted or not.
+    pub(crate) fn withdraw_approval(&self, id: &str) -> io::Result<()> {
+        self.desk.withdraw(id)?;
+        self.update(|record| record.approvals.retain(|link| link.id != id))
     }
 
     /// Counts a question that a person was shown and did not approve.

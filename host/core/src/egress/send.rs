@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
-use http::header::{CONTENT_ENCODING, PROXY_AUTHORIZATION};
-use http::{HeaderMap, Method, Request, Response};
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, PROXY_AUTHORIZATION};
+use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::connect::capture_connection;
@@ -210,6 +210,11 @@ impl Exchange {
         let method = Method::from_bytes(permit.method().as_bytes()).map_err(|error| HttpError::of(&error))?;
         let mut headers = std::mem::take(&mut self.headers);
         headers::prepare(&mut headers, &method, body.len(), treatment);
+        // `destinations` read the body as JSON, where some servers take one with no type for a form.
+        if !permit.rule().terms.destinations.is_empty() && matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
+        {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+        }
         for header in &permit.rule().headers {
             headers::inject(&mut headers, header, secrets)?;
         }

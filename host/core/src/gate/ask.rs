@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use toolmoat_audit::Event;
 use toolmoat_policy::{Capability, Denial, DenialKind};
-use toolmoat_text::{Notation, escape, is_invisible};
 
 use super::action::Clearance;
 use super::call::{Gate, Refused};
+use super::shown::Shown;
 use crate::ambient;
 use crate::context::Abort;
 use crate::conversation::{Answer, ApprovalRequest, Approver, Conversation, STORED, Standing, TooMany, new_id};
@@ -18,8 +18,6 @@ use crate::conversation::{Answer, ApprovalRequest, Approver, Conversation, STORE
 const ANSWER_TIME: Duration = Duration::from_secs(10 * 60);
 /// How long a stored request may wait to be approved and used.
 const STORED_TIME: Duration = Duration::from_secs(60 * 60);
-/// Bytes of a body, an input or a diff that a person is shown.
-const MAX_DETAIL: usize = 64 << 10;
 
 /// A held effect, ready to be put to a person. Its texts have not been redacted yet.
 #[derive(Debug)]
@@ -45,14 +43,16 @@ impl Gate {
             Standing::Waiting(id) => Some(id),
             Standing::Unasked => None,
         };
-        let id = self.stored(new_id())?;
+        let id = self.stored(waiting.clone().map_or_else(new_id, Ok))?;
         if let Some(approver) = &self.approver {
-            let asking = self.stored(conversation.begin_asking())?;
+            let asking = self.stored(conversation.begin_asking(waiting.is_none()))?;
             let _asking = asking.map_err(|bound| self.refuse_to_ask(question, &bound))?;
             let request = self.request(conversation, question, &id, ANSWER_TIME)?;
             let answer = self.context().suspended(|| self.await_answer(approver.clone(), request)).flatten();
             let (decision, told) = match &answer {
                 Ok(Some(Answer::Approve)) => {
+                    // A stored copy of the same question must not let the effect pass a second time.
+                    self.stored(waiting.map_or(Ok(()), |id| conversation.withdraw_approval(&id)))?;
                     return self.record_approval(&id, "approved", approver.channel()).map(|()| Clearance(()));
                 }
                 Ok(Some(Answer::Later)) => {
@@ -64,12 +64,10 @@ impl Gate {
             };
             self.record_approval(&id, decision, approver.channel())?;
             self.stored(conversation.note_refusal())?;
-            answer?;
-            return Err(self.deny_held(
-                question,
-                DenialKind::ApprovalRejected,
-                &format!("{told}; do not try it another way"),
-            ));
+            let expired = answer?.is_none();
+            let refused =
+                self.deny_held(question, DenialKind::ApprovalRejected, &format!("{told}; do not try it another way"));
+            return Err(if expired { self.end_call(refused) } else { refused });
         }
         Err(self.leave_waiting(question, &id, waiting)?)
     }
@@ -105,10 +103,15 @@ impl Gate {
         let next = format!(
             "it waits for approval {id}: ask the user to run `toolmoat approve {id}`, and then repeat this call unchanged"
         );
-        Ok(match self.deny_held(question, DenialKind::ApprovalPending, &next) {
+        Ok(self.end_call(self.deny_held(question, DenialKind::ApprovalPending, &next)))
+    }
+
+    /// Makes a denial the end of the call, so that the tool can neither swallow it nor ask again.
+    fn end_call(&self, refused: Refused) -> Refused {
+        match refused {
             Refused::Denied(text) => self.context().abort(Abort::AwaitsApproval(text)).into(),
             aborted @ Refused::Aborted(_) => aborted,
-        })
+        }
     }
 
     fn request(
@@ -118,24 +121,19 @@ impl Gate {
         id: &str,
         time: Duration,
     ) -> Result<ApprovalRequest, Abort> {
-        let redactor = self.context().redactor().through_escapes();
-        let detail = redactor.redact(question.detail.as_str());
-        let shown = detail.cut(MAX_DETAIL);
-        let warning = match detail.as_str().len() - shown.as_str().len() {
-            0 => String::new(),
-            left_out => format!(". Take care: its last {left_out} bytes are not shown"),
-        };
-        let line = |text: &str| one_line(redactor.redact(text).as_str());
+        let mut shown = Shown::new(self.context().redactor());
+        let (target, detail) = (shown.line(&question.target), shown.lines(&question.detail));
+        let warning = shown.warning();
         Ok(ApprovalRequest {
             id: id.to_owned(),
-            conversation: line(conversation.name()),
-            tenant: conversation.tenant().map(line),
-            tool: line(self.recorder.tool.as_str()),
+            conversation: shown.line(conversation.name()),
+            tenant: conversation.tenant().map(|tenant| shown.line(tenant)),
+            tool: shown.line(self.recorder.tool.as_str()),
             call_id: self.context().id().to_owned(),
             capability: question.capability.as_str().to_owned(),
-            target: line(&question.target),
-            detail: escape(shown.as_str(), is_invisible, Notation::Rust).into_owned(),
-            reason: line(&question.reason) + &warning,
+            target,
+            detail,
+            reason: shown.line(&question.reason) + &warning,
             reads: self.stored(conversation.reads())?,
             expires: ambient::unix_time() + time.as_secs(),
         })
@@ -154,9 +152,4 @@ impl Gate {
     fn record_approval(&self, id: &str, decision: &str, channel: &str) -> Result<(), Refused> {
         Ok(self.recorder.write(Event::Approval { id, decision, channel })?)
     }
-}
-
-/// `text` with no line break and nothing invisible.
-pub(super) fn one_line(text: &str) -> String {
-    escape(text, |c| c == '\n' || is_invisible(c), Notation::Rust).into_owned()
 }

@@ -1,7 +1,7 @@
 //! Judges a whole effect by the flow rules and by `ask`.
 
 use toolmoat_policy::DenialKind;
-use toolmoat_policy::flow::{self, Decision, Handling, Outgoing, Reason};
+use toolmoat_policy::flow::{self, Decision, Handling, Labels, Outgoing, Reason};
 
 use super::action::Clearance;
 use super::ask::Question;
@@ -57,7 +57,8 @@ impl Gate {
 
     fn decide(&self, proposal: Proposal<'_>) -> Result<Decision, Abort> {
         let (settings, conversation) = (self.recorder.principal.flow.as_ref(), self.conversation());
-        let labels = || self.stored(conversation.labels(settings));
+        let labels =
+            || settings.map_or(Ok(Labels::NONE), |settings| self.raised().map(|raised| raised.union(settings.start)));
         let decide = |outgoing: Outgoing<'_>| Ok(flow::decide(settings, labels()?, outgoing, conversation.user_text()));
         match proposal {
             // The call of the server's tool was judged as a whole, and these requests are how the server carries it out.
@@ -77,6 +78,15 @@ impl Gate {
             Proposal::Command { permit, .. } => Ok(flow::decide_command(settings, labels()?, permit.rule())),
             Proposal::Change { .. } => Ok(Decision::Ask(Reason::MARKED)),
         }
+    }
+
+    /// The labels in the store, and those that this call has seen there. It still holds what it read, even if the
+    /// operator has ended its conversation meanwhile.
+    fn raised(&self) -> Result<Labels, Abort> {
+        let stored = self.stored(self.conversation().raised())?;
+        let mut seen = self.labels.lock();
+        *seen = seen.union(stored);
+        Ok(*seen)
     }
 
     /// Whether a request is a server's, made during a call, under a rule that does not itself say when it is held.

@@ -14,6 +14,7 @@ mod detached;
 mod pass;
 mod proposal;
 mod recorder;
+mod shown;
 #[cfg(test)]
 mod tests;
 

@@ -7,8 +7,8 @@ use toolmoat_policy::flow::Labels;
 use toolmoat_policy::{Capability, Denial, DenialKind};
 
 use super::action::{Action, Extent};
-use super::ask::one_line;
 use super::call::{Gate, Lifetime, Refused};
+use super::shown::one_line;
 use crate::context::Abort;
 use crate::outcome::LimitKind;
 

@@ -1,6 +1,6 @@
 //! [`Proposal`]: a whole effect as the host would carry it out. It is judged, shown to a person and digested.
 
-use std::borrow::Cow;
+use std::fmt::Write;
 use std::time::Duration;
 
 use http::HeaderMap;
@@ -60,6 +60,8 @@ pub enum Change<'a> {
         old: Option<&'a [u8]>,
         /// What it will hold.
         new: &'a [u8],
+        /// The file that holds this now, and that goes away.
+        moved_from: Option<&'a str>,
     },
     /// Anything else, in the host's words.
     Other(&'a str),
@@ -98,15 +100,18 @@ impl Proposal<'_> {
                     if stdin.is_empty() { String::new() } else { format!("\nstandard input:\n{}", text(stdin)) };
                 format!("argv: {}\ndirectory: {:?}{input}", Value::from(permit.argv()), cwd.unwrap_or("."))
             }
-            Self::Change { path, change: Change::Write { old, new } } => {
+            Self::Change { path, change: Change::Write { old, new, moved_from } } => {
                 let (before, after) = (text(old.unwrap_or_default()), text(new));
-                let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*before, &*after);
+                let diff =
+                    similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(before.as_str(), after.as_str());
                 let (old_name, new_name) =
                     (old.map_or("(no file)".into(), |_| format!("{path:?}")), format!("{path:?}"));
-                match diff.unified_diff().header(&old_name, &new_name).to_string() {
-                    same if same.is_empty() => format!("write {} bytes, which change no line of text", new.len()),
-                    diff => diff,
-                }
+                let moved = moved_from.map(|from| format!("move {from:?} here\n")).unwrap_or_default();
+                moved
+                    + &match diff.unified_diff().header(&old_name, &new_name).to_string() {
+                        same if same.is_empty() => format!("write {} bytes, which change no line of text", new.len()),
+                        diff => diff,
+                    }
             }
             Self::Change { change: Change::Other(words), .. } => words.to_owned(),
             Self::Call { arguments, .. } => format!("{arguments:#}"),
@@ -133,8 +138,11 @@ impl Proposal<'_> {
                 let argv = permit.argv().iter().map(String::as_bytes);
                 [cwd.unwrap_or(".").as_bytes(), stdin].into_iter().chain(argv).for_each(add);
             }
-            Self::Change { path, change: Change::Write { old, new } } => {
-                [path.as_bytes(), b"write", new].into_iter().chain(old).for_each(add);
+            Self::Change { path, change: Change::Write { old, new, moved_from } } => {
+                [path.as_bytes(), b"write", moved_from.unwrap_or_default().as_bytes(), new]
+                    .into_iter()
+                    .chain(old)
+                    .for_each(add);
             }
             Self::Change { path, change: Change::Other(words) } => {
                 [path, words].map(str::as_bytes).into_iter().for_each(add)
@@ -150,7 +158,12 @@ impl Proposal<'_> {
     }
 }
 
-/// Bytes as a person can judge them. Nothing is passed over as binary, since a server or a shell may still act on it.
-fn text(bytes: &[u8]) -> Cow<'_, str> {
-    toolmoat_text::decode_labelled(bytes, "utf-8").text
+/// Bytes as a shell or a server would read them. Any other encoding would let a byte order mark disguise the rest.
+fn text(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        _ = write!(text, "{}", chunk.invalid().escape_ascii());
+    }
+    text
 }

@@ -2,6 +2,7 @@
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Timestamps};
 use rustix::io::Errno;
+use toolmoat_policy::DenialKind;
 use toolmoat_policy::workspace::Access;
 
 use super::beneath::{NO_WAIT, type_of};
@@ -11,8 +12,9 @@ use super::path::Name;
 use super::resolve::{Found, Last};
 use super::resolver::Kind;
 use super::view::View;
-use crate::gate::{Change, Extent};
+use crate::gate::Extent;
 
+const ESCAPES_APPROVAL: &str = "would be a second name for a file whose changes a person approves; copy the file";
 const SET_TIMES: &str = "set the times at which it was last read and changed";
 
 impl View {
@@ -54,7 +56,7 @@ impl View {
 
     /// Gives a regular file a second name. Both must be writable, since either one changes the file.
     pub fn hard_link(&self, old: Name<'_>, last: Last, new: Name<'_>) -> Result<()> {
-        self.locked(|approved| {
+        self.locked(|_| {
             let source = self.resolver().resolve(old, last, Access::Write)?;
             let source_permit = self.permit(old, &source.path, source.file_type().map_or(Kind::File, Kind::from))?;
             let place = self.resolver().resolve(new, Last::Keep, Access::Write)?;
@@ -68,11 +70,10 @@ impl View {
             }
             // Under its new name the file may have no label.
             self.resolver().pass_read(&source.path, Extent::FileMetadata)?;
-            let words = format!("give it the second name {:?}", place.path);
-            let asks = source_permit.asks() || permit.asks();
-            let cleared = if asks { self.clearance(approved, &source.path, Change::Other(&words))? } else { None };
-            let from = self.audit_cleared(source_permit, cleared.as_ref())?;
-            let to = self.audit_cleared(permit, cleared.as_ref())?;
+            if source_permit.asks() || permit.asks() {
+                return Err(self.resolver().refuse(new, DenialKind::UnsafeLink, ESCAPES_APPROVAL));
+            }
+            let (from, to) = (self.audit_write(source_permit)?, self.audit_write(permit)?);
             let (from, to) = (self.workspace.entry(from)?, self.workspace.entry(to)?);
             Ok(rustix::fs::linkat(from.dir(), from.name, to.dir(), to.name, AtFlags::empty())?)
         })

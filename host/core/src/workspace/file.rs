@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rustix::buffer::spare_capacity;
@@ -33,6 +35,7 @@ pub struct OpenFile {
     /// Its size then, so that a small file never costs a large buffer.
     first_size: u64,
     watch: Mutex<Watch>,
+    is_unread: AtomicBool,
 }
 
 /// What it takes to notice that a marker is being written over a credential, and to undo that.
@@ -48,7 +51,20 @@ enum Watch {
 
 impl OpenFile {
     pub(super) fn new(view: Arc<View>, _slot: HandleSlot, file: File, path: String, stat: &Stat) -> Self {
-        Self { view, _slot, file, path, first_size: size_of_file(stat), watch: Mutex::new(Watch::Untouched) }
+        Self {
+            view,
+            _slot,
+            file,
+            path,
+            first_size: size_of_file(stat),
+            watch: Mutex::new(Watch::Untouched),
+            is_unread: AtomicBool::new(false),
+        }
+    }
+
+    /// Has its first read pass the gate. A file that was opened new or empty can hold another's text by then.
+    pub(super) fn not_yet_read(self) -> Self {
+        Self { is_unread: AtomicBool::new(true), ..self }
     }
 
     /// The view that it was opened in.
@@ -78,6 +94,10 @@ impl OpenFile {
 
     /// Up to `most` bytes, and whether the file ends after them.
     pub fn read(&self, most: usize, offset: u64) -> Result<(Vec<u8>, bool)> {
+        if self.is_unread.load(Relaxed) {
+            self.view.resolver().pass_read(&self.path, Extent::Contents)?;
+            self.is_unread.store(false, Relaxed);
+        }
         let likely = usize::try_from(self.first_size.saturating_sub(offset)).unwrap_or(usize::MAX);
         let most = most.min(MAX_READ).min(likely.saturating_add(SPARE));
         let mut bytes = Vec::with_capacity(most);

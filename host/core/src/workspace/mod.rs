@@ -6,6 +6,7 @@
 //! - Every change takes the write lock, gets a permit and passes the gate before it happens (`view`).
 
 mod aliases;
+mod approved_move;
 mod asking;
 mod beneath;
 mod budget;

@@ -170,7 +170,7 @@ impl View {
             };
             let stat = rustix::fs::fstat(&fd)?;
             self.check_writable_in_place(name, &stat)?;
-            let file = OpenFile::new(self.clone(), slot, fd.into(), path.to_owned(), &stat);
+            let file = OpenFile::new(self.clone(), slot, fd.into(), path.to_owned(), &stat).not_yet_read();
             if intent.truncate && beneath::size_of_file(&stat) > 0 {
                 file.set_size(0)?;
             }

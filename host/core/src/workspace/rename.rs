@@ -34,6 +34,16 @@ const LINK_LEAVES: &str = "as the new name would make a link in the directory le
 const NEEDS_APPROVAL: &str =
     "can be moved only with a person's approval, which a command cannot wait for; use a file tool";
 
+const CARRIES_UNSEEN: &str =
+    "as the new name would put entries where a person approves each change; move the files one by one";
+
+/// Which ends of a move need a person's approval.
+#[derive(Clone, Copy, Default)]
+struct Asks {
+    leaving: bool,
+    arriving: bool,
+}
+
 /// One end of a move.
 #[derive(Clone, Copy)]
 struct End<'a> {
@@ -56,26 +66,35 @@ impl View {
             }
 
             let (from, to) = (End { name: old, path: &source.path }, End { name: new, path: &place.path });
-            let mut asks = leave.asks() || arrive.asks();
+            let mut asks = Asks { leaving: leave.asks(), arriving: arrive.asks() };
+            let mut words = format!("move it to {:?}", to.path);
             match type_of(source.existing()?) {
                 _ if from.path.is_empty() || to.path.is_empty() => return Err(Errno::INVAL.into()),
-                FileType::Directory => asks |= self.check_carried(from, to)?,
+                FileType::Directory => {
+                    let carried = self.check_carried(from, to)?;
+                    if carried.arriving {
+                        return Err(resolver.refuse(new, DenialKind::Protected, CARRIES_UNSEEN));
+                    }
+                    asks.leaving |= carried.leaving;
+                }
                 _ if place.wants_dir => return Err(Errno::NOTDIR.into()),
                 FileType::Symlink => {
-                    resolver.check_new_link(new, to.path, &self.workspace.entry(from.path)?.read_link()?)?
+                    let target = self.workspace.entry(from.path)?.read_link()?;
+                    resolver.check_new_link(new, to.path, &target)?;
+                    words += &format!("; it is a link to {target:?}");
                 }
                 _ if self.would_lose_secret(&source, &place) => {
                     return Err(resolver.refuse(new, DenialKind::CredentialLoss, LOSES_SECRET));
+                }
+                _ if asks.arriving && !self.is_a_commands() => {
+                    return self.move_as_approved(approved, (&source, leave), (&place, arrive));
                 }
                 _ => {}
             }
             // Under its new name the entry may have no label.
             resolver.pass_read(from.path, kind.metadata())?;
-            let words = format!(
-                "move it to {:?}{}",
-                to.path,
-                if place.stat.is_some() { ", in place of what is there" } else { "" }
-            );
+            words += if place.stat.is_some() { ", in place of what is there" } else { "" };
+            let asks = asks.leaving || asks.arriving;
             let cleared = if asks { self.clearance(approved, from.path, Change::Other(&words))? } else { None };
             if asks && cleared.is_none() {
                 return Err(resolver.refuse(old, DenialKind::Protected, NEEDS_APPROVAL));
@@ -89,9 +108,9 @@ impl View {
 
     /// Judges each entry beneath a directory by its old path and by its new one. It holds one directory open at a time.
     /// Says whether any of them needs approval.
-    fn check_carried(&self, from: End<'_>, to: End<'_>) -> Result<bool> {
+    fn check_carried(&self, from: End<'_>, to: End<'_>) -> Result<Asks> {
         let mut unread = vec![PathBuf::new()];
-        let (mut count, mut asks) = (0, false);
+        let (mut count, mut asks) = (0, Asks::default());
         while let Some(inner) = unread.pop() {
             let path: PathBuf = Path::new(from.path).iter().chain(&inner).collect();
             let mut dir = Dir::new(beneath::open(self.workspace.root(), &path, LIST)?)?;
@@ -111,8 +130,9 @@ impl View {
                 let target =
                     (file_type == FileType::Symlink).then(|| rustix::fs::readlinkat(dir.fd()?, name, Vec::new()));
                 let target = target.transpose()?.map(|target| target.to_string_lossy().into_owned());
-                asks |=
+                let own =
                     self.check_carried_entry(from, to, &inner.to_string_lossy(), file_type.into(), target.as_deref())?;
+                asks = Asks { leaving: asks.leaving || own.leaving, arriving: asks.arriving || own.arriving };
                 if file_type == FileType::Directory {
                     unread.push(inner);
                 }
@@ -129,14 +149,15 @@ impl View {
         inner: &str,
         kind: Kind,
         target: Option<&str>,
-    ) -> Result<bool> {
+    ) -> Result<Asks> {
         let resolver = self.resolver();
         let (old, new) = (path::join(from.path, inner), path::join(to.path, inner));
         let asks = |path, name, why| match resolver.decide(path, kind, Access::Write) {
             Ok(permit) => Ok(permit.asks()),
             Err(refusal) => Err(resolver.refuse(name, refusal.kind, why)),
         };
-        let asks = asks(&old, from.name, HOLDS_GUARDED)? | asks(&new, to.name, MAKES_GUARDED)?;
+        let asks =
+            Asks { leaving: asks(&old, from.name, HOLDS_GUARDED)?, arriving: asks(&new, to.name, MAKES_GUARDED)? };
         resolver.pass_read(&old, kind.metadata())?;
         let Some(target) = target else { return Ok(asks) };
         let stays = |link| path::as_written(path::parent(link), path::names(target)).is_some();

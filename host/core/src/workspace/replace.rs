@@ -81,8 +81,11 @@ impl View {
             }
             if permit.asks() && cleared.is_none() {
                 let old = found.stat.map(|_| self.read_for_host(&found.path)).transpose()?;
-                cleared =
-                    self.clearance(approved, &found.path, Change::Write { old: old.as_deref(), new: contents })?;
+                cleared = self.clearance(
+                    approved,
+                    &found.path,
+                    Change::Write { old: old.as_deref(), new: contents, moved_from: None },
+                )?;
             }
             self.budget.charge_write(contents.len() as u64)?;
 
@@ -117,8 +120,9 @@ impl View {
         // An entry is reached through no link, so this error means that none is on the way.
         let is_plainly_absent = |path: &String| matches!(self.workspace.entry(path), Err(Errno::NOENT));
         let path = path.filter(is_plainly_absent).filter(|_| !name.wants_dir()).ok_or(Errno::NOENT)?;
-        let clearance =
-            self.clearance(approved, &path, Change::Write { old: None, new: contents })?.ok_or(Errno::NOENT)?;
+        let clearance = self
+            .clearance(approved, &path, Change::Write { old: None, new: contents, moved_from: None })?
+            .ok_or(Errno::NOENT)?;
         for dir in path.match_indices('/').map(|(end, _)| &path[..end]) {
             let entry = self.workspace.entry(dir)?;
             if entry.stat()?.is_none() {
@@ -130,7 +134,7 @@ impl View {
     }
 
     /// The contents of a regular file, which do not reach the tool.
-    fn read_for_host(&self, path: &str) -> Result<Vec<u8>> {
+    pub(super) fn read_for_host(&self, path: &str) -> Result<Vec<u8>> {
         let file = File::from(self.workspace.open_entry(path, OFlags::RDONLY | NO_WAIT)?);
         let stat = rustix::fs::fstat(&file)?;
         if type_of(&stat) == FileType::RegularFile { self.contents(&file, &stat) } else { Err(FsError::Special) }

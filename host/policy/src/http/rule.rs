@@ -28,12 +28,6 @@ impl Grant {
         self.rules.iter().filter(|rule| !rule.methods.is_empty()).map(Rule::to_string).collect()
     }
 
-    /// Whether any rule gives a secret to the host of `url`, which could then send it back.
-    pub fn sends_secrets_to(&self, url: &Url) -> bool {
-        let Some(host) = url.host() else { return false };
-        self.rules.iter().any(|rule| rule.secrets().next().is_some() && rule.hosts.covers(&host))
-    }
-
     /// The index of the rule that applies: of those that cover the request, the one with the narrowest host, and then
     /// the longest path. A tie goes to `ask` and then by contents, so that their order never matters.
     pub fn rule_for(&self, method: &str, url: &Url) -> Option<usize> {
