@@ -4,6 +4,7 @@
 use toolmoat_fuzz::{parse, steers_a_terminal};
 use toolmoat_policy::check::{Facts, check};
 use toolmoat_policy::explain::explain;
+use toolmoat_policy::flow::Handling;
 use toolmoat_policy::testing::Judge;
 use toolmoat_policy::{HostPaths, Policy, decode, diff, exceeds};
 
@@ -40,7 +41,11 @@ fn can_be_reviewed(policy: &Policy) {
     assert!(same.wider.is_empty() && same.narrower.is_empty() && exceeds(policy, policy).is_empty(), "{same:?}");
 
     let bare = Policy { tools: Vec::new(), ..policy.clone() };
-    let grants = policy.tools.iter().any(|it| !it.paths.is_empty() || !it.commands.is_empty() || !it.http.is_empty());
+    let grants = policy
+        .as_written()
+        .tools
+        .iter()
+        .any(|it| it.has_calls() || !it.paths.is_empty() || !it.commands.is_empty() || !it.http.is_empty());
     assert!(!grants || !diff(&bare, policy).wider.is_empty(), "a grant appears unnoticed");
 
     let explained = explain(policy);
@@ -52,7 +57,7 @@ fn can_be_reviewed(policy: &Policy) {
     assert!(check(policy, &facts).iter().all(|warning| !warning.message.is_empty() && !warning.fix.is_empty()));
 
     for test in &policy.tests {
-        let (allowed, why) = Judge::new(policy, &HostPaths::of(policy)).run(test);
-        assert!(!why.is_empty() && (grants || !allowed), "{why}");
+        let (verdict, why) = Judge::new(policy, &HostPaths::of(policy)).run(test);
+        assert!(!why.is_empty() && (grants || verdict == Handling::Deny), "{why}");
     }
 }

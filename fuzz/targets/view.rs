@@ -53,7 +53,10 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
 }
 
 fn hiding(pattern: &str) -> Option<Rules> {
-    Some(Rules::new(&Settings { hide: vec![Pattern::new(pattern).ok()?], ..Settings::default() }, &HostPaths::default()))
+    Some(Rules::new(
+        &Settings { hide: vec![Pattern::new(pattern).ok()?], ..Settings::default() },
+        &HostPaths::default(),
+    ))
 }
 
 fn follows_the_grant(policy: &Policy, request: Request<'_>) {

@@ -55,7 +55,8 @@ impl Policy {
     }
 
     /// This policy with each table [as it was written](ToolConfig::as_written).
-    pub(crate) fn as_written(&self) -> Self {
+    #[must_use]
+    pub fn as_written(&self) -> Self {
         let tools = self.tools.iter().map(|tool| tool.template.as_ref().unwrap_or(tool).clone()).collect();
         Self { tools, ..self.clone() }
     }

@@ -8,6 +8,7 @@ pub mod check;
 pub mod command;
 mod denial;
 mod diff;
+mod exits;
 pub mod explain;
 pub mod flow;
 pub mod http;

@@ -226,6 +226,11 @@ impl ToolConfig {
         }
     }
 
+    /// Whether the flow rules judge its tools by their calls, as they do a server's tools and functions.
+    pub fn has_calls(&self) -> bool {
+        matches!(self.component, Source::Server | Source::Functions)
+    }
+
     /// The entry of `calls` for the tool whose own name is `name`.
     pub fn call(&self, name: &str) -> Option<&CallRule> {
         self.calls.iter().find(|call| call.name == name)

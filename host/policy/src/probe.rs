@@ -7,6 +7,9 @@ use url::Url;
 
 use crate::command;
 use crate::denial::quote;
+use crate::label::Labels;
+use crate::terms::Handling;
+use crate::variable::Vars;
 use crate::workspace::Access;
 
 /// One `[[test]]`.
@@ -20,8 +23,14 @@ pub struct Test {
     pub tool: Option<String>,
     /// What is asked for.
     pub probe: Probe,
-    /// Whether it should be allowed.
-    pub allowed: bool,
+    /// The labels that the conversation has, beside those that it starts with.
+    pub labels: Labels,
+    /// The conversation's variables.
+    pub vars: Vars,
+    /// A request's body, or a call's arguments as JSON.
+    pub body: String,
+    /// What should happen to it.
+    pub expect: Handling,
 }
 
 /// A request, as a person writes it down.
@@ -31,6 +40,8 @@ pub enum Probe {
     Path(Access, String),
     /// Running a command line.
     Run(Vec<String>),
+    /// Calling a server's tool or a function, by the name that a caller sees.
+    Call(String),
     /// Sending a request.
     Http {
         /// In upper case.
@@ -46,6 +57,7 @@ impl fmt::Display for Probe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(access, path) => write!(f, "{} {}", access.as_str(), quote(path)),
+            Self::Call(name) => write!(f, "call {}", quote(name)),
             Self::Run(argv) => write!(f, "run {}", command::join(argv)),
             Self::Http { method, url, address: None } => write!(f, "{method} {url}"),
             Self::Http { method, url, address: Some(address) } => write!(f, "{method} {url} at {address}"),

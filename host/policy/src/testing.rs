@@ -5,12 +5,13 @@ use std::net::{IpAddr, Ipv4Addr};
 use url::{Host, Url};
 
 use crate::command::{self, EntryKind, Reach};
-use crate::denial::Denial;
+use crate::denial::{Capability, Denial, DenialKind};
+use crate::flow::{self, Decision, Handling, Outgoing, Reason, Terms, UserText};
 use crate::http;
 use crate::model::{Policy, ToolConfig};
 pub use crate::probe::{Probe, Test};
 use crate::workspace::path::normalize;
-use crate::workspace::{self, Access, HostPaths, Rules, Settings};
+use crate::workspace::{self, HostPaths, Rules, Settings};
 
 /// Stands for any public address. Nothing connects to it.
 pub(crate) const PUBLIC: IpAddr = IpAddr::V4(Ipv4Addr::new(93, 184, 215, 14));
@@ -36,44 +37,125 @@ impl<'a> Judge<'a> {
         &self.rules
     }
 
-    /// Whether the request of `test` is allowed, and in words by what or why not.
-    pub fn run(&self, test: &Test) -> (bool, String) {
+    /// What happens to the request of `test`, and in words by what or why. The mildest answer of any table counts.
+    pub fn run(&self, test: &Test) -> (Handling, String) {
         let asked = self.policy.tools.iter().filter(|entry| test.tool.as_ref().is_none_or(|name| *name == entry.name));
-        let mut reasons = Vec::new();
+        let mut answers = Vec::new();
         for entry in asked {
-            match self.verdict(entry, &test.probe) {
-                Ok(rule) => return (true, format!("[tools.{}] allows it by {rule}", entry.name)),
-                Err(denial) => reasons.push(format!("[tools.{}]: {denial}", entry.name)),
+            let (bound, name) = (entry.bind(&test.vars), &entry.name);
+            match self.ways(bound.as_ref().unwrap_or(entry), &test.probe) {
+                Ok(ways) => answers.extend(ways.iter().map(|way| match (self.decide(way, test), &way.rule) {
+                    (Decision::Allow, rule) => (Handling::Allow, format!("[tools.{name}] allows it by {rule}")),
+                    (Decision::Ask(why), rule) => {
+                        (Handling::Ask, format!("[tools.{name}] grants it by {rule}, but {why}"))
+                    }
+                    (Decision::Deny(why), rule) => {
+                        (Handling::Deny, format!("[tools.{name}] grants it by {rule}, but {why}"))
+                    }
+                })),
+                Err(denial) => answers.push((Handling::Deny, format!("[tools.{name}]: {denial}"))),
             }
         }
-        (false, if reasons.is_empty() { "the policy has no tool".to_owned() } else { reasons.join("\n") })
+        match answers.iter().min_by_key(|(handling, _)| *handling) {
+            None => (Handling::Deny, "the policy has no tool".to_owned()),
+            Some((Handling::Deny, _)) => {
+                (Handling::Deny, answers.into_iter().map(|(_, why)| why).collect::<Vec<_>>().join("\n"))
+            }
+            Some(mildest) => mildest.clone(),
+        }
     }
 
-    /// What `entry` is told when it asks for `probe`.
+    /// Whether `entry` is granted `probe`, leaving the flow rules and approvals aside.
     pub fn verdict(&self, entry: &ToolConfig, probe: &Probe) -> Verdict {
-        match probe {
-            Probe::Path(access, path) => self.path(entry, *access, path),
-            Probe::Run(argv) => {
-                command::decide(&entry.commands, argv.clone()).map(|permit| format!("the rule `{}`", permit.rule()))
+        self.ways(entry, probe).map(|mut ways| ways.swap_remove(0).rule)
+    }
+
+    /// The grants that cover `probe`, of which there is at least one. What a command of the entry can reach counts as
+    /// well: a test of a denial must not pass beside a way round.
+    fn ways<'e>(&self, entry: &'e ToolConfig, probe: &Probe) -> Result<Vec<Way<'e>>, Denial> {
+        let through =
+            |rule: &'e command::Rule| Way { command: Some(rule), ..Way::new(format!("the command `{rule}`")) };
+        let (direct, indirect): (_, Vec<_>) = match probe {
+            Probe::Path(access, typed) => {
+                let full = normalize(&self.policy.root().join(typed));
+                let path = full.strip_prefix(self.policy.root()).unwrap_or(&full);
+                let is_dir = typed.ends_with('/') || path.as_os_str().is_empty();
+                let kind = if is_dir { EntryKind::Dir } else { EntryKind::File };
+                let direct =
+                    workspace::decide(&entry.paths, &self.rules, workspace::Request { path, is_dir, access: *access })
+                        .map(|permit| Way { asks: permit.asks(), ..Way::new(format!("`{}`", permit.rule())) })
+                        .map_err(|refusal| refusal.of(&workspace::show(path)));
+                let reaches =
+                    |rule: &&command::Rule| Reach::new(&entry.paths, rule).allows(&self.rules, path, kind, *access);
+                (direct, entry.command_rules().filter(reaches).map(through).collect())
             }
-            Probe::Http { method, url, address } => request(&entry.http, method, url, *address)
-                .map(|index| format!("the rule `{}`", entry.http.rules[index])),
+            Probe::Run(argv) => {
+                let way = |permit: command::Permit| Way {
+                    command: entry.commands.rule_for(argv),
+                    ..Way::new(format!("the rule `{}`", permit.rule()))
+                };
+                (command::decide(&entry.commands, argv.clone()).map(way), Vec::new())
+            }
+            Probe::Call(name) => (call(entry, name), Vec::new()),
+            Probe::Http { method, url, address } => {
+                let way = |grant: &'e http::Grant| {
+                    let rule = &grant.rules[request(grant, method, url, *address)?];
+                    Ok(Way { terms: Some(&rule.terms), ..Way::new(format!("the rule `{rule}`")) })
+                };
+                let of_command =
+                    |rule: &'e command::Rule| Some(Way { terms: way(&rule.http).ok()?.terms, ..through(rule) });
+                (way(&entry.http), entry.command_rules().filter_map(of_command).collect())
+            }
+        };
+        match direct {
+            Err(denial) if indirect.is_empty() => Err(denial),
+            direct => Ok(direct.into_iter().chain(indirect).collect()),
         }
     }
 
-    /// What one of the entry's commands can reach counts as well: a test of a denial must not pass beside a way round.
-    fn path(&self, entry: &ToolConfig, access: Access, typed: &str) -> Verdict {
-        let full = normalize(&self.policy.root().join(typed));
-        let path = full.strip_prefix(self.policy.root()).unwrap_or(&full);
-        let request = workspace::Request { path, is_dir: typed.ends_with('/') || path.as_os_str().is_empty(), access };
-        let direct = workspace::decide(&entry.paths, &self.rules, request);
-        direct.map(|permit| format!("`{}`", permit.rule())).or_else(|refusal| {
-            let kind = if request.is_dir { EntryKind::Dir } else { EntryKind::File };
-            let reaches =
-                |rule: &&command::Rule| Reach::new(&entry.paths, rule).allows(&self.rules, path, kind, access);
-            let rule = entry.commands.rules.iter().find(reaches);
-            rule.map(|rule| format!("the command `{rule}`")).ok_or_else(|| refusal.of(&workspace::show(path)))
-        })
+    fn decide(&self, way: &Way<'_>, test: &Test) -> Decision {
+        let settings = self.policy.flow.as_ref();
+        let labels = test.labels.union(settings.map(|flow| flow.start).unwrap_or_default());
+        let (acts, url) = match &test.probe {
+            Probe::Http { method, url, .. } => (flow::acts(method, url), Some(url)),
+            _ => (true, None),
+        };
+        let send = |terms| {
+            let outgoing = Outgoing { terms, acts, url, headers: &[], body: test.body.as_bytes() };
+            flow::decide(settings, labels, outgoing, &UserText::default())
+        };
+        let start = way.command.map(|rule| flow::decide_command(settings, labels, rule));
+        let steps =
+            way.terms.map(send).into_iter().chain(start).chain(way.asks.then_some(Decision::Ask(Reason::MARKED)));
+        steps
+            .max_by_key(|step| (matches!(step, Decision::Deny(_)), *step != Decision::Allow))
+            .unwrap_or(Decision::Allow)
+    }
+}
+
+/// One grant that covers a request, and what else the request has to pass.
+struct Way<'a> {
+    /// The grant, in words.
+    rule: String,
+    /// The command that has to start.
+    command: Option<&'a command::Rule>,
+    /// The terms on which it leaves.
+    terms: Option<&'a Terms>,
+    /// It changes a path under `ask`.
+    asks: bool,
+}
+
+impl Way<'_> {
+    fn new(rule: String) -> Self {
+        Self { rule, command: None, terms: None, asks: false }
+    }
+}
+
+fn call<'a>(entry: &'a ToolConfig, name: &str) -> Result<Way<'a>, Denial> {
+    let is_exposed = |own: &&str| entry.only.as_ref().is_none_or(|only| only.iter().any(|it| it == own));
+    match name.strip_prefix(&entry.prefix).filter(is_exposed).filter(|_| entry.has_calls()) {
+        Some(own) => Ok(Way { terms: Some(entry.call_terms(own)), ..Way::new(format!("its tool {own:?}")) }),
+        None => Err(Denial::new(Capability::Call, DenialKind::NotGranted, name, format!("it has no tool {name:?}"))),
     }
 }
 

@@ -63,7 +63,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 
 fn survey(policy: &Policy) -> Survey {
     let root = policy.root();
-    if !root.is_dir() || policy.places(Access::Read).next().is_none() {
+    if !root.is_dir() || policy.as_written().places(Access::Read).next().is_none() {
         return Survey::default();
     }
     let mut survey = Survey::of(root, Judge::new(policy, &HostPaths::of(policy)).rules());

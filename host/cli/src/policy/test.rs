@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 use toolmoat_policy::HostPaths;
+use toolmoat_policy::flow::Handling;
 use toolmoat_policy::testing::{Judge, Test};
 
 use super::subject::Subject;
@@ -49,22 +50,27 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 }
 
 fn row<'a>(judge: &Judge<'_>, test: &'a Test) -> Row<'a> {
-    let word = |allowed| if allowed { "allowed" } else { "denied" };
-    let (allowed, reason) = judge.run(test);
+    let word = |handling| match handling {
+        Handling::Allow => "allowed",
+        Handling::Ask => "ask",
+        Handling::Deny => "denied",
+    };
+    let (verdict, reason) = judge.run(test);
     Row {
         name: test.name.as_deref(),
         line: test.line,
         request: test.probe.to_string(),
-        expected: word(test.allowed),
-        verdict: word(allowed),
-        passed: allowed == test.allowed,
+        expected: word(test.expect),
+        verdict: word(verdict),
+        passed: verdict == test.expect,
         reason,
     }
 }
 
 fn print(row: &Row<'_>) -> Result<(), Failure> {
     let name = row.name.map_or(String::new(), |name| format!("{name}: "));
-    let what = cell(&format!("{name}{} is {}", row.request, row.verdict));
+    let verdict = if row.verdict == "ask" { "held for approval" } else { row.verdict };
+    let what = cell(&format!("{name}{} is {verdict}", row.request));
     if row.passed {
         return output::line(format!("{}    {what}", paint(GOOD, "ok")));
     }

@@ -26,6 +26,7 @@ pub(super) fn check(policy: &Policy, facts: &Facts<'_>, warnings: &mut Warnings)
         }
     }
     idle_negations("workspace.hide", &policy.workspace.hide, |path| rules.is_hidden(path, true), warnings);
+    idle_negations("workspace.ask", &policy.workspace.ask, |path| rules.asks(path, true), warnings);
     idle_negations("workspace.protect", &policy.workspace.protect, |path| rules.is_protected(path, true), warnings);
 }
 
@@ -62,7 +63,7 @@ fn credentials(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut
     }
     let tracked: Vec<_> = facts.tracked.iter().filter(|file| rules.is_hidden(file, false)).collect();
     for entry in policy.tools.iter().filter(|_| !tracked.is_empty()) {
-        let mut rules = entry.commands.rules.iter();
+        let mut rules = entry.command_rules();
         let git = rules.clone().find(|rule| known::program(&rule.words) == "git");
         if let Some(rule) = git.or_else(|| rules.find(|rule| rule.subprocesses)) {
             let files = some_of(tracked.iter().map(|file| quote(&show(file))));

@@ -1,6 +1,7 @@
 //! Finds grants that undo the boundary: [`check`].
 
 mod files;
+mod flow;
 mod rules;
 mod warning;
 
@@ -14,11 +15,12 @@ use crate::model::Policy;
 
 /// The warnings about `policy`, whose paths should have had their links followed.
 pub fn check(policy: &Policy, facts: &Facts<'_>) -> Vec<Warning> {
-    let mut warnings = Warnings::default();
+    let (policy, mut warnings) = (&policy.as_written(), Warnings::default());
     files::check(policy, facts, &mut warnings);
     for entry in &policy.tools {
         rules::check(entry, facts, &mut warnings);
     }
+    flow::check(policy, &mut warnings);
     if policy.network.proxy_resolves {
         let message = "the proxy resolves names, so the host cannot keep a request from a private address";
         warnings.add(

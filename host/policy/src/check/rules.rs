@@ -10,7 +10,9 @@ pub(super) fn check(entry: &ToolConfig, facts: &Facts<'_>, warnings: &mut Warnin
     let key = |key: &str| format!("tools.{}.{key}", entry.name);
     for rule in &entry.commands.rules {
         command_rule(&key("commands"), rule, facts, warnings);
+        rule.http.rules.iter().for_each(|rule| http_rule(&key("commands"), rule, facts, warnings));
     }
+    entry.server.iter().for_each(|rule| command_rule(&key("server"), rule, facts, warnings));
     for rule in &entry.http.rules {
         http_rule(&key("http"), rule, facts, warnings);
     }

@@ -17,6 +17,8 @@ pub const IDS: &[&str] = &[
     "unprotected",
     "credential-file",
     "tracked-by-git",
+    "open-route",
+    "laundering",
     "no-effect",
 ];
 

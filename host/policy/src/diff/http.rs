@@ -6,11 +6,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
 
 use url::Url;
 
-use super::pair::Pair;
+use super::pair::{Pair, within};
 use super::report::Report;
+use super::{terms, variables};
+use crate::flow::acts;
 use crate::http::{Grant, Header, Hosts, Network, Part, Rate, Rule};
 use crate::testing::{PUBLIC, Probe, request};
 
@@ -61,6 +64,19 @@ pub(super) fn compare(pair: Pair<'_>, key: &str, old: &Grant, new: &Grant, repor
     if old == new && pair.old.secrets == pair.new.secrets {
         return;
     }
+    let Some(assignments) = variables::assignments(old, new, report) else {
+        let summary = "the rules overlap through their variables in too many ways to compare".to_owned();
+        return report.unproven(key, summary, "any request");
+    };
+    for vars in assignments {
+        if !report.spend(100 * (old.rules.len() + new.rules.len())) {
+            return;
+        }
+        compare_bound(pair, key, &old.substituted(&vars), &new.substituted(&vars), report);
+    }
+}
+
+fn compare_bound(pair: Pair<'_>, key: &str, old: &Grant, new: &Grant, report: &mut Report) {
     // For each old rule with a rate: the new rules that take its requests, each with an example.
     let mut heirs = BTreeMap::<usize, BTreeMap<usize, String>>::new();
     for (method, url) in representatives(old, new, report) {
@@ -80,6 +96,12 @@ pub(super) fn compare(pair: Pair<'_>, key: &str, old: &Grant, new: &Grant, repor
             }
             for extra in extras(pair, before.map(|index| &old.rules[index]), rule) {
                 report.gain(key, format!("send to {} {extra}", rule.url()), &example);
+            }
+            if let Some(before) = before.map(|index| &old.rules[index]) {
+                let (before, after) = ((&before.terms, before.brings()), (&rule.terms, rule.brings()));
+                for extra in terms::extras(pair, before, after, acts(method, &url)) {
+                    report.gain(key, format!("{send} {extra}"), &example);
+                }
             }
             // An address in the URL is the only one that the host can have.
             if url.domain().is_none() {
@@ -126,16 +148,6 @@ fn representatives<'a>(old: &Grant, new: &'a Grant, report: &mut Report) -> BTre
     found
 }
 
-fn within(inner: &Hosts, outer: &Hosts) -> bool {
-    match (inner, outer) {
-        (_, Hosts::Any) => true,
-        (Hosts::Name(name) | Hosts::Subdomains(name), Hosts::Subdomains(parent)) if name != parent => {
-            name.strip_suffix(parent.as_str()).is_some_and(|rest| rest.ends_with('.'))
-        }
-        _ => inner == outer,
-    }
-}
-
 /// The hosts and the leading path that two rules share, if any.
 fn overlap<'a>(a: &'a Rule, b: &'a Rule) -> Option<(&'a Hosts, &'a [String])> {
     let decoded = |segment| percent_encoding::percent_decode_str(segment);
@@ -147,7 +159,7 @@ fn overlap<'a>(a: &'a Rule, b: &'a Rule) -> Option<(&'a Hosts, &'a [String])> {
 
 /// What a request gets under `after` and not under `before`.
 fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
-    // The first six have already decided the request, and rates are compared over all of an old rule's requests.
+    // The first six have already decided the request. Rates and terms are compared apart.
     let Rule {
         tls: _,
         hosts: _,
@@ -200,8 +212,7 @@ fn rate<'a>(key: &str, before: &Rule, heirs: impl Iterator<Item = (&'a Rule, Str
     let Some(limit @ Rate { count, per }) = before.rate else { return };
     let mut most = 0u128;
     for (rule, example) in heirs {
-        let own = rule.rate.map(|rate| u128::from(rate.count) * per.as_nanos().div_ceil(rate.per.as_nanos()));
-        most = most.saturating_add(own.unwrap_or(u128::MAX));
+        most = most.saturating_add(most_in(rule.rate, per));
         if most > u128::from(count) {
             return report.gain(
                 key,
@@ -210,4 +221,9 @@ fn rate<'a>(key: &str, before: &Rule, heirs: impl Iterator<Item = (&'a Rule, Str
             );
         }
     }
+}
+
+/// The most uses that `rate` allows in a stretch of `per`.
+pub(super) fn most_in(rate: Option<Rate>, per: Duration) -> u128 {
+    rate.map_or(u128::MAX, |rate| u128::from(rate.count) * per.as_nanos().div_ceil(rate.per.as_nanos()))
 }

@@ -4,17 +4,21 @@
 //! with the two swapped. Structs are taken apart with no `..`, so that a key that is not compared fails the build.
 
 mod commands;
+mod flow;
 mod glob;
 mod http;
 mod pair;
 mod patterns;
 mod report;
+mod terms;
 mod tools;
+mod variables;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use pair::Pair;
+use patterns::Kind;
 pub use report::{Change, MAX_STEPS};
 use report::{Purpose, Report};
 
@@ -43,27 +47,19 @@ pub fn exceeds(ceiling: &Policy, policy: &Policy) -> Vec<Change> {
 }
 
 fn compare(old: &Policy, new: &Policy, purpose: Purpose) -> Vec<Change> {
+    let (old, new) = (&old.as_written(), &new.as_written());
     // The directory counts through the root, and tests grant nothing.
-    let Policy {
-        dir: _,
-        tests: _,
-        ceiling,
-        workspace,
-        limits,
-        audit,
-        secrets,
-        redact,
-        network,
-        tools,
-        vars: _,
-        flow: _,
-    } = new;
-    let workspace::Settings { root: _, hide, protect, ask: _ } = workspace;
+    let Policy { dir: _, tests: _, ceiling, workspace, limits, audit, secrets, redact, network, tools, vars, flow } =
+        new;
+    let workspace::Settings { root: _, hide, protect, ask } = workspace;
     let mut report = Report::new(purpose);
     let pair = Pair { old, new, shift: root(old, new, &mut report) };
     tools::all(pair, tools, &mut report);
-    patterns::compare(pair, Access::Read, &old.workspace.hide, hide, &mut report);
-    patterns::compare(pair, Access::Write, &old.workspace.protect, protect, &mut report);
+    patterns::compare(pair, Kind::Hide, &old.workspace.hide, hide, &mut report);
+    patterns::compare(pair, Kind::Protect, &old.workspace.protect, protect, &mut report);
+    flow::ask(pair, ask, &mut report);
+    flow::compare(pair, flow.as_ref(), &mut report);
+    variables::declared(pair, vars, &mut report);
     tools::limits("limits", &old.limits, limits, |_| true, &mut report);
     declared_secrets(pair, secrets, &mut report);
     redaction(&old.redact, redact, &mut report);
@@ -98,7 +94,7 @@ fn declared_secrets(pair: Pair<'_>, secrets: &BTreeMap<String, Secret>, report: 
             Secret::Env(_) => false,
             Secret::File(path) => {
                 let mut uses =
-                    pair.new.tools.iter().flat_map(|entry| &entry.commands.rules).flat_map(|rule| &rule.uses);
+                    pair.new.tools.iter().flat_map(|entry| entry.command_rules()).flat_map(|rule| &rule.uses);
                 path.starts_with(pair.new.root()) || uses.any(|used| path.starts_with(used))
             }
         };
@@ -120,7 +116,18 @@ fn redaction(old: &Redact, new: &Redact, report: &mut Report) {
 
 fn audit_log(old: &Audit, new: &Audit, report: &mut Report) {
     // Rotation starts new files and removes no record.
-    let Audit { path, rotate: _, reads: _, arguments: _ } = new;
+    let Audit { path, rotate: _, reads, arguments } = new;
+    let dropped = [
+        ("reads", old.reads && !reads, "the files that it read"),
+        ("arguments", old.arguments && !arguments, "its arguments"),
+    ];
+    for (key, _, what) in dropped.into_iter().filter(|(_, dropped, _)| *dropped) {
+        report.add(
+            format!("audit.{key}"),
+            format!("a call's record {} has {what}", report.pick("no longer", "now")),
+            "any call",
+        );
+    }
     if *path != old.path {
         let show =
             |audit: &Audit| audit.path.as_ref().map_or("the default file".to_owned(), |path| format!("{path:?}"));

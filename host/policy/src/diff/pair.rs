@@ -1,8 +1,9 @@
-//! The two policies of a comparison.
+//! The two policies of a comparison, and whether one path or host lies within another.
 
 use std::collections::HashSet;
 use std::path::Path;
 
+use crate::http::Hosts;
 use crate::model::Policy;
 
 /// The two policies that are being compared.
@@ -17,4 +18,15 @@ pub(super) struct Pair<'a> {
 /// Whether `path` is one of `granted`, or lies beneath one.
 pub(super) fn is_beneath(path: &Path, granted: &HashSet<&Path>) -> bool {
     path.ancestors().any(|above| granted.contains(above))
+}
+
+/// Whether `outer` covers every host that `inner` does.
+pub(super) fn within(inner: &Hosts, outer: &Hosts) -> bool {
+    match (inner, outer) {
+        (_, Hosts::Any) => true,
+        (Hosts::Name(name) | Hosts::Subdomains(name), Hosts::Subdomains(parent)) if name != parent => {
+            name.strip_suffix(parent.as_str()).is_some_and(|rest| rest.ends_with('.'))
+        }
+        _ => inner == outer,
+    }
 }

@@ -1,4 +1,4 @@
-//! Compares two `hide` lists, or two `protect` lists.
+//! Compares two versions of a list of patterns, such as `hide`.
 //!
 //! Whatever the old list holds, one of its patterns holds, with no later `!` in the way. So the new list holds no less
 //! if each old pattern is covered by a new one whose later `!` patterns bring back nothing new.
@@ -11,10 +11,12 @@ use super::pair::Pair;
 use super::report::Report;
 use crate::command::{EntryKind, Level, Protection, Reach, mark};
 use crate::denial::quote;
-use crate::model::{Policy, ToolConfig};
+use crate::label::Label;
+use crate::model::ToolConfig;
+use crate::workspace::list::List;
 use crate::workspace::pattern::{Segment, Token, fold};
 use crate::workspace::rules::{HIDE, PROTECT};
-use crate::workspace::{Access, HostPaths, Pattern, Rules};
+use crate::workspace::{Access, HostPaths, Pattern, Rules, Settings};
 
 /// A pattern, or what is left of one to match.
 #[derive(Clone, Copy)]
@@ -44,10 +46,56 @@ impl<'a> Part<'a> {
     }
 }
 
+/// Which list is compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Hide,
+    Protect,
+    Ask,
+    Label(Label),
+}
+
+impl Kind {
+    /// The list's key, and the word for what it matches.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Hide => ("workspace.hide", "hidden"),
+            Self::Protect => ("workspace.protect", "protected"),
+            Self::Ask => ("workspace.ask", "held for approval"),
+            Self::Label(Label::Sensitive) => ("flow.sensitive", "labelled sensitive"),
+            Self::Label(Label::Untrusted) => ("flow.untrusted", "labelled untrusted"),
+        }
+    }
+
+    fn builtin(self) -> &'static [Pattern] {
+        match self {
+            Self::Hide => &HIDE,
+            Self::Protect => &PROTECT,
+            Self::Ask | Self::Label(_) => &[],
+        }
+    }
+
+    /// The access to which the list matters.
+    fn access(self) -> Access {
+        if matches!(self, Self::Protect | Self::Ask) { Access::Write } else { Access::Read }
+    }
+
+    /// Whether the list `own`, after the built-in one, holds `path`.
+    fn holds(self, own: &[Pattern], path: &Path, is_dir: bool, unlocks_git: bool) -> bool {
+        if self != Self::Protect {
+            return List::new(self.builtin(), own.to_vec()).holds(&fold(&path.to_string_lossy()), is_dir);
+        }
+        let rules = Rules::new(&Settings { protect: own.to_vec(), ..Settings::default() }, &HostPaths::default());
+        let protection = mark(&rules, path, if is_dir { EntryKind::Dir } else { EntryKind::File }).protection;
+        protection > if unlocks_git { Protection::Unlockable } else { Protection::None }
+    }
+}
+
 struct Lists<'a> {
     pair: Pair<'a>,
-    /// What the lists deny: `hide` reading, and `protect` writing.
-    access: Access,
+    kind: Kind,
+    /// The old and the new list as the policies have them.
+    own: (&'a [Pattern], &'a [Pattern]),
     old: Vec<Part<'a>>,
     new: Vec<Part<'a>>,
     /// Where the last pattern with each text stands in `new`.
@@ -64,22 +112,23 @@ enum Gap<'a> {
     BroughtBack(Part<'a>, String),
 }
 
-pub(super) fn compare(pair: Pair<'_>, access: Access, old: &[Pattern], new: &[Pattern], report: &mut Report) {
-    let (key, state, builtin) = match access {
-        Access::Read => ("workspace.hide", "hidden", &*HIDE),
-        Access::Write => ("workspace.protect", "protected", &*PROTECT),
+pub(super) fn compare(pair: Pair<'_>, kind: Kind, old: &[Pattern], new: &[Pattern], report: &mut Report) {
+    let ((key, state), access, own) = (kind.words(), kind.access(), (old, new));
+    let everything = Pattern::everything();
+    // Where the old list holds the new root itself, the new list has to hold all that is in it.
+    let old: Vec<_> = match kind.holds(old, pair.shift, true, false) {
+        true if matches!(kind, Kind::Hide | Kind::Protect) => {
+            let summary = format!("the root, {:?}, is {} {state}", pair.new.root(), report.pick("no longer", "now"));
+            return report.add(key, summary, format!("{} \"example\"", access.as_str()));
+        }
+        true => vec![Part::whole(&everything)],
+        false => kind.builtin().iter().chain(old).flat_map(|pattern| beneath(pattern, pair.shift)).collect(),
     };
-    let summary = |what: String| format!("{what} is {} {state}", report.pick("no longer", "now"));
-    if holds(&Rules::new(&pair.old.workspace, &HostPaths::default()), access, pair.shift, true) {
-        let summary = summary(format!("the root, {:?},", pair.new.root()));
-        return report.add(key, summary, format!("{} \"example\"", access.as_str()));
-    }
-    let new: Vec<_> = builtin.iter().chain(new).map(Part::whole).collect();
-    let old: Vec<_> = builtin.iter().chain(old).flat_map(|pattern| beneath(pattern, pair.shift)).collect();
+    let new: Vec<_> = kind.builtin().iter().chain(new).map(Part::whole).collect();
     let positions = new.iter().enumerate().map(|(index, part)| (part.of.as_str(), index)).collect();
     let size = old.iter().chain(&new).map(|part| size(part.segments)).sum();
-    let unlocks_git = access == Access::Write && pair.new.tools.iter().any(|tool| unlocks_git(tool));
-    let lists = Lists { pair, access, old, new, positions, unlocks_git, size };
+    let unlocks_git = kind == Kind::Protect && pair.new.tools.iter().any(|tool| unlocks_git(tool));
+    let lists = Lists { pair, kind, own, old, new, positions, unlocks_git, size };
     for (index, held) in lists.old.iter().enumerate().filter(|(_, part)| !part.of.negated) {
         for gap in lists.gaps(index, report) {
             let (what, path) = match gap {
@@ -146,7 +195,8 @@ impl<'a> Lists<'a> {
     /// A path that `held` matches: if one is found, one that some tool is granted and that the new list leaves free.
     fn example(&self, held: Part<'_>, report: &mut Report) -> String {
         let everywhere = ["example", ""].map(Path::new);
-        let starts = self.pair.new.places(self.access).take(8).map(|place| place.path.as_path()).chain(everywhere);
+        let starts =
+            self.pair.new.places(self.kind.access()).take(8).map(|place| place.path.as_path()).chain(everywhere);
         let mut examples = Vec::new();
         for start in starts {
             for last in [vec![Token::Star], "example".chars().map(Token::Char).collect()] {
@@ -163,28 +213,16 @@ impl<'a> Lists<'a> {
 
     /// Whether the real rules hold `path` under the old policy and not under the new.
     fn is_freed(&self, path: &str, report: &mut Report) -> bool {
-        let held = |policy: &Policy, full: &Path| {
-            let (rules, is_dir) = (Rules::new(&policy.workspace, &HostPaths::default()), path.ends_with('/'));
-            let kind = if is_dir { EntryKind::Dir } else { EntryKind::File };
-            holds(&rules, self.access, full, is_dir)
-                && !(self.unlocks_git && mark(&rules, full, kind).protection == Protection::Unlockable)
-        };
+        let held = |own, full: &Path| self.kind.holds(own, full, path.ends_with('/'), self.unlocks_git);
         report.spend(self.size.saturating_mul(path.len()))
-            && held(self.pair.old, &self.pair.shift.join(path))
-            && !held(self.pair.new, Path::new(path))
+            && held(self.own.0, &self.pair.shift.join(path))
+            && !held(self.own.1, Path::new(path))
     }
 }
 
-fn unlocks_git(tool: &ToolConfig) -> bool {
-    let mut grants = tool.commands.rules.iter().flat_map(|rule| Reach::new(&tool.paths, rule).rule_grants());
+pub(super) fn unlocks_git(tool: &ToolConfig) -> bool {
+    let mut grants = tool.command_rules().flat_map(|rule| Reach::new(&tool.paths, rule).rule_grants());
     grants.any(|(_, level)| level == Level::Unlock)
-}
-
-fn holds(rules: &Rules, access: Access, path: &Path, is_dir: bool) -> bool {
-    match access {
-        Access::Read => rules.is_hidden(path, is_dir),
-        Access::Write => rules.is_protected(path, is_dir),
-    }
 }
 
 /// What `pattern` matches beneath the directory `shift`, as patterns from there.

@@ -1,14 +1,15 @@
 //! Compares `[tools.NAME]` entries, and the keys of one that are not lists of rules.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::pair::{Pair, is_beneath};
 use super::report::Report;
-use super::{commands, http};
+use super::{commands, http, terms};
+use crate::command::Rule;
 use crate::denial::quote;
 use crate::limits::Limits;
-use crate::model::ToolConfig;
+use crate::model::{CallRule, ToolConfig};
 use crate::workspace::{Access, Grant, PathGrant, show};
 
 pub(super) fn all(pair: Pair<'_>, entries: &[Arc<ToolConfig>], report: &mut Report) {
@@ -18,7 +19,8 @@ pub(super) fn all(pair: Pair<'_>, entries: &[Arc<ToolConfig>], report: &mut Repo
             added(pair, new, report);
             continue;
         };
-        if !taken.insert(&old.name) && old.http.rules.iter().any(|rule| rule.rate.is_some()) {
+        let mut rates = old.http_rules().map(|rule| rule.rate).chain(old.calls.iter().map(|call| call.rate));
+        if !taken.insert(&old.name) && rates.any(|rate| rate.is_some()) {
             let summary = format!("has a rate of its own, where [tools.{}] had one for all", old.name);
             report.unproven(format!("tools.{}.http", new.name), summary, "requests through both entries at once");
         }
@@ -49,7 +51,8 @@ fn closest<'a>(pair: Pair<'a>, new: &ToolConfig, report: &mut Report) -> Option<
 fn added(pair: Pair<'_>, new: &ToolConfig, report: &mut Report) {
     report.gain(format!("tools.{}", new.name), format!("call {}", new.component), "a call of any of its tools");
     let (paths, commands, http) = Default::default();
-    entry(pair, &ToolConfig { paths, commands, http, ..new.clone() }, new, report);
+    let server = new.server.as_ref().map(|rule| Rule { words: rule.words.clone(), ..Rule::default() });
+    entry(pair, &ToolConfig { paths, commands, http, server, ..new.clone() }, new, report);
 }
 
 fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report) {
@@ -64,8 +67,8 @@ fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report
         paths,
         commands,
         http,
-        server: _,
-        calls: _,
+        server,
+        calls,
         template: _,
     } = new;
     let key = |key: &str| format!("tools.{name}.{key}");
@@ -93,6 +96,26 @@ fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report
     places(pair, &key("write"), Access::Write, &old.paths, write, report);
     commands::compare(pair, &key("commands"), old, commands, report);
     http::compare(pair, &key("http"), &old.http, http, report);
+    server.iter().for_each(|rule| commands::server(pair, &key("server"), old, rule, report));
+    called(pair, &key("calls"), old, new, calls, report);
+}
+
+/// A tool that neither list names has the default terms in both.
+fn called(pair: Pair<'_>, key: &str, old: &ToolConfig, new: &ToolConfig, calls: &[CallRule], report: &mut Report) {
+    let names: BTreeSet<_> = calls.iter().chain(&old.calls).map(|CallRule { name, terms: _, rate: _ }| name).collect();
+    if !report.spend(6 * names.len() * names.len()) {
+        return;
+    }
+    for name in names.into_iter().filter(|name| new.only.as_ref().is_none_or(|only| only.contains(name))) {
+        let (before, after) =
+            ((old.call_terms(name), old.call_brings(name)), (new.call_terms(name), new.call_brings(name)));
+        let mut extras = terms::extras(pair, before, after, true);
+        let rate = |tool: &ToolConfig| tool.call(name).and_then(|call| call.rate);
+        let exceeded = rate(old).filter(|limit| http::most_in(rate(new), limit.per) > u128::from(limit.count));
+        extras.extend(exceeded.map(|limit| format!("faster than {limit}")));
+        let call = format!("call {}", quote(name));
+        extras.into_iter().for_each(|extra| report.gain(key, format!("{call} {extra}"), &call));
+    }
 }
 
 fn exposed(key: &str, old: Option<&[String]>, new: Option<&[String]>, report: &mut Report) {

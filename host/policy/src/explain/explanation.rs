@@ -11,6 +11,12 @@ pub struct Explanation {
     pub hide: Vec<String>,
     /// The policy's own `protect` patterns.
     pub protect: Vec<String>,
+    /// The patterns of the paths whose change waits for a person.
+    pub ask: Vec<String>,
+    /// The variables of a conversation.
+    pub vars: Vec<String>,
+    /// What `[flow]` says, a line for each key. It is empty if the policy has no such table.
+    pub flow: Vec<String>,
     /// Each `[tools.NAME]`.
     pub tools: Vec<Powers>,
     /// The ways in which data could leave, other than in a reply to the caller.
@@ -34,6 +40,8 @@ pub struct Powers {
     pub runs: Vec<String>,
     /// The requests that it can send.
     pub reaches: Vec<String>,
+    /// A server's tools or the functions, and how the flow rules treat each.
+    pub calls: Vec<String>,
     /// Whose credentials it acts with.
     pub credentials: Vec<String>,
     /// What one call may spend.
@@ -49,6 +57,8 @@ pub struct Route {
     pub to: String,
     /// Whether the caller can choose who receives it.
     pub open: bool,
-    /// The route in one sentence.
+    /// Whether the flow rules or an approval stop a conversation that has read all it can.
+    pub closed: bool,
+    /// The route in one sentence, and in another what closes it or why nothing does.
     pub summary: String,
 }

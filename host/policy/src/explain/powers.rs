@@ -2,8 +2,10 @@
 
 use super::explanation::Powers;
 use crate::denial::quote;
+use crate::exits::{calls, is_open};
 use crate::http::{self, Hosts};
-use crate::model::{Policy, ToolConfig};
+use crate::model::{Policy, Source, ToolConfig};
+use crate::terms::Terms;
 use crate::workspace::{Access, PathGrant, show};
 use crate::{command, known};
 
@@ -11,7 +13,7 @@ use crate::{command, known};
 pub(super) fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Powers {
     let (mut reads, mut changes) = (places(entry.paths.places(Access::Read)), places(&entry.paths.write));
     let mut credentials = Vec::new();
-    for rule in &entry.commands.rules {
+    for rule in entry.command_rules() {
         let through = |what: String| format!("{what}, through {}", quote(&rule.to_string()));
         reads.extend(rule.uses.iter().map(|path| through(format!("{path:?}"))));
         changes.extend(places(&rule.write).into_iter().map(through));
@@ -19,7 +21,7 @@ pub(super) fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Power
             list.push(through("all that the host's user has".to_owned()));
         }
     }
-    for rule in &entry.http.rules {
+    for rule in entry.http_rules() {
         let secrets = rule.secrets().filter_map(|name| policy.secrets.get_key_value(name));
         credentials.extend(secrets.map(|(name, source)| format!("the secret {name} from {source}, for {rule}")));
     }
@@ -31,8 +33,9 @@ pub(super) fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Power
         worst: worst(entry, writes),
         reads,
         changes,
-        runs: entry.commands.rules.iter().map(|rule| runs(rule, writes)).collect(),
-        reaches: entry.http.rules.iter().filter(|rule| !rule.methods.is_empty()).map(reaches).collect(),
+        runs: entry.command_rules().map(|rule| runs(rule, writes)).collect(),
+        reaches: requests(entry),
+        calls: calls(entry).into_iter().map(|(name, terms)| call(entry, name, terms)).collect(),
         credentials,
         limits: format!(
             "{}, {} of memory and {} of output a call{only}",
@@ -67,9 +70,40 @@ fn runs(rule: &command::Rule, writes: bool) -> String {
         (rule.subprocesses, "starting any program"),
         (runs_any_code(rule, writes), "so any code of the caller's"),
         (rule.unconfined, "unconfined"),
+        (rule.keep_home, "with a home that is kept"),
+        (rule.background, "also as a job"),
+        (rule.ask, "after a person approves"),
     ];
     let time = rule.timeout.map(|timeout| format!(", for {}", humantime::format_duration(timeout)));
     format!("{}{}{}", quote(&rule.to_string()), noted(notes), time.unwrap_or_default())
+}
+
+fn requests(entry: &ToolConfig) -> Vec<String> {
+    let own = entry.http.rules.iter().map(|rule| (rule, String::new()));
+    let of_commands = entry.command_rules().flat_map(|command| {
+        command.http.rules.iter().map(move |rule| (rule, format!(", through {}", quote(&command.to_string()))))
+    });
+    own.chain(of_commands).filter(|(rule, _)| !rule.methods.is_empty()).map(|(rule, by)| reaches(rule) + &by).collect()
+}
+
+fn call(entry: &ToolConfig, name: Option<&str>, own: &Terms) -> String {
+    let rate = name.and_then(|name| entry.call(name)?.rate).map(|rate| format!(", at most {rate}"));
+    let others = if entry.calls.is_empty() { "each of its tools" } else { "each of its other tools" };
+    format!("{}{}{}", name.map_or(others.to_owned(), quote), terms(own), rate.unwrap_or_default())
+}
+
+fn terms(terms: &Terms) -> String {
+    let Terms { ask, when_tainted, labels, read_only, destinations } = terms;
+    let listed = destinations.iter().map(|listed| {
+        let patterns: Vec<_> = listed.patterns.iter().map(|pattern| quote(pattern)).collect();
+        format!(", with {} in [{}] when held", quote(&listed.pointer), patterns.join(", "))
+    });
+    let notes = [
+        labels.map(|labels| format!(", bringing {labels}")),
+        when_tainted.map(|handling| format!(", when_tainted = {}", quote(handling.as_str()))),
+    ];
+    let flags = noted([(*read_only, "taken to change nothing"), (*ask, "after a person approves")]);
+    notes.into_iter().flatten().chain(listed).chain([flags]).collect()
 }
 
 fn reaches(rule: &http::Rule) -> String {
@@ -81,24 +115,23 @@ fn reaches(rule: &http::Rule) -> String {
         (!rule.tls, "unencrypted"),
     ];
     let rate = rule.rate.map(|rate| format!(", at most {rate}"));
-    format!("{rule}{}{}", noted(notes), rate.unwrap_or_default())
+    format!("{rule}{}{}{}", noted(notes), terms(&rule.terms), rate.unwrap_or_default())
 }
 
 fn noted<const N: usize>(notes: [(bool, &str); N]) -> String {
     notes.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, note)| [", ", note]).collect()
 }
 
-/// Whether a stranger can be at the other end.
-pub(super) fn is_open(rule: &http::Rule) -> bool {
-    match &rule.hosts {
-        Hosts::Any => true,
-        Hosts::Subdomains(parent) => known::is_shared(parent),
-        Hosts::Name(_) | Hosts::Address(_) => false,
-    }
-}
-
 fn worst(entry: &ToolConfig, writes: bool) -> String {
-    let (commands, http) = (&entry.commands.rules, &entry.http.rules);
+    if entry.component == Source::Functions {
+        return "Do whatever the functions' own code does, which is not confined.".to_owned();
+    }
+    let (commands, http): (Vec<_>, Vec<_>) = (entry.command_rules().collect(), entry.http_rules().collect());
+    let any_code = if commands.iter().any(|rule| !rule.http.is_empty()) {
+        "run any code, confined"
+    } else {
+        "run any code, confined and with no network"
+    };
     if commands.iter().any(|rule| rule.unconfined) {
         return "Do all that the host's user can.".to_owned();
     }
@@ -116,12 +149,12 @@ fn worst(entry: &ToolConfig, writes: bool) -> String {
             (changes, "change or delete the files below"),
         ]),
         first([
-            (commands.iter().any(|rule| runs_any_code(rule, writes)), "run any code, confined and with no network"),
+            (commands.iter().any(|rule| runs_any_code(rule, writes)), any_code),
             (!commands.is_empty(), "run the commands below"),
         ]),
         first([
-            (http.iter().any(is_open), "send what it knows to a stranger"),
-            (!entry.http.is_empty(), "send what it knows to the hosts below"),
+            (http.iter().any(|rule| is_open(rule)), "send what it knows to a stranger"),
+            (http.iter().any(|rule| !rule.methods.is_empty()), "send what it knows to the hosts below"),
         ]),
         http.iter().any(|rule| rule.secrets().next().is_some()).then_some("act there as the owner of the secrets"),
     ];

@@ -33,8 +33,11 @@ impl Explanation {
         let table = |rows: Vec<(&str, Vec<String>)>| -> String {
             let cell =
                 |values: Vec<String>| values.iter().map(|value| markdown(value)).collect::<Vec<_>>().join("<br>");
-            let rows: String =
-                rows.into_iter().map(|(label, values)| format!("\n| {label} | {} |", cell(values))).collect();
+            let rows: String = rows
+                .into_iter()
+                .filter(|(_, values)| !values.is_empty())
+                .map(|(label, values)| format!("\n| {label} | {} |", cell(values)))
+                .collect();
             format!("| | |\n|---|---|{rows}")
         };
         let mut blocks = vec!["# What this policy allows".to_owned(), table(self.rows())];
@@ -56,6 +59,9 @@ impl Explanation {
             ("workspace", vec![self.workspace.clone()]),
             ("hidden", list("the built-in list of credential files", &self.hide)),
             ("protected", list("the built-in list of files that run later", &self.protect)),
+            ("asks before", self.ask.iter().map(|pattern| format!("changing {}", quote(pattern))).collect()),
+            ("variables", self.vars.clone()),
+            ("flow", self.flow.clone()),
         ]
     }
 }
@@ -70,6 +76,7 @@ impl Powers {
             ("changes", or(&self.changes, "nothing")),
             ("runs", or(&self.runs, "nothing")),
             ("reaches", or(&self.reaches, "nothing")),
+            ("calls", self.calls.clone()),
             ("credentials", or(&self.credentials, "none")),
             ("limits", vec![self.limits.clone()]),
         ]
@@ -78,7 +85,11 @@ impl Powers {
 
 impl Route {
     fn label(&self) -> &'static str {
-        if self.open { "open" } else { "limited" }
+        match (self.closed, self.open) {
+            (true, _) => "closed",
+            (_, true) => "open",
+            _ => "limited",
+        }
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::command::mark::is_in_git;
 use crate::command::{self, Reach};
 use crate::label::{Label, Labels};
 use crate::model::{FlowSettings, Policy, ToolConfig};
 use crate::variable::Template;
 use crate::workspace::list::List;
 use crate::workspace::pattern::fold;
-use crate::workspace::{self, Access, HostPaths, PathGrant, Pattern, Rules};
+use crate::workspace::{self, Access, PathGrant, Pattern};
 
 /// The `sensitive` and `untrusted` lists of one workspace. Paths are real paths from its root.
 #[derive(Clone, Debug)]
@@ -18,24 +17,16 @@ pub struct FileLabels {
     untrusted: List,
     /// The policy has no `sensitive` list, so files outside the workspace are sensitive too.
     all_sensitive: bool,
-    /// Where `untrusted` is whatever a tool may write: the rules that say what none may.
-    unwritable: Option<Rules>,
-    /// Whether some command rule may write in git's directory, which is protected.
-    unlocks_git: bool,
 }
 
 impl FileLabels {
     /// The labels under `policy`, or None if it has no `[flow]`.
     pub fn new(policy: &Policy) -> Option<Self> {
         let flow = policy.flow.as_ref()?;
-        let mut rules = policy.tools.iter().flat_map(|tool| tool.as_written().command_rules());
-        let is_derived = flow.untrusted.is_none() && !rules.clone().any(|rule| rule.unconfined);
         Some(Self {
             sensitive: List::new(&[], patterns(policy, flow, Label::Sensitive)),
             untrusted: List::new(&[], patterns(policy, flow, Label::Untrusted)),
             all_sensitive: flow.sensitive.is_none(),
-            unwritable: is_derived.then(|| Rules::new(&policy.workspace, &HostPaths::default())),
-            unlocks_git: rules.any(|rule| rule.write.iter().any(|grant| is_in_git(&grant.path))),
         })
     }
 
@@ -59,9 +50,7 @@ impl FileLabels {
     pub fn of(&self, path: &Path, is_dir: bool) -> Labels {
         let text = path.to_string_lossy();
         let folded = fold(&text);
-        let is_unwritable = |rules: &Rules| rules.is_protected(path, is_dir) && !(self.unlocks_git && is_in_git(path));
-        let untrusted = self.untrusted.holds(&folded, is_dir) && !self.unwritable.as_ref().is_some_and(is_unwritable);
-        labels(untrusted, self.sensitive.holds(&folded, is_dir))
+        labels(self.untrusted.holds(&folded, is_dir), self.sensitive.holds(&folded, is_dir))
     }
 
     /// What seeing the entry's name in a listing brings. A directory that the policy itself names gives nothing away.
@@ -107,8 +96,8 @@ pub(crate) fn patterns(policy: &Policy, flow: &FlowSettings, label: Label) -> Ve
     }
 }
 
-/// Patterns for whatever any tool may write, in any conversation.
-pub(crate) fn writable(policy: &Policy) -> Vec<Pattern> {
+/// Patterns for every path under a `write` grant, in any conversation.
+fn writable(policy: &Policy) -> Vec<Pattern> {
     let mut found = Vec::new();
     for tool in policy.tools.iter().map(|tool| tool.as_written()) {
         if tool.command_rules().any(|rule| rule.unconfined) {
@@ -122,7 +111,7 @@ pub(crate) fn writable(policy: &Policy) -> Vec<Pattern> {
 }
 
 /// A pattern that matches the granted path, with any value for each variable.
-pub(crate) fn pattern_for(grant: &PathGrant, has_variables: bool) -> Pattern {
+fn pattern_for(grant: &PathGrant, has_variables: bool) -> Pattern {
     let escaped = |name: &str| Pattern::exactly(Path::new(name)).split_off(1);
     let names = grant.path.iter().map(|name| name.to_string_lossy()).map(|name| match Template::of(&name) {
         Some(_) if has_variables => "/*".to_owned(),

@@ -16,6 +16,9 @@ const SHARED_ENDINGS: &[&str] = &["md", "py", "rs", "sh", "zip"];
 /// Starts of links that name no host.
 const HOSTLESS: &[&str] = &["mailto:", "javascript:", "data:text/", "data:application/"];
 
+/// The most bytes that are looked at from the start of one link.
+const MAX_LINK: usize = 2048;
+
 /// A link or an e-mail address.
 pub(super) struct Link<'a> {
     /// All of it, in lower case.
@@ -91,24 +94,17 @@ fn split_at_url(word: &str) -> Option<(&str, &str)> {
 
 /// Reports the URL that starts `text` at its host, and returns what is still to be searched.
 fn url<'a, E>(text: &'a str, found: Found<'_, E>) -> Result<&'a str, E> {
-    let authority = text.split(['/', '?', '#']).next().unwrap_or_default();
-    let host = authority.split(|c| !is_name_char(c)).next().unwrap_or_default();
-    // Programs disagree on a user name, an escape or a backslash there.
-    let sure_host = if authority.contains(['@', '%', '\\']) { "" } else { host.trim_end_matches('.') };
     let (url, rest) = text.split_at(text.find([')', ']', '\'', '|', ',']).unwrap_or(text.len()));
-    found(Link { text: without_punctuation(url), host: sure_host, is_address: false })?;
+    let host = url.split(|c| !is_name_char(c)).next().unwrap_or_default();
+    // Programs disagree on a user name, an escape or a backslash here, and on whether a `)` ends it.
+    let authority = first_bytes(text, MAX_LINK).split(['/', '?', '#']).next().unwrap_or_default();
+    let is_unsure = authority.contains(['@', '%', '\\']) || authority.len() + 4 > MAX_LINK;
     // A URL inside a URL is how a redirect is asked for.
-    let tail = percent_encoding::percent_decode_str(url.get(host.len()..).unwrap_or_default()).decode_utf8_lossy();
-    if split_at_url(&tail).is_some() {
-        found(Link { text: without_punctuation(url), host: "", is_address: false })?;
-    }
-    bare(authority.get(host.len()..url.len().min(authority.len())).unwrap_or_default(), found)?;
-    // With no path, `rest` may hold more of the authority. It was searched for `@` above, so it is not searched twice.
-    Ok(if authority.len() > url.len() {
-        bare(&authority[url.len()..], found).map(|()| &text[authority.len()..])?
-    } else {
-        rest
-    })
+    let tail = percent_encoding::percent_decode_str(&url[host.len()..]).decode_utf8_lossy();
+    let sure_host = if is_unsure || split_at_url(&tail).is_some() { "" } else { host.trim_end_matches('.') };
+    found(Link { text: without_punctuation(url), host: sure_host, is_address: false })?;
+    bare(url.get(host.len()..authority.len().min(url.len())).unwrap_or_default(), found)?;
+    Ok(rest)
 }
 
 /// Reports the host names and e-mail addresses in `word`, which have no scheme.
@@ -127,7 +123,7 @@ fn bare<E>(word: &str, found: Found<'_, E>) -> Result<(), E> {
                 found(Link { text: without_punctuation(&word[local.len()..end]), host, is_address: true })?;
             }
         } else if !after.starts_with(['@', '+']) && is_host(host, has_more) {
-            let link = first_bytes(&word[start..], 2048);
+            let link = first_bytes(&word[start..], MAX_LINK);
             let link = if has_more { link.split([')', ']', '\'', ',']).next().unwrap_or_default() } else { host };
             found(Link { text: without_punctuation(link), host, is_address: false })?;
         }

@@ -7,6 +7,7 @@ mod json;
 mod links;
 mod user_text;
 
+pub(crate) use decide::handling;
 pub use decide::{Cause, Decision, Outgoing, Reason, acts, decide, decide_command, reads_body};
 pub use destinations::{MAX_BODY, MAX_DESTINATION, MAX_DESTINATIONS};
 pub use files::FileLabels;

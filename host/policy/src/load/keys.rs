@@ -67,7 +67,8 @@ pub(super) const HTTP: &[&str] = &[
     "ask",
 ];
 pub(super) const NETWORK: &[&str] = &["proxy", "proxy_authorization", "proxy_resolves", "no_proxy", "ca"];
-pub(super) const TEST: &[&str] = &["name", "tool", "read", "write", "run", "url", "method", "address", "expect"];
+pub(super) const TEST: &[&str] =
+    &["name", "tool", "read", "write", "run", "url", "method", "address", "call", "body", "labels", "vars", "expect"];
 
 /// Where a key that was written in the wrong table belongs.
 pub(super) fn home_of(key: &str) -> Option<&'static str> {

@@ -6,26 +6,42 @@ use url::Url;
 
 use super::error::{LoadError, nearest};
 use super::node::{Node, Table};
-use super::{command, http, keys};
+use super::{command, http, keys, terms};
 use crate::model::ToolConfig;
 use crate::probe::{Probe, Test};
+use crate::terms::Handling;
+use crate::variable::check_var;
 use crate::workspace::Access;
 
 pub(super) fn test(node: Node<'_>, tools: &[Arc<ToolConfig>]) -> Result<Test, LoadError> {
     let table = node.table(keys::TEST)?;
     let expect = table.need("expect", r#""denied""#)?;
-    let allowed = match expect.word()? {
-        "allowed" | "allow" => true,
-        "denied" | "deny" => false,
-        _ => return Err(expect.error("`expect` is not a verdict", r#"write "allowed" or "denied""#)),
+    let expected = match expect.word()? {
+        "allowed" | "allow" => Handling::Allow,
+        "ask" | "asked" => Handling::Ask,
+        "denied" | "deny" => Handling::Deny,
+        _ => return Err(expect.error("`expect` is not a verdict", r#"write "allowed", "ask" or "denied""#)),
     };
     Ok(Test {
         name: table.optional("name", Node::word)?.map(str::to_owned),
         line: node.line(),
         tool: table.optional("tool", |node| tool(node, tools))?,
-        probe: probe(node, &table)?,
-        allowed,
+        probe: probe(node, &table, tools)?,
+        labels: table.optional("labels", terms::labels)?.unwrap_or_default(),
+        vars: table.map("vars", variable)?.into_iter().collect(),
+        body: table.optional("body", Node::string)?.unwrap_or_default().to_owned(),
+        expect: expected,
     })
+}
+
+fn variable(node: Node<'_>) -> Result<(String, String), LoadError> {
+    if !node.vars.iter().any(|name| name == node.key) {
+        return Err(
+            node.error(format!("there is no variable named {:?}", node.key), "add it to `vars` under [conversation]")
+        );
+    }
+    check_var(node.key, node.string()?).map_err(|message| node.error(message, "a value has no `/`"))?;
+    Ok((node.key.to_owned(), node.string()?.to_owned()))
 }
 
 /// A misspelt name must not make a test of a denial pass.
@@ -40,15 +56,26 @@ fn tool(node: Node<'_>, tools: &[Arc<ToolConfig>]) -> Result<String, LoadError> 
     Err(node.error(format!("this policy has no entry {name:?}"), hint))
 }
 
-fn probe(node: Node<'_>, table: &Table<'_>) -> Result<Probe, LoadError> {
-    let asked: Vec<_> = ["read", "write", "run", "url"].into_iter().filter_map(|key| table.get(key)).collect();
+fn probe(node: Node<'_>, table: &Table<'_>, tools: &[Arc<ToolConfig>]) -> Result<Probe, LoadError> {
+    let asked: Vec<_> = ["read", "write", "run", "url", "call"].into_iter().filter_map(|key| table.get(key)).collect();
     let [value] = asked[..] else {
-        return Err(node.error("a test holds exactly one request", "give one of `read`, `write`, `run` and `url`"));
+        return Err(
+            node.error("a test holds exactly one request", "give one of `read`, `write`, `run`, `url` and `call`")
+        );
     };
     if let Some(stray) = table.get("method").or(table.get("address")).filter(|_| value.key != "url") {
         return Err(stray.error(format!("`{}` goes with `url` only", stray.key), "remove it"));
     }
+    if let Some(stray) = table.get("body").filter(|_| !matches!(value.key, "url" | "call")) {
+        return Err(stray.error("`body` goes with `url` and `call` only", "remove it"));
+    }
+    if value.key == "call" && !tools.iter().any(|tool| tool.has_calls()) {
+        return Err(
+            value.error("this policy has no server and no functions", "test a component by what it reads or requests")
+        );
+    }
     Ok(match value.key {
+        "call" => Probe::Call(value.word()?.to_owned()),
         "read" => Probe::Path(Access::Read, value.with_home(value.word()?)?),
         "write" => Probe::Path(Access::Write, value.with_home(value.word()?)?),
         "run" => Probe::Run(command::words(value)?),

@@ -6,6 +6,8 @@ use toolmoat_policy::check::{Facts, IDS, check, is_credential_name};
 
 use crate::load;
 
+const WEB: &str = "\n[tools.web]\ncomponent = 'builtin:http'\nhttp = ['https://a.test']";
+
 fn ids(text: &str) -> Vec<&'static str> {
     let paths = |paths: &[&str]| paths.iter().map(PathBuf::from).collect();
     let facts = Facts {
@@ -26,6 +28,7 @@ fn a_risky_grant_is_warned_of_and_its_neighbour_is_not() {
     let web = |rule: &str| entry("http", "secrets.s.env = 'S'", &format!("http = [{rule}]"));
     let files = |top: &str, keys: &str| entry("files", top, keys);
     let git = |top: &str| entry("command", top, "commands = ['git log']");
+    let call = |keys: &str| format!("[flow]\n[tools.t]\nfunctions = true\ncalls = [{{ name = 'send', {keys} }}]");
     let rows = [
         ("interpreter", run("'bash'"), run("'bash scripts/test.sh'")),
         ("interpreter", run("{ run = '/bin/sh', exact = true }"), run("'shellcheck'")),
@@ -70,6 +73,21 @@ fn a_risky_grant_is_warned_of_and_its_neighbour_is_not() {
         ),
         ("tracked-by-git", git("workspace.hide = ['hr/']"), git("workspace.hide = ['notes/']")),
         ("no-effect", "workspace.hide = ['a/', '!a/b']".into(), "workspace.hide = ['a/*', '!a/b']".into()),
+        ("open-route", files("", "read = ['a']") + WEB, files("[flow]", "read = ['a']") + WEB),
+        (
+            "open-route",
+            files("flow.sensitive = []", "read = ['a']") + WEB,
+            files("flow.sensitive = ['a']", "read = ['a']") + WEB,
+        ),
+        ("open-route", call("when_tainted = 'allow'"), call("when_tainted = 'allow', read_only = true")),
+        ("open-route", call("destinations.'/to' = ['*@*']"), call("destinations.'/to' = ['*@a.test']")),
+        (
+            "laundering",
+            files("flow.sensitive = ['a']", "read = ['a']\nwrite = ['b/']"),
+            files("flow.sensitive = ['a', 'b/']", "read = ['a']\nwrite = ['b/']"),
+        ),
+        ("laundering", files("flow.untrusted = []", "write = ['b']") + WEB, files("[flow]", "write = ['b']") + WEB),
+        ("no-effect", web("{ url = 'https://a.test', labels = [] }"), web("{ url = 'https://a.test', ask = true }")),
         ("no-effect", files("", "commands = ['ls']"), run("'ls'")),
     ];
     for (id, risky, safe) in &rows {

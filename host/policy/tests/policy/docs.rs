@@ -28,6 +28,8 @@ fn policies() -> Vec<(String, String)> {
         "[redact]",
         "[network]",
         "[[test]]",
+        "[flow]",
+        "[conversation]",
     ];
     let mut found = Vec::new();
     for name in names.filter(|name| name.ends_with(".md")) {
@@ -59,7 +61,7 @@ fn every_policy_in_the_docs_loads_fits_the_schema_and_passes_its_tests() {
         schema.validate(&toml::from_str::<Value>(&text).unwrap()).unwrap_or_else(|error| panic!("{name}: {error}"));
         let judge = Judge::new(&policy, &HostPaths::of(&policy));
         for test in &policy.tests {
-            assert_eq!(judge.run(test).0, test.allowed, "{name}: {}", test.probe);
+            assert_eq!(judge.run(test).0, test.expect, "{name}: {}", test.probe);
             tests += 1;
         }
     }

@@ -5,11 +5,15 @@ mod diff;
 mod docs;
 mod explain;
 mod fixes;
+mod flow;
+mod flow_review;
+mod flow_soundness;
 mod gitignore;
 mod load;
 mod reach;
 mod soundness;
 mod testing;
+mod variables;
 
 use toolmoat_policy::{LoadError, Origin, Policy};
 

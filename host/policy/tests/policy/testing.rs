@@ -41,7 +41,7 @@ fn a_test_gets_the_verdict_of_the_host() {
         let judge = Judge::new(&policy, &host);
         for test in &policy.tests {
             let (verdict, reason) = judge.run(test);
-            assert_eq!(verdict, test.allowed, "{}: {reason}", test.probe);
+            assert_eq!(verdict, test.expect, "{}: {reason}", test.probe);
         }
     }
 }
