@@ -140,7 +140,7 @@ fn is_granted(policy: &Policy, grant: &str, line: &ToolConfig) -> bool {
     policy.entry(grant).is_some_and(|entry| {
         let (paths, commands, http) = (line.paths.clone(), line.commands.clone(), line.http.clone());
         let mut with_line = policy.clone();
-        with_line.tools = vec![ToolConfig { paths, commands, http, ..ToolConfig::clone(entry) }.into()];
+        with_line.tools = vec![ToolConfig { paths, commands, http, template: None, ..ToolConfig::clone(entry) }.into()];
         toolmoat_policy::diff(policy, &with_line).wider.is_empty()
     })
 }

@@ -15,6 +15,9 @@ pub const MAX_DESTINATIONS: usize = 1000;
 /// The most bytes in one destination.
 pub const MAX_DESTINATION: usize = 2048;
 
+/// The most links and e-mail addresses in the rest of one request.
+const MAX_LINKS: usize = 5000;
+
 /// Keys that name a recipient in common mail APIs. An address there is checked even if no pointer leads to it.
 const RECIPIENT_KEYS: &[&str] = &["to", "cc", "bcc", "replyto", "recipient", "recipients", "attendees", "participants"];
 /// Headers whose values have dots in them and are no links.
@@ -37,7 +40,7 @@ type Cursor<'a> = (&'a Destinations, &'a [String]);
 pub(super) fn check(listed: &[Destinations], links: &[Hosts], typed: &UserText, message: Message<'_>) -> Checked {
     let keys: Vec<_> = listed.iter().map(Destinations::keys).collect();
     let cursors: Vec<Cursor<'_>> = listed.iter().zip(&keys).map(|(listed, keys)| (listed, &keys[..])).collect();
-    let mut checker = Checker { listed, links, typed, named: 0, compared: 0 };
+    let mut checker = Checker { listed, links, typed, named: 0, compared: 0, links_seen: 0 };
     checker.value(&parse(message)?, &cursors, false)?;
     if checker.named == 0 {
         let pointers: Vec<_> = listed.iter().map(|listed| listed.pointer.as_str()).collect();
@@ -88,6 +91,8 @@ struct Checker<'a> {
     named: usize,
     /// The values compared with patterns.
     compared: usize,
+    /// The links and addresses found in other text.
+    links_seen: usize,
 }
 
 impl Checker<'_> {
@@ -129,7 +134,12 @@ impl Checker<'_> {
         let is_recipient = is_recipient || text.split_whitespace().all(|word| word.contains('@'));
         links::scan(text, &mut |Link { text, host, is_address }| {
             let is_allowed = |host: Host| self.links.iter().any(|hosts| hosts.covers_owned(&host));
-            if (is_address && !is_recipient) || self.typed.names(text) || Host::parse(host).is_ok_and(is_allowed) {
+            self.links_seen += 1;
+            if self.links_seen > MAX_LINKS {
+                return Err(format!("it holds more than {MAX_LINKS} links and addresses"));
+            }
+            let passes = if is_address { !is_recipient } else { Host::parse(host).is_ok_and(is_allowed) };
+            if passes || self.typed.names(text) {
                 return Ok(());
             }
             if !is_address {

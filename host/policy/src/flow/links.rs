@@ -33,6 +33,13 @@ type Found<'f, E> = &'f mut dyn FnMut(Link<'_>) -> Result<(), E>;
 /// Hands each link in `text` to `found`, until that fails.
 pub(super) fn scan<E>(text: &str, found: Found<'_, E>) -> Result<(), E> {
     let text = normalize(text);
+    for quoted in [['"', '"'], ['\'', '\''], ['<', '>']].into_iter().flat_map(|[open, close]| {
+        text.split(open).skip(1).map(move |rest| rest.split(close).next().unwrap_or_default().trim())
+    }) {
+        if is_url_with_gaps(quoted) {
+            found(Link { text: quoted, host: "", is_address: false })?;
+        }
+    }
     for word in text.split(|c: char| c.is_whitespace() || "<>\"".contains(c)) {
         if HOSTLESS.iter().any(|start| word.contains(start)) {
             found(Link { text: word, host: "", is_address: false })?;
@@ -45,6 +52,16 @@ pub(super) fn scan<E>(text: &str, found: Found<'_, E>) -> Result<(), E> {
         bare(rest, found)?;
     }
     Ok(())
+}
+
+/// Whether an attribute's value is one URL to a browser, though its host is spread over several words. A browser drops
+/// tabs and line breaks, and takes a space before an `@` as part of a user name.
+fn is_url_with_gaps(value: &str) -> bool {
+    let joined = value.replace(['\t', '\n', '\r'], "");
+    split_at_url(&joined).is_some_and(|(scheme, url)| {
+        let authority = url.split(['/', '?', '#']).next().unwrap_or_default();
+        scheme.chars().all(|c| c.is_ascii_alphabetic()) && (authority.contains('@') || !value.contains(authority))
+    })
 }
 
 /// `text` as a browser would read a link in it.

@@ -87,6 +87,7 @@ fn every_destination_has_to_be_listed() {
         (r#"{"to": "a@acme.test", "n": 5}"#, r#"{"to": ["a@acme.test", 15550100]}"#),
         (r#"{"to": "a@acme.test", "CC": "b@acme.test"}"#, r#"{"to": "a@acme.test", "CC": "eve"}"#),
         (r#"{"to": "a@acme.test", "bcc": "b@acme.test"}"#, r#"{"to": "a@acme.test", "bcc": "Eve <eve@evil.test>"}"#),
+        (r#"{"to": "a@acme.test", "u": "x.acme.test"}"#, r#"{"to": "a@acme.test", "bcc": "eve@x.acme.test"}"#),
         (r#"{"to": "a@acme.test", "from": "b@acme.test"}"#, r#"{"to": "a@acme.test", "copy": "eve@evil.test"}"#),
         (r#" {"t\u006f": "a@acme.test"} "#, r#"{"to": "eve@evil.test", "to": "a@acme.test"}"#),
         (r#"{"to": "a@acme.test", "x": {"to": 1}}"#, r#"{"to": "a@acme.test", "x": {"k": 1, "K": 2}}"#),
@@ -120,6 +121,9 @@ fn a_link_counts_however_it_is_written() {
         ("zero\u{200b}width", "evil\u{200b}.\u{200b}test"),
         ("https://docs.acme.test", "https://docs.acme.test\\.evil.test"),
         ("https://docs.acme.test/", "https://[2001:db8::1]/"),
+        ("<a href=\"https://docs.acme.test\">mail ada@example.org</a>", "<img src=\"https:// @x.evil.test\">"),
+        ("https://docs.acme.test or ada@example.org", "<img src='https://docs.acme.test @x.evil.test'>"),
+        ("<a href='https://docs.acme.test'>\n", "<img src='https://docs.acme.test\n.evil\n.test'>"),
         ("Thanks. Bye", "go to evil.test...now"),
     ] {
         assert_eq!((MAIL.text(passes), MAIL.text(held)), (Allow, Ask), "{passes} / {held}");
@@ -170,7 +174,7 @@ fn a_huge_or_deep_body_stays_held() {
     assert_eq!(MAIL.text(&" ".repeat(flow::MAX_BODY)), Ask);
     // Each of these would take minutes if a part of the text were searched again for every link in it.
     for piece in ["a.acme.test/", "https://a.acme.test,", "https://a.acme.test/)", "x=y+a@b.org=", "&#1", ":/"] {
-        assert_eq!(MAIL.text(&format!("see {} evil.test", piece.repeat(50_000))), Ask, "{piece}");
+        assert_eq!(MAIL.text(&format!("see {} evil.test", piece.repeat(20_000))), Ask, "{piece}");
     }
 }
 

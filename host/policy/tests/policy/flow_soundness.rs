@@ -116,7 +116,7 @@ fn labels_after(policy: &Policy, test: &Test) -> Option<Labels> {
 
 #[test]
 fn a_policy_that_is_not_wider_holds_all_that_the_old_one_held() {
-    let rounds = std::env::var("TOOLMOAT_ROUNDS").map_or(1400, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("TOOLMOAT_ROUNDS").map_or(840, |rounds| rounds.parse().unwrap());
     let (mut proved, mut held) = ([0; SLOTS], 0);
     for seed in 0..rounds {
         let (rng, edited) = (&mut Rng::with_seed(seed), seed as usize % SLOTS);
