@@ -5,8 +5,8 @@ use crate::report::{Observer, Report};
 
 /// A running command. It may move to another thread, and may outlive the thread that started it.
 ///
-/// Dropping it kills the command's processes. Only [`wait`](Self::wait) reads the command's output, answers its
-/// brokered system calls, and checks the limits and the workspace, so call that without delay.
+/// Dropping it kills the command's processes. Only [`wait`](Self::wait) reads the command's output
+/// and checks the limits and the workspace, so call that without delay.
 #[must_use = "dropping a `Child` kills the command"]
 pub struct Child(Box<dyn Process>);
 

@@ -12,16 +12,14 @@ pub enum Error {
         /// What is missing.
         reason: String,
     },
-    /// Landlock has no rule that takes a right away again.
+    /// The plan needs the broker, and the kernel gives this process no seccomp listener or no sight of the command.
     #[error(
-        "the command may write to {dir:?}, which holds a hidden or protected entry, \
-         and without namespaces the kernel cannot keep the two apart"
+        "a command that {needs} needs the seccomp broker, which this machine does not allow: another program \
+         supervises this one with seccomp, as WSL2 can, or `kernel.yama.ptrace_scope` is above 1"
     )]
-    NeedsNamespaces {
-        /// The writable directory.
-        dir: PathBuf,
-        /// An entry inside it.
-        entry: PathBuf,
+    NeedsBroker {
+        /// What in the plan needs it.
+        needs: &'static str,
     },
     /// A path would undo the confinement.
     #[error("{path:?} cannot be given to a command: {reason}")]

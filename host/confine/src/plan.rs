@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::loopback::Loopback;
+
 /// One program, and everything that it may touch.
 #[derive(Debug, Clone, Default)]
 pub struct Plan {
@@ -12,6 +14,10 @@ pub struct Plan {
     pub argv: Vec<OsString>,
     /// Its whole environment. `HOME` and `TMPDIR` name private directories unless they are set here.
     pub env: Vec<(OsString, OsString)>,
+    /// Variables that are set to the path of a private file with these contents.
+    pub env_files: Vec<(OsString, Vec<u8>)>,
+    /// The real, absolute path of a directory that is its `HOME` and outlives it. `temp` does not count it.
+    pub home: Option<PathBuf>,
     /// The directory to run in, from the workspace root.
     pub cwd: PathBuf,
     /// What it reads on standard input.
@@ -25,9 +31,16 @@ pub struct Plan {
     pub private: Vec<PathBuf>,
     /// What else it may execute.
     pub programs: Programs,
-    /// Whether it gets a loopback network of its own and a readable `/proc`, where there are namespaces.
+    /// Whether it gets a loopback of its own, and where there are namespaces a readable `/proc`.
     /// That takes about as long as all the rest of starting it.
     pub loopback: bool,
+    /// Gives it this loopback in place of one of its own, in either mode. The broker then makes its sockets.
+    pub shared_loopback: Option<Loopback>,
+    /// Whether it may run for days. The kernel then lets it read no file of the workspace but the programs that are
+    /// there now, and every other read goes to the broker, so a file that is hidden later stays unreadable.
+    pub long_lived: bool,
+    /// Whether an attempt to read a hidden file goes to the broker even where the kernel would refuse it anyway.
+    pub brokers_hidden: bool,
     /// What it may consume.
     pub limits: Limits,
 }
@@ -37,10 +50,8 @@ pub struct Plan {
 pub enum Access {
     /// Reading whatever is not hidden.
     Read,
-    /// Also writing whatever is not protected.
+    /// Also whatever changes the [`Files`](crate::Files) carry out.
     Write,
-    /// As `Write`. If the grant's own path is `Unlockable`, also writing the `Unlockable` entries at and beneath it.
-    Unlock,
 }
 
 /// What a command may execute beside its own program.

@@ -27,8 +27,6 @@ pub trait Observer {
 pub struct Report {
     /// Why it ended.
     pub ending: Ending,
-    /// The protected names that appeared where it could write.
-    pub quarantined: Vec<Quarantined>,
 }
 
 /// Why a command ended.
@@ -42,17 +40,8 @@ pub enum Ending {
     Stopped,
     /// It went past a limit.
     OverLimit(Limit),
-    /// Another process put a hidden or protected entry within its reach at this path, so its output cannot be trusted.
+    /// Another process put a hidden entry within its reach at this path, so its output cannot be trusted.
     Exposed(PathBuf),
     /// The workspace could not be searched for such entries, for this reason, so its output cannot be trusted either.
     Unchecked(String),
-}
-
-/// A protected name that a command created.
-#[derive(Debug)]
-pub struct Quarantined {
-    /// The name, from the workspace root.
-    pub path: PathBuf,
-    /// The harmless name that it now has, or why it could not be renamed.
-    pub moved_to: std::io::Result<PathBuf>,
 }

@@ -32,6 +32,14 @@ pub fn spawn_unconfined(root: &Path, plan: &Plan) -> Result<Child, Error> {
         process.arg0(name).args(arguments);
     }
     process.env_clear().env("HOME", home.path()).env("TMPDIR", home.path()).envs(plan.env.iter().cloned());
+    if let Some(kept) = &plan.home {
+        process.env("HOME", kept);
+    }
+    for (number, (name, contents)) in plan.env_files.iter().enumerate() {
+        let path = home.path().join(format!(".toolmoat-{number}"));
+        std::fs::write(&path, contents).during("store a file for the command")?;
+        process.env(name, path);
+    }
     process.current_dir(root.join(&plan.cwd)).process_group(0);
     let child = process.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut group = Group(child.during("execute the program")?);
@@ -67,7 +75,7 @@ impl Process for Unconfined {
             (Some(code), _) => Ending::Exited(code),
             (None, signal) => Ending::Signalled(signal.unwrap_or_default()),
         };
-        Ok(Report { ending, quarantined: Vec::new() })
+        Ok(Report { ending })
     }
 }
 

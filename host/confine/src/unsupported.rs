@@ -2,10 +2,13 @@
 
 use std::convert::Infallible;
 use std::fs::File;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::child::Child;
 use crate::error::Error;
+use crate::files::Files;
 use crate::marks::{Kind, Marks};
 use crate::plan::{Mode, Plan};
 
@@ -30,8 +33,8 @@ impl Machine {
         match self.0 {}
     }
 
-    /// Whether `chmod` and `utime` take effect.
-    pub fn changes_metadata(&self) -> bool {
+    /// Whether there is a broker.
+    pub fn has_broker(&self) -> bool {
         match self.0 {}
     }
 
@@ -45,13 +48,18 @@ impl Machine {
         match self.0 {}
     }
 
+    /// Tries the rules on the workspace's own file system.
+    pub fn try_workspace(&self, _: &Index) -> Result<(), Error> {
+        match self.0 {}
+    }
+
     /// Works out the rules for `plan`.
     pub fn prepare(&self, _: &Index, _: &Plan, _: &dyn Fn() -> bool) -> Result<Prepared, Error> {
         match self.0 {}
     }
 }
 
-/// The hidden and protected entries of one workspace.
+/// The hidden entries of one workspace.
 #[derive(Debug, Clone)]
 pub struct Index(());
 
@@ -71,8 +79,18 @@ impl Prepared {
         match self.0 {}
     }
 
+    /// Says which real paths outside the workspace the command can read.
+    pub fn reads_outside(&self) -> Box<dyn Fn(&Path) -> bool + Send + Sync> {
+        match self.0 {}
+    }
+
+    /// Makes its standard input a pipe.
+    pub fn pipe_stdin(&mut self) -> Result<OwnedFd, Error> {
+        match self.0 {}
+    }
+
     /// Starts the command.
-    pub fn spawn(self) -> Result<Child, Error> {
+    pub fn spawn(self, _: Arc<dyn Files>) -> Result<Child, Error> {
         match self.0 {}
     }
 }

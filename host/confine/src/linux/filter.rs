@@ -40,8 +40,10 @@ const SHARED_IPC: &[i64] = &[
 #[rustfmt::skip]
 const ATTRIBUTES: &[i64] = &[
     SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr,
-    SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr,
 ];
+
+const ATTRIBUTE_READS: &[i64] =
+    &[SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr];
 
 /// Calls whose first argument is a process to signal.
 const SIGNALS: &[i64] = &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo];
@@ -55,10 +57,34 @@ const ADJUSTMENTS: &[i64] =
 pub struct Features {
     pub abi: Abi,
     pub namespaces: bool,
-    /// The command has a network namespace.
-    pub network: bool,
     pub brokered: bool,
     pub root: bool,
+}
+
+/// What one command needs of the filter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub network: Network,
+    pub reads: Reads,
+    /// The broker hears of each program that is about to be executed.
+    pub executions: bool,
+}
+
+/// Where a command's sockets come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Network {
+    None,
+    Namespace,
+    Brokered,
+}
+
+/// Which opens for reading go to the broker.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reads {
+    None,
+    /// Those with `O_CLOEXEC`, which is how a C library opens `/etc/hosts`. Most tools that walk a tree leave it off.
+    Settings,
+    All,
 }
 
 impl Features {
@@ -77,7 +103,7 @@ impl Table {
     }
 }
 
-pub fn build(features: Features) -> Vec<sock_filter> {
+pub fn build(features: Features, variant: Variant) -> Vec<sock_filter> {
     let mut table = Table::default();
     table.set(&NEWER, Allow.rule());
     table.set(FORBIDDEN, Fail(EPERM).rule());
@@ -85,22 +111,26 @@ pub fn build(features: Features) -> Vec<sock_filter> {
     let namespaces =
         CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     table.set(&[SYS_clone], Fail(EPERM).rule().but(Allow, &[masked(0, namespaces, 0)]));
-    sockets(&mut table, features);
-    files(&mut table, features);
-    descriptors(&mut table, features);
-    if !features.namespaces {
+    sockets(&mut table, features, variant.network);
+    files(&mut table, features, variant);
+    descriptors(&mut table, features, variant.network);
+    if features.brokered || !features.namespaces {
         metadata(&mut table, features);
+    }
+    if !features.namespaces {
         processes(&mut table, features);
     }
     bpf::compile(&table.0, UNKNOWN)
 }
 
-fn sockets(table: &mut Table, features: Features) {
+fn sockets(table: &mut Table, features: Features, network: Network) {
     // A datagram socket can send to any address, even if it was made as one of a pair.
     let pair = |kind: i32| [is(0, AF_UNIX), masked(1, 0xf, kind)];
     table.set(&[SYS_socketpair], Fail(EACCES).rule().but(Allow, &pair(SOCK_STREAM)).but(Allow, &pair(SOCK_SEQPACKET)));
-    if !features.network {
-        return table.set(&[SYS_socket, SYS_bind, SYS_connect], Fail(EACCES).rule());
+    match network {
+        Network::None => return table.set(&[SYS_socket, SYS_bind, SYS_connect], Fail(EACCES).rule()),
+        Network::Brokered => return brokered_sockets(table),
+        Network::Namespace => {}
     }
     let mut socket = Fail(EACCES).rule().but(Allow, &[is(0, AF_INET)]).but(Allow, &[is(0, AF_INET6)]);
     socket = socket.but(Allow, &[is(0, AF_NETLINK), is(2, NETLINK_ROUTE)]);
@@ -111,10 +141,42 @@ fn sockets(table: &mut Table, features: Features) {
     table.set(&[SYS_socket], socket);
 }
 
-fn files(table: &mut Table, features: Features) {
+/// These sockets are in the host's network namespace, so only the broker gives one an address or a peer.
+fn brokered_sockets(table: &mut Table) {
+    const BIND_TO_INDEX: i32 = 62;
+    let mut socket = Fail(EACCES).rule();
+    for (family, kind) in [(AF_INET, SOCK_STREAM), (AF_INET6, SOCK_STREAM), (AF_UNIX, SOCK_STREAM), (AF_UNIX, SOCK_SEQPACKET)] {
+        socket = socket.but(Ask, &[is(0, family), masked(1, 0xf, kind)]);
+    }
+    table.set(&[SYS_socket], socket);
+    table.set(&[SYS_bind, SYS_connect, SYS_listen], Ask.rule());
+    // TCP Fast Open connects in the call that sends.
+    let send = |flags| Fail(EOPNOTSUPP).rule().but(Allow, &[masked(flags, MSG_FASTOPEN, 0)]);
+    table.set(&[SYS_sendto, SYS_sendmmsg], send(3));
+    table.set(&[SYS_sendmsg], send(2));
+    // With the first three a command could listen beside another program on one port, and so connect to that program.
+    // The rest defer a connection or route its packets.
+    let mut option = Allow.rule().but(Fail(0), &[is(1, SOL_SOCKET), is(2, SO_REUSEPORT)]);
+    for (level, name) in [
+        (SOL_SOCKET, SO_BINDTODEVICE),
+        (SOL_SOCKET, BIND_TO_INDEX),
+        (SOL_TCP, TCP_FASTOPEN_CONNECT),
+        (SOL_IP, IP_OPTIONS),
+        (SOL_IPV6, IPV6_RTHDR),
+        (SOL_IPV6, IPV6_2292PKTOPTIONS),
+    ] {
+        option = option.but(Fail(ENOPROTOOPT), &[is(1, level), is(2, name)]);
+    }
+    table.set(&[SYS_setsockopt], option);
+}
+
+fn files(table: &mut Table, features: Features, variant: Variant) {
+    const CREATES: i32 = O_CREAT | (O_TMPFILE & !O_DIRECTORY);
+    const CHANGES: i32 = CREATES | O_TRUNC | 3;
+    let change = if features.brokered { Ask } else { Allow };
     let harmless = |argument| [masked(argument, features.forbidden_mode(), 0)];
-    let mode = |argument| Fail(EPERM).rule().but(Allow, &harmless(argument));
-    let truncates_freely = !features.namespaces && !features.abi.judges_truncation();
+    let mode = |argument| Fail(EPERM).rule().but(change, &harmless(argument));
+    let truncates_freely = !features.abi.judges_truncation();
     let open = |flags: u32| {
         // Mode 3 neither reads nor writes, so Landlock lets it open anything, and it is enough to control a terminal.
         let mut rule = Fail(EPERM).rule().but(Fail(EACCES), &[masked(flags, O_PATH | 3, 3)]);
@@ -122,26 +184,36 @@ fn files(table: &mut Table, features: Features) {
         if truncates_freely {
             rule = rule.but(Fail(EACCES), &[masked(flags, O_TRUNC | 3, O_TRUNC | O_RDONLY)]);
         }
-        rule.but(Allow, &[masked(flags, O_CREAT | (O_TMPFILE & !O_DIRECTORY), 0)]).but(Allow, &harmless(flags + 1))
+        let reads_file = CHANGES | O_PATH | O_DIRECTORY;
+        rule = match variant.reads {
+            Reads::None => rule,
+            Reads::Settings => rule.but(Ask, &[masked(flags, reads_file | O_CLOEXEC, O_CLOEXEC)]),
+            Reads::All => rule.but(Ask, &[masked(flags, reads_file, 0)]),
+        };
+        rule = rule.but(Allow, &[masked(flags, CHANGES, 0)]).but(Allow, &[masked(flags, O_PATH, O_PATH)]);
+        rule.but(change, &[masked(flags, CREATES, 0)]).but(change, &harmless(flags + 1))
     };
     table.set(&[SYS_openat], open(2));
     table.set(&[SYS_fchmod], mode(1));
     table.set(&[SYS_fchmodat, FCHMODAT2, SYS_mknodat], mode(2));
+    table.set(&[SYS_mkdirat, SYS_unlinkat, SYS_renameat, SYS_renameat2, SYS_linkat, SYS_symlinkat], change.rule());
     // A command has one user, so there is nobody to give a file to. Archivers that run as root expect success.
     table.set(&[SYS_fchown, SYS_fchownat], Fail(0).rule());
     #[cfg(target_arch = "x86_64")]
     {
         table.set(&[SYS_open], open(1));
         table.set(&[SYS_creat, SYS_chmod, SYS_mknod], mode(1));
+        table.set(&[SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink], change.rule());
         table.set(&[SYS_chown, SYS_lchown], Fail(0).rule());
     }
-    if truncates_freely {
-        table.set(&[SYS_truncate], Fail(EACCES).rule());
+    table.set(&[SYS_truncate], if truncates_freely && !features.brokered { Fail(EACCES) } else { change }.rule());
+    if variant.executions {
+        table.set(&[SYS_execve, SYS_execveat], Ask.rule());
     }
 }
 
 /// File systems take requests through a descriptor that is open only for reading, so these are allowed by name.
-fn descriptors(table: &mut Table, features: Features) {
+fn descriptors(table: &mut Table, features: Features, network: Network) {
     const GET_FLAGS: u32 = 0x8008_6601;
     const MAP_EXTENTS: u32 = 0xc020_660b;
     const CLONE_FILE: u32 = 0x4004_9409;
@@ -152,7 +224,7 @@ fn descriptors(table: &mut Table, features: Features) {
     for request in [GET_FLAGS, MAP_EXTENTS, CLONE_FILE, CLONE_RANGE] {
         ioctl = ioctl.but(Allow, &[is(1, request)]);
     }
-    if features.network {
+    if network == Network::Namespace {
         ioctl = ioctl.but(Allow, &[masked(1, 0xffff_ff00_u32, 0x8900)]);
     }
     table.set(&[SYS_ioctl], ioctl);
@@ -165,20 +237,23 @@ fn descriptors(table: &mut Table, features: Features) {
     table.set(&[SYS_fcntl], fcntl);
 }
 
-/// What read-only mounts would cover, and Landlock does not.
+/// What Landlock does not cover. Read-only mounts would, but a file that the broker hands over is on none.
 fn metadata(table: &mut Table, features: Features) {
     let change = if features.brokered { Ask } else { Fail(0) };
     table.set(&[SYS_fchmod, SYS_fchmodat, SYS_utimensat], change.rule());
-    table.set(&[FCHMODAT2, SYS_inotify_add_watch], Fail(ENOSYS).rule());
+    table.set(&[FCHMODAT2], Fail(ENOSYS).rule());
     table.set(ATTRIBUTES, Fail(EOPNOTSUPP).rule());
+    if !features.namespaces {
+        table.set(&[SYS_inotify_add_watch], Fail(ENOSYS).rule());
+        table.set(ATTRIBUTE_READS, Fail(EOPNOTSUPP).rule());
+    }
     // Should the broker's listener ever close first, one of the command's own would get to answer in its place.
     let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as u32;
     let listens = [is(0, SECCOMP_SET_MODE_FILTER), masked(1, listener, listener)];
     table.set(&[SYS_seccomp], Allow.rule().but(Fail(EPERM), &listens));
     #[cfg(target_arch = "x86_64")]
     {
-        table.set(&[SYS_chmod], change.rule());
-        table.set(&[SYS_utime, SYS_utimes, SYS_futimesat], Fail(ENOSYS).rule());
+        table.set(&[SYS_chmod, SYS_utime, SYS_utimes, SYS_futimesat], change.rule());
     }
 }
 

@@ -18,11 +18,15 @@ use super::view::{Level, View};
 use super::workspace::Workspace;
 use crate::error::Error;
 use crate::marks::Kind;
+use crate::plan::Plan;
 
-/// The most mounts for one command: a mask for each hidden entry, and one for each directory on the way to it.
+/// The most mounts for one command: one for each grant, and a mask for each hidden entry.
 const MAX_MOUNTS: usize = 20_000;
 
 pub const HOME: &str = "/.toolmoat/home";
+pub const SHARED_MEMORY: &str = "/dev/shm";
+/// Holds the files that the plan's variables name.
+pub const ENV_FILES: &str = "/.toolmoat/files";
 const SPARE_TEMP: &str = "/.toolmoat/tmp";
 const FILE_MASK: &str = "/.toolmoat/file";
 const DIR_MASK: &str = "/.toolmoat/dir";
@@ -48,9 +52,15 @@ impl<'a> MountBuilder<'a> {
         if self.is_free(Path::new("/tmp")) { "/tmp" } else { SPARE_TEMP }
     }
 
+    /// The directories that the command may change by itself.
+    pub fn private_dirs(&self) -> Vec<PathBuf> {
+        [HOME, self.temp(), SHARED_MEMORY].map(PathBuf::from).into_iter().filter(|dir| self.is_free(dir)).collect()
+    }
+
     /// `private_proc` lists what to cover in a readable `/proc`. Without it, `/proc` is there only for its links.
     pub fn build(
         mut self,
+        plan: &Plan,
         siblings: &SiblingRules,
         user: (u32, u32),
         private_proc: Option<&[PathBuf]>,
@@ -58,11 +68,15 @@ impl<'a> MountBuilder<'a> {
         self.create(Path::new(FILE_MASK), Kind::File, 0)?;
         self.create(Path::new(DIR_MASK), Kind::Dir, 0)?;
         self.allow(Path::new("/"), Kind::Dir, ruleset::READ_DIR)?;
-        for dir in [HOME, self.temp(), "/dev/shm"].map(Path::new) {
-            if self.is_free(dir) {
-                self.create(dir, Kind::Dir, 0o700)?;
-                self.allow(dir, Kind::Dir, ruleset::WRITE | self.ruleset.execute)?;
+        for dir in self.private_dirs() {
+            self.create(&dir, Kind::Dir, 0o700)?;
+            if let Some(kept) = plan.home.as_ref().filter(|_| dir == Path::new(HOME)) {
+                self.bind(Source::Host, kept, &dir, WRITABLE)?;
             }
+            self.allow(&dir, Kind::Dir, ruleset::WRITE | self.ruleset.execute)?;
+        }
+        for (number, (_, content)) in plan.env_files.iter().enumerate() {
+            self.file(&Path::new(ENV_FILES).join(number.to_string()), content.clone())?;
         }
         self.devices()?;
         self.proc(private_proc)?;
@@ -70,15 +84,19 @@ impl<'a> MountBuilder<'a> {
         for (path, content) in system::synthetic_etc_files(user.0, user.1, Path::new(HOME)) {
             let path = Path::new(path);
             if self.is_free(path) && !self.view.links.contains_key(path) {
-                self.create_parents(path)?;
-                self.steps.push(Step::File { path: inside(path)?, mode: 0o444, content });
-                self.allow(path, Kind::File, ruleset::READ_FILE)?;
+                self.file(path, content.into())?;
             }
         }
         // With no other name left, the masks cannot be given another mode.
         self.steps.push(Step::Remove { path: inside(Path::new(FILE_MASK))?, is_dir: false });
         self.steps.push(Step::Remove { path: inside(Path::new(DIR_MASK))?, is_dir: true });
         Ok(self.steps)
+    }
+
+    fn file(&mut self, path: &Path, content: Vec<u8>) -> Result<(), Error> {
+        self.create_parents(path)?;
+        self.steps.push(Step::File { path: inside(path)?, mode: 0o444, content });
+        self.allow(path, Kind::File, ruleset::READ_FILE)
     }
 
     fn is_free(&self, path: &Path) -> bool {
@@ -112,14 +130,15 @@ impl<'a> MountBuilder<'a> {
     }
 
     fn rules(&mut self, siblings: &SiblingRules) -> Result<(), Error> {
-        let (rules, ways) = (&self.view.rules, writable_ancestors(self.view));
-        if rules.len() + ways.len() > MAX_MOUNTS {
-            return Err(Error::TooLarge { what: "hidden or protected entries and ways to them", limit: MAX_MOUNTS });
+        let rules = &self.view.rules;
+        if rules.len() > MAX_MOUNTS {
+            return Err(Error::TooLarge { what: "hidden entries", limit: MAX_MOUNTS });
         }
         for (path, rule) in rules.iter().filter(|(path, _)| !siblings.hidden.contains(*path)) {
             if self.is_on_tmpfs(path) {
                 self.create(path, rule.kind, 0o755)?;
             }
+            // Landlock refuses every change all the same. A read-only mount would tell `access` that none can be made.
             let attributes = if rule.level == Level::Write { WRITABLE } else { READ_ONLY };
             if rule.level != Level::Hidden {
                 let source = self.workspace.relative(path);
@@ -145,11 +164,6 @@ impl<'a> MountBuilder<'a> {
         if self.is_on_tmpfs(&self.workspace.path) {
             self.create(&self.workspace.path, Kind::Dir, 0o755)?;
         }
-        // After the last bind, which would copy them, and from the inside out, as each covers what it holds.
-        for dir in ways.into_iter().rev() {
-            let (cover, dir) = (inside(Path::new(DIR_MASK))?, c_string(self.workspace.relative(dir))?);
-            self.steps.push(Step::Pin { cover, dir });
-        }
         Ok(())
     }
 
@@ -172,7 +186,7 @@ impl<'a> MountBuilder<'a> {
         if self.made.insert(path.to_owned()) {
             self.create_parents(path)?;
             let path = inside(path)?;
-            let content = String::new();
+            let content = Vec::new();
             self.steps.push(if kind == Kind::Dir {
                 Step::Dir { path, mode }
             } else {
@@ -203,16 +217,6 @@ impl<'a> MountBuilder<'a> {
         self.steps.push(Step::Allow { path: inside(path)?, rights: self.ruleset.supported(rights, kind).bits() });
         Ok(())
     }
-}
-
-/// The writable directories above a path with a rule. A mask moves with a renamed directory, so these are pinned.
-///
-/// The kernel renames no directory that is a mount point anywhere in the namespace. So the pin can go where the command
-/// does not look, and its view stays one mount, within which files can be linked and renamed.
-fn writable_ancestors(view: &View) -> BTreeSet<&Path> {
-    let is_writable = |dir: &&Path| view.level(dir) == Level::Write;
-    let ways = view.rules.keys().flat_map(|path| path.ancestors().skip(1).take_while(is_writable));
-    ways.filter(|dir| !view.rules.contains_key(*dir)).collect()
 }
 
 /// An absolute path as it is seen from the new root.

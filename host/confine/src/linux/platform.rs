@@ -1,9 +1,12 @@
 //! What every command on one machine starts from, worked out once.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::filter::{self, Features};
+use parking_lot::Mutex;
+
+use super::filter::{self, Features, Variant};
 use super::system;
 use super::view::View;
 
@@ -12,8 +15,7 @@ pub struct Platform {
     pub features: Features,
     /// The system's programs and libraries.
     pub system: View,
-    /// The seccomp filters without and with a network namespace.
-    filters: [OnceLock<Arc<[libc::sock_filter]>>; 2],
+    filters: Mutex<HashMap<Variant, Arc<[libc::sock_filter]>>>,
     private_proc: OnceLock<Vec<PathBuf>>,
 }
 
@@ -27,9 +29,8 @@ impl Platform {
         }
     }
 
-    pub fn filter(&self, network: bool) -> Arc<[libc::sock_filter]> {
-        let build = || filter::build(Features { network, ..self.features }).into();
-        Arc::clone(self.filters[usize::from(network)].get_or_init(build))
+    pub fn filter(&self, variant: Variant) -> Arc<[libc::sock_filter]> {
+        Arc::clone(self.filters.lock().entry(variant).or_insert_with(|| filter::build(self.features, variant).into()))
     }
 
     pub fn private_proc(&self) -> &[PathBuf] {

@@ -1,49 +1,60 @@
 //! Gathers all that one command needs into a [`Launch`], before anything is started.
 
-use std::ffi::{CString, OsStr, OsString};
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Seek, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{MemfdFlags, Mode, OFlags, ResolveFlags, SealFlags};
 use rustix::io::Errno;
 
-use super::baseline::Baseline;
+use super::broker::{Broker, Setup};
+use super::filter::{Network, Reads, Variant};
 use super::guard::Guard;
 use super::index::Index;
-use super::mounts::{self, MountBuilder};
+use super::mounts::MountBuilder;
 use super::platform::Platform;
+use super::private::Private;
 use super::ruleset::{self, Ruleset, SiblingRules};
 use super::run::Running;
 use super::scanner::Marked;
 use super::scratch::Scratch;
+use super::spares::Spares;
 use super::sys::{Launch, Namespaces, c_string};
-use super::view::{Level, View};
+use super::view::{self, Level, View};
 use super::workspace::{Workspace, by_descriptor};
 use super::{interpreter, process_tree, system};
 use crate::child::Child;
 use crate::error::{During, Error};
+use crate::files::Files;
 use crate::marks::Kind;
-use crate::plan::{Limits, Plan, Programs};
+use crate::plan::{Access, Limits, Plan, Programs};
 
 /// With namespaces, hidden files get sibling rules if that takes at most this many, and masks otherwise.
 const CHEAP_SIBLING_RULES: usize = 512;
-/// The most rules in the base mode, where sibling rules are the only way to hide an entry.
+/// The most sibling rules where they are the only way to hide an entry.
 const MAX_SIBLING_RULES: usize = 500_000;
 /// The most files and directories in a command's private directories, where there are namespaces.
 const MAX_TEMP_FILES: u64 = 1_000_000;
 /// How many processes and threads the user's other programs may add while a command runs in the base mode.
 const SPARE_TASKS: u64 = 4096;
+/// New programs that a command can execute where Landlock has no rule.
+const SPARE_FILES: usize = 64;
 
 /// A command whose rules are worked out, ready to start.
 pub struct Prepared {
-    forbidden_mode: u32,
     launch: Launch,
     /// Our ends of its standard output and standard error.
     pipes: [OwnedFd; 2],
-    guard: Guard,
+    /// `None` where the kernel lets the command read nothing that could come to be hidden.
+    guard: Option<Guard>,
+    /// `None` on a machine that has no broker.
+    broker: Option<Setup>,
+    view: Arc<View>,
+    workspace: PathBuf,
     /// Its private directory in the base mode.
     scratch: Option<Scratch>,
     limits: Limits,
@@ -55,59 +66,83 @@ impl Prepared {
         index: &Index,
         plan: &Plan,
         marked: Marked,
-        writers: &[Arc<Baseline>],
-        network: bool,
+        network_namespace: bool,
     ) -> Result<Self, Error> {
-        let workspace = index.workspace();
+        let (workspace, features) = (index.workspace(), platform.features);
+        let writes = plan.grants.iter().filter(|(_, access)| *access == Access::Write);
+        let writes: Vec<PathBuf> = writes.filter_map(|(path, _)| view::plain(path)).collect();
+        if let Some(needs) = need_of_broker(plan, &writes).filter(|_| !features.brokered) {
+            return Err(Error::NeedsBroker { needs });
+        }
         let mut view = platform.system.clone();
         let executable = view.add_outside(workspace, plan, &programs(plan))?;
         view.add_workspace(workspace, &plan.grants, &marked);
         let (cwd, cwd_path) = working_directory(workspace, &view, &plan.cwd)?;
-        let mut siblings = if platform.features.namespaces {
-            sibling_rules_if_cheap(workspace, &view)
-        } else {
-            sibling_rules(workspace, &view)?
-        };
+        let mut siblings = sibling_rules(workspace, &view, plan, &marked, features.namespaces)?;
         let mut ruleset = build_ruleset(platform, workspace, plan, &view, &siblings, &executable)?;
         siblings.release();
 
-        let (mut namespaces, mut scratch) = (None, None);
-        let (dir, home, temp) = if platform.features.namespaces {
-            let mounts = MountBuilder::new(workspace, &view, &ruleset);
-            let temp = mounts.temp();
-            namespaces = Some(plan_namespaces(platform, mounts, &siblings, &cwd_path, plan.limits, network)?);
-            (workspace.root().try_clone_to_owned().during("copy a descriptor")?, mounts::HOME.into(), temp.into())
-        } else {
-            let scratch = scratch.insert(Scratch::create().during("create a temporary directory")?);
-            ruleset.allow(scratch.dir.as_fd(), Kind::Dir, ruleset::WRITE | ruleset.execute)?;
-            (cwd, scratch.path.clone(), scratch.path.clone())
+        // A rule on a granted entry itself is lost if the command removes that entry and makes it again.
+        let has_gap = writes.iter().any(|path| !ruleset.floor().covers(workspace, path.parent().unwrap_or(path)));
+        let executions = has_gap && matches!(plan.programs, Programs::Any);
+        let spares = match executions {
+            true => Spares::create(workspace, &writes, SPARE_FILES, &mut ruleset)?,
+            false => Spares::default(),
+        };
+        let network = match () {
+            () if network_namespace => Network::Namespace,
+            () if features.brokered && (plan.loopback || plan.shared_loopback.is_some()) => Network::Brokered,
+            () => Network::None,
+        };
+        let reads = match () {
+            () if has_gap || plan.long_lived || (plan.brokers_hidden && !marked.is_empty()) => Reads::All,
+            () if network == Network::Brokered && !features.namespaces => Reads::Settings,
+            () => Reads::None,
         };
 
+        let (mut namespaces, mut scratch) = (None, None);
+        let (dir, private) = if features.namespaces {
+            let mounts = MountBuilder::new(workspace, &view, &ruleset);
+            let private = Private::mounted(&mounts);
+            namespaces = Some(plan_namespaces(platform, mounts, plan, &siblings, &cwd_path, network_namespace)?);
+            (workspace.root().try_clone_to_owned().during("copy a descriptor")?, private)
+        } else {
+            let scratch = scratch.insert(Scratch::create().during("create a temporary directory")?);
+            (cwd, Private::in_scratch(scratch, plan, &mut ruleset)?)
+        };
+
+        let (view, floor) = (Arc::new(view), Arc::new(ruleset.floor().clone()));
         let ((out, stdout), (err, stderr)) = (pipe()?, pipe()?);
         let launch = Launch {
             dir,
             program: Some(c_string(&plan.program)?),
             argv: plan.argv.iter().map(c_string).collect::<Result<_, _>>()?,
-            env: environment(plan, &home, &temp)?,
+            env: private.environment(plan)?,
             stdin: input(&plan.stdin).during("store the standard input")?,
             stdout,
             stderr,
             ruleset: ruleset.into_fd()?,
-            proc_files: if network { &[] } else { system::PROC_FILES },
-            filter: platform.filter(network),
-            brokered: platform.features.brokered,
+            proc_files: if features.namespaces && plan.loopback { &[] } else { system::PROC_FILES },
+            filter: platform.filter(Variant { network, reads, executions }),
+            broker: None,
+            trial: None,
             rlimits: rlimits(plan.limits, namespaces.is_some()),
             namespaces,
         };
-        let guard = Guard::new(index, Baseline::new(workspace, view, marked, writers), siblings);
-        Ok(Self {
-            forbidden_mode: platform.features.forbidden_mode(),
-            launch,
-            pipes: [out, err],
-            guard,
-            scratch,
-            limits: plan.limits,
-        })
+        let broker = features.brokered.then(|| Setup {
+            features,
+            reads,
+            index: index.clone(),
+            view: view.clone(),
+            floor: floor.clone(),
+            private,
+            spares,
+            loopback: plan.shared_loopback.clone().unwrap_or_default(),
+            file_size: plan.limits.file_size,
+        });
+        let guard = (!plan.long_lived).then(|| Guard { index: index.clone(), before: marked, view: view.clone(), floor });
+        let workspace = workspace.path.clone();
+        Ok(Self { launch, pipes: [out, err], guard, broker, view, workspace, scratch, limits: plan.limits })
     }
 
     /// The layers that will confine it. If one of them cannot be applied, it does not start.
@@ -120,18 +155,44 @@ impl Prepared {
         layers
     }
 
-    /// Starts the command. Follow it with [`Child::wait`].
-    pub fn spawn(self) -> Result<Child, Error> {
-        let Self { forbidden_mode, launch, pipes, guard, scratch, limits } = self;
-        Running::start(launch, pipes, guard, scratch, limits, forbidden_mode).map(Child::new)
+    /// Says of a real, absolute path whether it is outside the workspace and the command can read it.
+    pub fn reads_outside(&self) -> Box<dyn Fn(&Path) -> bool + Send + Sync> {
+        let (view, workspace) = (self.view.clone(), self.workspace.clone());
+        Box::new(move |path| !path.starts_with(&workspace) && view.level(path) != Level::Hidden)
     }
 
-    /// Has the process test its confinement in place of running a program.
-    pub(super) fn into_self_test(mut self) -> Self {
-        self.launch.program = None;
-        self.guard.scans = false;
-        self
+    /// Makes its standard input a pipe in place of the plan's `stdin`, and returns the end to write to.
+    /// The other end stays open for as long as the [`Child`] lives.
+    pub fn pipe_stdin(&mut self) -> Result<OwnedFd, Error> {
+        let (reader, writer) = rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC).during("create a pipe")?;
+        self.launch.stdin = Some(reader);
+        Ok(writer)
     }
+
+    /// Starts the command, with `files` to decide and carry out its changes. Follow it with [`Child::wait`].
+    pub fn spawn(self, files: Arc<dyn Files>) -> Result<Child, Error> {
+        let Self { mut launch, pipes, guard, broker, scratch, limits, .. } = self;
+        let broker = broker.map(|setup| Broker::start(setup, files, &mut launch)).transpose()?;
+        Running::start(launch, pipes, broker, guard, scratch, limits).map(Child::new)
+    }
+
+    /// Has the process test its confinement, and open `granted`, in place of running a program.
+    pub(super) fn into_trial(mut self, granted: Option<&Path>) -> Result<Self, Error> {
+        self.launch.program = None;
+        self.launch.trial = granted.map(c_string).transpose()?;
+        self.guard = None;
+        Ok(self)
+    }
+}
+
+fn need_of_broker(plan: &Plan, writes: &[PathBuf]) -> Option<&'static str> {
+    let needs = [
+        (!writes.is_empty(), "may write in the workspace"),
+        (plan.long_lived, "runs in the background"),
+        (plan.shared_loopback.is_some(), "uses the network"),
+        (plan.brokers_hidden, "reads hidden files as empty"),
+    ];
+    needs.into_iter().find_map(|(holds, what)| holds.then_some(what))
 }
 
 /// The files that the command must be able to execute, wherever they are.
@@ -176,23 +237,41 @@ fn working_directory(workspace: &Workspace, view: &View, cwd: &Path) -> Result<(
     found.ok_or_else(outside)
 }
 
-/// Unlike a mask, sibling rules leave a file its size and times, so version control does not take it for changed.
-fn sibling_rules_if_cheap(workspace: &Workspace, view: &View) -> SiblingRules {
-    let fit = view.rules.iter().filter(|(path, rule)| {
-        rule.level == Level::Hidden && rule.kind == Kind::File && view.writable_above(path).is_none()
-    });
-    SiblingRules::around(fit.map(|(path, _)| path.clone()).collect(), workspace, view, CHEAP_SIBLING_RULES)
-        .unwrap_or_default()
-}
-
-fn sibling_rules(workspace: &Workspace, view: &View) -> Result<SiblingRules, Error> {
-    if let Some((dir, entry)) = view.rules.keys().find_map(|path| Some((view.writable_above(path)?, path))) {
-        let (dir, entry) = (workspace.relative(dir).to_owned(), workspace.relative(entry).to_owned());
-        return Err(Error::NeedsNamespaces { dir, entry });
-    }
-    let hidden = view.rules.iter().filter(|(_, rule)| rule.level == Level::Hidden).map(|(path, _)| path.clone());
-    SiblingRules::around(hidden.collect(), workspace, view, MAX_SIBLING_RULES)
-        .ok_or(Error::TooLarge { what: "entries in the directories above hidden ones", limit: MAX_SIBLING_RULES })
+/// Chooses the hidden entries that go without a Landlock rule. With namespaces the others are masked.
+///
+/// Unlike a mask, sibling rules leave a file its size and times, so version control does not take it for changed. But in
+/// a directory that the command may write, they send every read to the broker.
+fn sibling_rules(
+    workspace: &Workspace,
+    view: &View,
+    plan: &Plan,
+    marked: &Marked,
+    namespaces: bool,
+) -> Result<SiblingRules, Error> {
+    let hidden = |wanted: &dyn Fn(&Path, Kind) -> bool| -> BTreeSet<PathBuf> {
+        let rules = view.rules.iter().filter(|(path, rule)| rule.level == Level::Hidden && wanted(path, rule.kind));
+        rules.map(|(path, _)| path.clone()).collect()
+    };
+    let around = |hidden, most| SiblingRules::around(hidden, workspace, view, most);
+    let rules = if plan.long_lived {
+        // No rule of a directory above may reach into the workspace, and there no file has one.
+        let is_inside = |path: &Path| path.starts_with(&workspace.path);
+        let mut outside = hidden(&|path, _| !namespaces && !is_inside(path));
+        outside.insert(workspace.path.clone());
+        around(outside, MAX_SIBLING_RULES).map(|mut rules| {
+            rules.hidden = hidden(&|path, kind| kind == Kind::File && is_inside(path));
+            rules
+        })
+    } else if namespaces {
+        let keeps_metadata = |path: &Path| marked.get(workspace.relative(path)).is_some_and(|it| it.keeps_metadata);
+        let is_read_only = |path: &Path| view.writable_above(path).is_none();
+        let fit = hidden(&|path, kind| kind == Kind::File && (keeps_metadata(path) || is_read_only(path)));
+        let needed = || hidden(&|path, kind| kind == Kind::File && keeps_metadata(path));
+        around(fit, CHEAP_SIBLING_RULES).or_else(|| around(needed(), MAX_SIBLING_RULES))
+    } else {
+        around(hidden(&|_, _| true), MAX_SIBLING_RULES)
+    };
+    rules.ok_or(Error::TooLarge { what: "entries in the directories above hidden ones", limit: MAX_SIBLING_RULES })
 }
 
 fn build_ruleset(
@@ -204,7 +283,10 @@ fn build_ruleset(
     executable: &[PathBuf],
 ) -> Result<Ruleset, Error> {
     let mut ruleset = Ruleset::new(platform.features.abi, matches!(plan.programs, Programs::Any))?;
-    ruleset.allow_view(workspace, view, siblings)?;
+    ruleset.allow_view(workspace, view, siblings, plan.long_lived)?;
+    if plan.long_lived && matches!(plan.programs, Programs::Any) {
+        ruleset.allow_programs(workspace, view)?;
+    }
     for program in executable {
         ruleset.allow_path(workspace, program, Kind::File, ruleset::EXECUTE)?;
     }
@@ -217,15 +299,16 @@ fn build_ruleset(
 fn plan_namespaces(
     platform: &Platform,
     mounts: MountBuilder,
+    plan: &Plan,
     siblings: &SiblingRules,
     cwd: &Path,
-    limits: Limits,
     network: bool,
 ) -> Result<Namespaces, Error> {
     // The synthetic files in `/etc` take a page each, and a size of 0 would mean no limit.
     const OUR_OWN: u64 = 256 << 10;
     let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    let size = limits.temp.min(1 << 50) + OUR_OWN;
+    let given: u64 = plan.env_files.iter().map(|(_, content)| content.len() as u64 + 4096).sum();
+    let size = plan.limits.temp.min(1 << 50) + OUR_OWN + given;
     let options =
         [(c"mode", "755".to_owned()), (c"size", size.to_string()), (c"nr_inodes", MAX_TEMP_FILES.to_string())];
     Ok(Namespaces {
@@ -236,16 +319,9 @@ fn plan_namespaces(
             .into_iter()
             .map(|(key, value)| Ok((key, c_string(value)?)))
             .collect::<Result<_, Error>>()?,
-        steps: mounts.build(siblings, (uid, gid), network.then(|| platform.private_proc()))?,
+        steps: mounts.build(plan, siblings, (uid, gid), plan.loopback.then(|| platform.private_proc()))?,
         cwd: c_string(cwd)?,
     })
-}
-
-fn environment(plan: &Plan, home: &Path, temp: &Path) -> Result<Vec<CString>, Error> {
-    let given = plan.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
-    let private = [(OsStr::new("HOME"), home.as_os_str()), (OsStr::new("TMPDIR"), temp.as_os_str())];
-    let unset = private.into_iter().filter(|(name, _)| plan.env.iter().all(|(other, _)| other != name));
-    given.chain(unset).map(|(name, value)| c_string(OsString::from_iter([name, OsStr::new("="), value]))).collect()
 }
 
 /// A sealed file in memory, which unlike a pipe needs no feeding and cannot deadlock.

@@ -14,8 +14,9 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, Scope, make_bitflags,
 };
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 
+use super::floor::Floor;
 use super::view::{Level, View};
 use super::workspace::{Workspace, list};
 use crate::error::{During, Error};
@@ -35,6 +36,9 @@ pub const WRITE: Rights = make_bitflags!(AccessFs::{
 });
 pub const DEVICE: Rights = make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev});
 
+/// Entries of the workspace that are searched for the programs which a long-lived command may execute.
+const MAX_SEARCHED: usize = 200_000;
+
 /// A version of Landlock.
 #[derive(Debug, Clone, Copy)]
 pub struct Abi(pub u32);
@@ -42,6 +46,11 @@ pub struct Abi(pub u32);
 impl Abi {
     pub fn judges_truncation(self) -> bool {
         self.0 >= 3
+    }
+
+    /// Both came with Linux 5.19: a brokered call that has been received then waits through any signal but a fatal one.
+    pub fn waits_through_signals(self) -> bool {
+        self.0 >= 2
     }
 
     pub fn scopes_signals(self) -> bool {
@@ -64,6 +73,7 @@ pub struct Ruleset {
     abi: ABI,
     /// Added to every right to read: `EXECUTE` or nothing.
     pub execute: Rights,
+    floor: Floor,
 }
 
 impl Ruleset {
@@ -76,7 +86,13 @@ impl Ruleset {
                 .create()
         };
         let created = create().map_err(io::Error::other).during("create a Landlock ruleset")?;
-        Ok(Self { created, abi: abi.known(), execute: if execute_anything { EXECUTE } else { Rights::EMPTY } })
+        let execute = if execute_anything { EXECUTE } else { Rights::EMPTY };
+        Ok(Self { created, abi: abi.known(), execute, floor: Floor::default() })
+    }
+
+    /// What the rules so far let a command read in the workspace.
+    pub fn floor(&self) -> &Floor {
+        &self.floor
     }
 
     pub fn into_fd(self) -> Result<OwnedFd, Error> {
@@ -106,32 +122,80 @@ impl Ruleset {
         workspace.locate(path).map_or(Ok(()), |file| self.allow_found(&file, kind, rights))
     }
 
-    fn allow_found(&mut self, file: &OwnedFd, expected: Kind, rights: Rights) -> Result<(), Error> {
+    pub fn allow_found(&mut self, file: &impl AsFd, expected: Kind, rights: Rights) -> Result<(), Error> {
         // The kernel refuses a directory's rights on a file, but not the reverse.
-        let kind = FileType::from_raw_mode(rustix::fs::fstat(file).during("examine a file")?.st_mode);
-        if super::workspace::kind(kind) == expected { self.allow(file.as_fd(), expected, rights) } else { Ok(()) }
+        let found = rustix::fs::fstat(file).during("examine a file")?;
+        if super::workspace::kind(FileType::from_raw_mode(found.st_mode)) != expected {
+            return Ok(());
+        }
+        if rights.contains(READ_FILE) {
+            self.floor.add(&found);
+        }
+        self.allow(file.as_fd(), expected, rights)
     }
 
-    pub fn allow_view(&mut self, workspace: &Workspace, view: &View, siblings: &SiblingRules) -> Result<(), Error> {
-        for (path, rule) in view.rules.iter().filter(|(path, _)| !siblings.dirs.contains(*path)) {
-            let rights = match rule.level {
-                Level::Hidden => continue,
-                Level::Read => READ,
-                Level::Write => WRITE,
-            };
-            self.allow_path(workspace, path, rule.kind, rights | self.execute)?;
+    /// Allows reading the view. With `only_listings`, no file of the workspace can be read.
+    pub fn allow_view(
+        &mut self,
+        workspace: &Workspace,
+        view: &View,
+        siblings: &SiblingRules,
+        only_listings: bool,
+    ) -> Result<(), Error> {
+        let shown = |path: &Path| view.level(path) != Level::Hidden && !siblings.dirs.contains(path);
+        self.floor.everywhere = !only_listings && shown(&workspace.path);
+        for (path, rule) in view.rules.iter().filter(|(path, _)| shown(path)) {
+            let rights = if only_listings && path.starts_with(&workspace.path) { READ_DIR } else { READ | self.execute };
+            self.allow_path(workspace, path, rule.kind, rights)?;
         }
         for (dir, entries) in &siblings.listings {
             self.allow(dir.as_fd(), Kind::Dir, READ_DIR)?;
             for (name, kind) in entries {
-                let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-                if let Ok(file) = rustix::fs::openat(dir, name, flags, Mode::empty()) {
+                if let Ok(file) = locate(dir, name) {
                     self.allow_found(&file, *kind, READ | self.execute)?;
                 }
             }
         }
         Ok(())
     }
+
+    /// Allows executing each program that is in the workspace's part of the view now. That takes the right to read it.
+    pub fn allow_programs(&mut self, workspace: &Workspace, view: &View) -> Result<(), Error> {
+        let (mut pending, mut left) = (vec![PathBuf::new()], MAX_SEARCHED);
+        while let Some(path) = pending.pop() {
+            let Ok(dir) = workspace.open_dir(&path) else { continue };
+            let mut programs = Vec::new();
+            let _ = list(&dir, |name, kind| {
+                let inner = || path.join(OsStr::from_bytes(name.to_bytes()));
+                let is_visible = |inner: &Path| {
+                    let absolute = workspace.absolute(inner);
+                    (view.level(&absolute) != Level::Hidden || view.has_visible_beneath(&absolute))
+                        && !(workspace.marks)(inner, kind).hidden
+                };
+                let is_program = || {
+                    rustix::fs::statat(&dir, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|it| it.st_mode & 0o111 != 0)
+                };
+                match kind {
+                    Kind::Dir => pending.extend(Some(inner()).filter(|inner| is_visible(inner))),
+                    Kind::File if is_program() && is_visible(&inner()) => programs.push(name.to_owned()),
+                    Kind::File | Kind::Link => {}
+                }
+                left = left.saturating_sub(1);
+                left > 0
+            });
+            for file in programs.iter().filter_map(|name| locate(&dir, name).ok()) {
+                self.allow_found(&file, Kind::File, READ_FILE | EXECUTE)?;
+            }
+            if left == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn locate(dir: &OwnedFd, name: &CString) -> rustix::io::Result<OwnedFd> {
+    rustix::fs::openat(dir, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
 }
 
 /// Rules for the siblings of hidden entries, which leave the hidden entries themselves without any.
@@ -148,7 +212,7 @@ impl SiblingRules {
     /// Gives `None` if that would take more than `most` rules.
     pub fn around(hidden: BTreeSet<PathBuf>, workspace: &Workspace, view: &View, most: usize) -> Option<Self> {
         let ways = hidden.iter().flat_map(|path| path.ancestors().skip(1));
-        let dirs: BTreeSet<PathBuf> = ways.filter(|dir| view.level(dir) == Level::Read).map(Path::to_owned).collect();
+        let dirs: BTreeSet<PathBuf> = ways.filter(|dir| view.level(dir) != Level::Hidden).map(Path::to_owned).collect();
         let mut left = most.checked_sub(dirs.len())?;
         let mut listings = Vec::new();
         for path in &dirs {
@@ -157,7 +221,9 @@ impl SiblingRules {
             // An entry that a failed listing leaves out stays denied.
             let _ = list(&dir, |name, kind| {
                 let path = path.join(OsStr::from_bytes(name.to_bytes()));
-                if kind != Kind::Link && !dirs.contains(&path) && !view.rules.contains_key(&path) {
+                // An entry may have appeared since the scanner looked.
+                let is_hidden = || path.strip_prefix(&workspace.path).is_ok_and(|it| (workspace.marks)(it, kind).hidden);
+                if kind != Kind::Link && !dirs.contains(&path) && !view.rules.contains_key(&path) && !is_hidden() {
                     entries.push((name.to_owned(), kind));
                 }
                 entries.len() <= left

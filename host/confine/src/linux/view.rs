@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use super::scanner::{Marked, Role, beneath};
+use super::scanner::{Marked, beneath};
 use super::workspace::Workspace;
 use crate::error::Error;
-use crate::marks::{Kind, Protection};
+use crate::marks::Kind;
 use crate::plan::{Access, Plan};
 
 /// As many links as the kernel follows in one path.
@@ -17,6 +17,7 @@ const MAX_LINKS: usize = 40;
 pub enum Level {
     Hidden,
     Read,
+    /// The broker may change it. The kernel only says so to a program that asks.
     Write,
 }
 
@@ -156,38 +157,26 @@ impl View {
         Ok(found)
     }
 
-    /// Adds the grants, less what is hidden or protected.
+    /// Adds the grants, less what is hidden.
     pub fn add_workspace(&mut self, workspace: &Workspace, grants: &[(PathBuf, Access)], marked: &Marked) {
-        let mut unlocked = Vec::new();
         for (path, access) in grants {
-            let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-            if !path.components().all(|part| matches!(part, Component::Normal(_))) {
+            let Some(path) = plain(path).filter(|path| !path.ancestors().any(|dir| marked.contains_key(dir))) else {
                 continue;
-            }
+            };
             let Ok(kind @ (Kind::Dir | Kind::File)) = workspace.kind_of(&path) else { continue };
-            let mut level = if *access == Access::Read { Level::Read } else { Level::Write };
-            for entry in path.ancestors().filter_map(|dir| marked.get(dir)) {
-                if !(*access == Access::Unlock && entry.role == Role::Protected(Protection::Unlockable)) {
-                    level = level.min(if entry.is_hidden() { Level::Hidden } else { Level::Read });
-                }
-            }
+            let level = if *access == Access::Read { Level::Read } else { Level::Write };
             self.raise(workspace.absolute(&path), PathRule { level, kind });
-            unlocked.extend((*access == Access::Unlock && level == Level::Write).then_some(path));
         }
         for (path, entry) in marked.iter() {
-            let absolute = workspace.absolute(path);
-            if entry.is_hidden() {
-                self.hide(absolute, entry.kind);
-            } else if self.level(&absolute) == Level::Write && !unlocked.contains(path) {
-                self.lower(absolute.clone(), PathRule { level: Level::Read, kind: entry.kind });
-                // A wider grant swallowed these, and they must outlast the protection of the directory around them.
-                for inner in unlocked.iter().filter(|inner| inner.starts_with(path)) {
-                    let Ok(kind) = workspace.kind_of(inner) else { continue };
-                    self.raise(workspace.absolute(inner), PathRule { level: Level::Write, kind });
-                }
-            }
+            self.hide(workspace.absolute(path), entry.kind);
         }
     }
+}
+
+/// `path` as plain names from the root, if it is one.
+pub fn plain(path: &Path) -> Option<PathBuf> {
+    let names = path.components().filter(|part| *part != Component::CurDir);
+    names.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
 }
 
 fn check_grantable(path: &Path) -> Result<(), Error> {

@@ -53,6 +53,12 @@ impl Workspace {
         Ok(kind(FileType::from_raw_mode(rustix::fs::fstat(self.locate(path)?)?.st_mode)))
     }
 
+    /// Whether there is a link on the way to `path` from the root, or at its end.
+    pub fn passes_link(&self, path: &Path) -> bool {
+        let (flags, bounds) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS);
+        matches!(rustix::fs::openat2(self.root(), path, flags, Mode::empty(), bounds), Err(Errno::LOOP))
+    }
+
     /// Follows no link. A path inside the workspace, or from its root, is resolved beneath the handle.
     fn open(&self, path: &Path, flags: OFlags) -> Result<OwnedFd> {
         let path = self.relative(path);

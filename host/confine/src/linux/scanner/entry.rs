@@ -7,15 +7,12 @@ use std::time::{Duration, SystemTime};
 use rustix::fs::{AtFlags, Stat, StatxFlags};
 
 use crate::linux::workspace::Workspace;
-use crate::marks::{Kind, Protection};
+use crate::marks::Kind;
 
 /// Why an entry is marked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Hidden,
-    /// The entry has more protection than its directory.
-    Protected(Protection),
-    HiddenAndProtected,
     /// A directory that the host cannot list.
     Unreadable,
 }
@@ -24,33 +21,21 @@ pub enum Role {
 pub struct Entry {
     pub role: Role,
     pub kind: Kind,
+    pub keeps_metadata: bool,
     /// Its inode number and time of birth, which tell it from a file that took its name.
     pub identity: Option<(u64, i64, u32)>,
 }
 
 impl Entry {
-    /// `None` if the entry is visible and has no more protection than it has `inherited` from its directory.
-    pub fn judge(workspace: &Workspace, path: &Path, kind: Kind, inherited: Protection) -> Option<Self> {
+    /// `None` if the entry is visible.
+    pub fn judge(workspace: &Workspace, path: &Path, kind: Kind) -> Option<Self> {
         let marks = (workspace.marks)(path, kind);
-        let role = match (marks.hidden, marks.protection > inherited) {
-            (true, true) => Role::HiddenAndProtected,
-            (true, false) => Role::Hidden,
-            (false, true) => Role::Protected(marks.protection),
-            (false, false) => return None,
-        };
-        Some(Self { role, kind, identity: identity(workspace, path) })
+        let keeps_metadata = marks.keeps_metadata;
+        marks.hidden.then(|| Self { role: Role::Hidden, kind, keeps_metadata, identity: identity(workspace, path) })
     }
 
     pub fn unreadable(workspace: &Workspace, path: &Path) -> Self {
-        Self { role: Role::Unreadable, kind: Kind::Dir, identity: identity(workspace, path) }
-    }
-
-    pub fn is_hidden(&self) -> bool {
-        matches!(self.role, Role::Hidden | Role::HiddenAndProtected | Role::Unreadable)
-    }
-
-    pub fn is_protected(&self) -> bool {
-        matches!(self.role, Role::Protected(_) | Role::HiddenAndProtected)
+        Self { role: Role::Unreadable, kind: Kind::Dir, keeps_metadata: false, identity: identity(workspace, path) }
     }
 }
 

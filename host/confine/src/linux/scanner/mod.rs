@@ -1,4 +1,4 @@
-//! Where the hidden and protected entries of a workspace are, kept current without walking it again.
+//! Where the hidden entries of a workspace are, kept current without walking it again.
 //!
 //! The tree is walked once. After that a directory is read again only if it changed. A small workspace learns that from
 //! one `stat` per directory. A large one learns it from inotify, and falls back to `stat` for each directory that
@@ -25,7 +25,7 @@ use watcher::{Change, Watcher};
 
 use super::workspace::{Workspace, list};
 use crate::error::{During, Error};
-use crate::marks::{Kind, Protection};
+use crate::marks::Kind;
 
 /// The most directories in a workspace.
 const MAX_DIRS: usize = 1_000_000;
@@ -38,8 +38,6 @@ const SMALL: (usize, usize) = (24, 2000);
 pub type Marked = Arc<BTreeMap<PathBuf, Entry>>;
 
 struct Dir {
-    /// The strongest protection of this directory and those above it.
-    protection: Protection,
     watch: Option<i32>,
 }
 
@@ -66,7 +64,7 @@ impl Scanner {
     pub fn new() -> Self {
         Self {
             marked: Marked::default(),
-            dirs: BTreeMap::from([(PathBuf::new(), Dir { protection: Protection::None, watch: None })]),
+            dirs: BTreeMap::from([(PathBuf::new(), Dir { watch: None })]),
             polled: BTreeMap::new(),
             pending: BTreeSet::from([PathBuf::new()]),
             watcher: None,
@@ -88,11 +86,6 @@ impl Scanner {
             known.watch = watcher.watch(&dir, path, None);
             known.watch.is_none() || seen.is_none() || Stamp::settled(&dir) != Ok(*seen)
         });
-    }
-
-    /// What was known after the last refresh.
-    pub fn marked(&self) -> Marked {
-        Arc::clone(&self.marked)
     }
 
     /// Takes in every change up to now. If nothing marked changed, the result is the same allocation as before.
@@ -127,7 +120,7 @@ impl Scanner {
                 return Err(error);
             }
         }
-        Ok(self.marked())
+        Ok(Arc::clone(&self.marked))
     }
 
     /// Queues the unwatched directories that changed.
@@ -142,11 +135,13 @@ impl Scanner {
     /// Takes in one entry that was created, removed or renamed.
     fn examine(&mut self, workspace: &Workspace, path: &Path) {
         let Some(parent) = path.parent() else { return };
-        let Some(protection) = self.dirs.get(parent).map(|dir| dir.protection) else { return };
+        if !self.dirs.contains_key(parent) {
+            return;
+        }
         self.forget(path);
         match workspace.kind_of(path) {
             Ok(kind) => {
-                if let Some(entry) = self.visit(workspace, path, kind, protection) {
+                if let Some(entry) = self.visit(workspace, path, kind) {
                     self.mark(path, Some(entry));
                 }
             }
@@ -156,14 +151,10 @@ impl Scanner {
     }
 
     /// Judges an entry, and queues it if it is a directory that is new to us.
-    fn visit(&mut self, workspace: &Workspace, path: &Path, kind: Kind, inherited: Protection) -> Option<Entry> {
-        let entry = Entry::judge(workspace, path, kind, inherited);
-        if kind == Kind::Dir && !entry.is_some_and(|entry| entry.is_hidden()) && !self.dirs.contains_key(path) {
-            let protection = match entry {
-                Some(Entry { role: Role::Protected(own), .. }) => own,
-                _ => inherited,
-            };
-            self.dirs.insert(path.to_owned(), Dir { protection, watch: None });
+    fn visit(&mut self, workspace: &Workspace, path: &Path, kind: Kind) -> Option<Entry> {
+        let entry = Entry::judge(workspace, path, kind);
+        if kind == Kind::Dir && entry.is_none() && !self.dirs.contains_key(path) {
+            self.dirs.insert(path.to_owned(), Dir { watch: None });
             self.pending.insert(path.to_owned());
         }
         entry
@@ -186,7 +177,6 @@ impl Scanner {
         // The watch and the stamp come first, so that no change falls between them and the listing.
         let stamp = Stamp::settled(dir)?;
         let Some(known) = self.dirs.get_mut(path) else { return Ok(()) };
-        let protection = known.protection;
         known.watch = self.watcher.as_mut().and_then(|watcher| watcher.watch(dir, path, known.watch));
         match known.watch {
             Some(_) => drop(self.polled.remove(path)),
@@ -196,7 +186,7 @@ impl Scanner {
         let (mut found, mut count, mut child) = (BTreeMap::new(), 0, path.to_owned());
         list(dir, |name, kind| {
             child.push(OsStr::from_bytes(name.to_bytes()));
-            found.extend(self.visit(workspace, &child, kind, protection).map(|entry| (child.clone(), entry)));
+            found.extend(self.visit(workspace, &child, kind).map(|entry| (child.clone(), entry)));
             child.pop();
             count += 1;
             true
@@ -216,18 +206,18 @@ impl Scanner {
             }
         }
         if self.marked.get(path).is_some_and(|entry| entry.role == Role::Unreadable) {
-            let inherited =
-                path.parent().and_then(|parent| self.dirs.get(parent)).map_or(Protection::None, |dir| dir.protection);
-            self.mark(path, Entry::judge(workspace, path, Kind::Dir, inherited));
+            self.mark(path, Entry::judge(workspace, path, Kind::Dir));
         }
         Ok(())
     }
 
     /// Treats a directory that cannot be listed as hidden: a command could still open its files by name.
     fn mark_unreadable(&mut self, workspace: &Workspace, path: &Path) {
-        let Some(protection) = self.dirs.get(path).map(|dir| dir.protection) else { return };
+        if !self.dirs.contains_key(path) {
+            return;
+        }
         self.forget_dirs(path);
-        self.dirs.insert(path.to_owned(), Dir { protection, watch: None });
+        self.dirs.insert(path.to_owned(), Dir { watch: None });
         self.polled.insert(path.to_owned(), None);
         self.mark(path, Some(Entry::unreadable(workspace, path)));
     }
@@ -256,7 +246,7 @@ impl Scanner {
         for key in beneath(&self.dirs, path).cloned().collect::<Vec<_>>() {
             self.polled.remove(&key);
             self.pending.remove(&key);
-            if let (Some(Dir { watch: Some(watch), .. }), Some(watcher)) = (self.dirs.remove(&key), &mut self.watcher) {
+            if let (Some(Dir { watch: Some(watch) }), Some(watcher)) = (self.dirs.remove(&key), &mut self.watcher) {
                 watcher.unwatch(watch, &key);
             }
         }

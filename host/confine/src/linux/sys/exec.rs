@@ -30,10 +30,15 @@ fn confine_and_execute(shared: &Shared) -> Result<Infallible, Failure> {
     }
     .at(Stage::Cwd)?;
     restrict_files(launch).at(Stage::Landlock)?;
-    restrict_calls(launch, shared.control_socket.as_raw_fd()).at(Stage::Seccomp)?;
-    connect_streams(launch).at(Stage::Fork)?;
+    // Opened here, so that with namespaces it is on a read-only mount and its mode cannot be changed.
+    let null = raw::open(libc::AT_FDCWD, c"/dev/null", libc::O_RDONLY, 0).at(Stage::Fork)?;
+    restrict_calls(launch).at(Stage::Seccomp)?;
+    connect_streams(launch, null).at(Stage::Fork)?;
     let Some(program) = &launch.program else {
         check_confinement(launch.namespaces.is_some())?;
+        if let Some(path) = &launch.trial {
+            raw::open(libc::AT_FDCWD, path, libc::O_RDONLY | libc::O_NONBLOCK, 0).at(Stage::Trial)?;
+        }
         raw::exit(0)
     };
     raw::mask_signals(0);
@@ -69,12 +74,12 @@ fn restrict_files(launch: &Launch) -> Result<(), Errno> {
     plain(libc::SYS_landlock_restrict_self, [ruleset.into(), 0]).map(drop)
 }
 
-fn restrict_calls(launch: &Launch, control_socket: RawFd) -> Result<(), Errno> {
+fn restrict_calls(launch: &Launch) -> Result<(), Errno> {
     let program = libc::sock_fprog { len: launch.filter.len() as u16, filter: launch.filter.as_ptr().cast_mut() };
-    let flags = if launch.brokered { libc::SECCOMP_FILTER_FLAG_NEW_LISTENER } else { 0 };
+    let flags = launch.broker.as_ref().map_or(0, |(_, flags)| *flags);
     // SAFETY: `program` describes the filter, which the kernel only reads.
     let listener = unsafe { syscall!(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) }?;
-    if launch.brokered { send(control_socket, &Fd(listener as RawFd)) } else { Ok(()) }
+    launch.broker.as_ref().map_or(Ok(()), |(socket, _)| send(socket.as_raw_fd(), &Fd(listener as RawFd)))
 }
 
 fn send(socket: RawFd, fd: &Fd) -> Result<(), Errno> {
@@ -88,9 +93,7 @@ fn send(socket: RawFd, fd: &Fd) -> Result<(), Errno> {
 }
 
 /// Leaves the three standard streams open, and nothing else.
-fn connect_streams(launch: &Launch) -> Result<(), Errno> {
-    // Opened here, so that with namespaces it is on a read-only mount and its mode cannot be changed.
-    let null = raw::open(libc::AT_FDCWD, c"/dev/null", libc::O_RDONLY, 0)?;
+fn connect_streams(launch: &Launch, null: Fd) -> Result<(), Errno> {
     let stdin = launch.stdin.as_ref().map_or(null.0, AsRawFd::as_raw_fd);
     // Any of them may have one of the numbers that they are about to get.
     let lift = |fd: RawFd| plain(libc::SYS_fcntl, [fd.into(), libc::F_DUPFD.into(), 3]);

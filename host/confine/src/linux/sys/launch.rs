@@ -29,8 +29,10 @@ pub struct Launch {
     /// Files under `/proc` to allow once there is a process for `self` to name.
     pub proc_files: &'static [&'static std::ffi::CStr],
     pub filter: std::sync::Arc<[libc::sock_filter]>,
-    /// Whether the filter hands calls to a broker.
-    pub brokered: bool,
+    /// Where the filter's listener is sent, if it hands calls to a broker, and the flags to install it with.
+    pub broker: Option<(OwnedFd, u64)>,
+    /// What a test of the confinement must be able to open.
+    pub trial: Option<CString>,
     /// Resources and their limits.
     pub rlimits: Vec<(u32, u64)>,
 }
@@ -57,7 +59,7 @@ pub enum Step {
     File {
         path: CString,
         mode: u32,
-        content: String,
+        content: Vec<u8>,
     },
     Link {
         path: CString,
@@ -78,11 +80,6 @@ pub enum Step {
         path: CString,
         flags: u64,
         options: &'static std::ffi::CStr,
-    },
-    /// Mounts `cover` on a directory of the workspace as the host has it, which the command never sees.
-    Pin {
-        cover: CString,
-        dir: CString,
     },
     /// Adds a Landlock rule for something that did not exist when the host made the ruleset.
     Allow {
@@ -106,7 +103,6 @@ impl Step {
             Self::Bind { from: Source::Workspace, source, .. } => format!("mount {source:?} of the workspace"),
             Self::Bind { path, .. } | Self::Mount { path, .. } => format!("mount {path:?}"),
             Self::Dir { path, .. } | Self::File { path, .. } | Self::Link { path, .. } => format!("create {path:?}"),
-            Self::Pin { dir, .. } => format!("pin {dir:?} of the workspace"),
             Self::Remove { path, .. } => format!("remove {path:?}"),
             Self::Allow { path, .. } => format!("allow {path:?}"),
         }

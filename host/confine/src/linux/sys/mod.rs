@@ -43,8 +43,44 @@ pub fn notification_is_valid(listener: BorrowedFd, id: u64) -> bool {
     unsafe { syscall!(libc::SYS_ioctl, listener.as_raw_fd(), 0x4008_2102_u32, &raw const id) }.is_ok()
 }
 
-/// Lets that call return.
-pub fn answer_notification(listener: BorrowedFd, mut answer: libc::seccomp_notif_resp) {
-    // SAFETY: this request reads one `seccomp_notif_resp`. It fails only if the caller no longer waits.
-    let _ = unsafe { syscall!(libc::SYS_ioctl, listener.as_raw_fd(), 0xc018_2101_u32, &raw mut answer) };
+/// Lets that call return. It fails only if the caller no longer waits.
+pub fn answer_notification(listener: BorrowedFd, mut answer: libc::seccomp_notif_resp) -> io::Result<()> {
+    // SAFETY: this request reads one `seccomp_notif_resp`.
+    unsafe { syscall!(libc::SYS_ioctl, listener.as_raw_fd(), 0xc018_2101_u32, &raw mut answer) }?;
+    Ok(())
+}
+
+/// Gives the caller a copy of `file`, and lets its call return the copy's number.
+pub fn answer_with_file(listener: BorrowedFd, id: u64, file: BorrowedFd, close_on_exec: bool) -> io::Result<()> {
+    const SEND: u32 = 2;
+    let add = |flags| {
+        let newfd_flags = if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
+        let request = libc::seccomp_notif_addfd { id, flags, srcfd: file.as_raw_fd() as u32, newfd: 0, newfd_flags };
+        // SAFETY: this request reads one `seccomp_notif_addfd`.
+        unsafe { syscall!(libc::SYS_ioctl, listener.as_raw_fd(), 0x4018_2103_u32, &raw const request) }
+    };
+    match add(SEND) {
+        // Linux 5.13 takes two steps.
+        Err(raw::Errno(libc::EINVAL)) => {
+            answer_notification(listener, libc::seccomp_notif_resp { id, val: add(0)? as i64, error: 0, flags: 0 })
+        }
+        sent => Ok(sent.map(drop)?),
+    }
+}
+
+/// Has a caller and the broker hand one processor back and forth, which spares two wake-ups. It takes Linux 6.6.
+pub fn wake_synchronously(listener: BorrowedFd) {
+    let _ = raw::plain(libc::SYS_ioctl, [listener.as_raw_fd().into(), 0x4008_2104, 1]);
+}
+
+/// Keeps the host's signals from the calling thread, but for the two by which the C library reaches every thread.
+pub fn block_signals() {
+    raw::mask_signals(!(0b11 << 31));
+}
+
+/// Reads the memory of another thread, as far as it is mapped.
+pub fn read_memory(task: u32, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let (ours, theirs) = ([buffer.as_mut_ptr() as usize, buffer.len()], [address as usize, buffer.len()]);
+    // SAFETY: both have the layout of an `iovec`, and the first describes `buffer`, which is all that is written.
+    Ok(unsafe { syscall!(libc::SYS_process_vm_readv, task, ours.as_ptr(), 1, theirs.as_ptr(), 1, 0) }?)
 }

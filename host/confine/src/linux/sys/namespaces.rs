@@ -76,7 +76,7 @@ fn run_step(step: &Step, root: &Fd, workspace: &Fd, ruleset: RawFd) -> Result<()
         Step::Dir { path, mode } => unsafe { syscall!(libc::SYS_mkdirat, root.0, path.as_ptr(), *mode) }.map(drop),
         Step::File { path, mode, content } => {
             let file = raw::open(root.0, path, libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL, *mode)?;
-            if content.is_empty() { Ok(()) } else { raw::write(&file, content.as_bytes()) }
+            if content.is_empty() { Ok(()) } else { raw::write(&file, content) }
         }
         Step::Link { path, target } => {
             // SAFETY: both paths end in a NUL.
@@ -93,14 +93,17 @@ fn run_step(step: &Step, root: &Fd, workspace: &Fd, ruleset: RawFd) -> Result<()
                 Source::Workspace => workspace.0,
                 Source::NewRoot => root.0,
             };
-            bind(&locate(dir, source)?, &locate(root.0, path)?, *attributes)
+            match locate(dir, source).and_then(|source| bind(&source, &locate(root.0, path)?, *attributes)) {
+                // An entry of the workspace that has gone needs no mask and no mount. The guard sees a hidden one come back.
+                Err(Errno(libc::ENOENT)) if !matches!(from, Source::Host) => Ok(()),
+                bound => bound,
+            }
         }
         Step::Mount { kind, path, flags, options } => {
             // SAFETY: all four texts end in a NUL.
             unsafe { syscall!(libc::SYS_mount, kind.as_ptr(), path.as_ptr(), kind.as_ptr(), *flags, options.as_ptr()) }
                 .map(drop)
         }
-        Step::Pin { cover, dir } => bind(&locate(root.0, cover)?, &locate(workspace.0, dir)?, libc::MOUNT_ATTR_RDONLY),
         Step::Allow { path, rights } => raw::landlock_allow(ruleset, locate(root.0, path)?.0, *rights),
     }
 }

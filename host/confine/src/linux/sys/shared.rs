@@ -13,7 +13,7 @@ use crate::error::Error;
 pub const SUPERVISOR_BUSY: i32 = -2;
 
 /// Where starting went wrong: one of these, or `STAGES.len()` plus the index of a step.
-const STAGES: [&str; 12] = [
+const STAGES: [&str; 13] = [
     "prepare the supervisor process",
     "map the user into a user namespace",
     "create namespaces",
@@ -26,6 +26,7 @@ const STAGES: [&str; 12] = [
     "apply the Landlock rules",
     "apply the seccomp filter",
     "execute the program",
+    "open a granted file, as Landlock does not work on the workspace's file system",
 ];
 
 /// An index into [`STAGES`].
@@ -43,6 +44,7 @@ pub enum Stage {
     Landlock,
     Seccomp,
     Exec,
+    Trial,
 }
 
 /// A stage or step, and the kernel's answer to it.
@@ -91,7 +93,8 @@ impl Shared {
     pub fn new(launch: Launch, control_socket: OwnedFd, host: OwnedFd, child_stack: *mut u8) -> Self {
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect();
         let always = [&launch.dir, &launch.stdout, &launch.stderr, &launch.ruleset, &control_socket, &host];
-        let mut keep: Vec<RawFd> = always.into_iter().chain(&launch.stdin).map(AsRawFd::as_raw_fd).collect();
+        let optional = launch.stdin.iter().chain(launch.broker.as_ref().map(|(socket, _)| socket));
+        let mut keep: Vec<RawFd> = always.into_iter().chain(optional).map(AsRawFd::as_raw_fd).collect();
         keep.sort_unstable();
         Self {
             argv: pointers(&launch.argv),

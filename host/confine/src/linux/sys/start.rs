@@ -83,7 +83,7 @@ impl Supervisor {
         self.pidfd.as_fd()
     }
 
-    /// Where the seccomp listener arrives, if there is one. It closes once the command's processes are gone.
+    /// With namespaces, it closes once the command's processes are gone.
     pub fn control_socket(&self) -> BorrowedFd<'_> {
         self.control_socket.as_fd()
     }

@@ -1,0 +1,264 @@
+//! A loopback without a network namespace.
+//!
+//! The broker makes each socket, and keeps a copy until it is connected or listens, since a container may not allow
+//! fetching one from the command. It listens on the loopback only, and connects only to what the command's
+//! [`Loopback`] allows or one of its commands listens on now.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+
+use rustix::event::{PollFd, PollFlags, Timespec, epoll};
+use rustix::fs::{FileType, OFlags};
+use rustix::io::{Errno, Result};
+use rustix::net::{AddressFamily, Shutdown, SocketAddrAny, SocketAddrUnix, SocketFlags, SocketType, sockopt};
+
+use super::caller::Caller;
+use super::paths::Paths;
+use super::reply::Reply;
+use crate::files::Attempt;
+use crate::linux::process_tree;
+use crate::linux::workspace::by_descriptor;
+use crate::loopback::{Address, Listener, Loopback};
+
+/// Sockets of one command that are neither connected nor listening, and listening sockets of one loopback.
+const MAX_SOCKETS: usize = 128;
+
+pub struct Sockets {
+    loopback: Loopback,
+    supervisor: i32,
+    /// Our copies, by inode.
+    held: HashMap<u64, (OwnedFd, AddressFamily)>,
+}
+
+impl Sockets {
+    pub fn new(loopback: Loopback, supervisor: i32) -> Self {
+        Self { loopback, supervisor, held: HashMap::new() }
+    }
+
+    pub fn handle(&mut self, caller: &Caller, paths: &Paths) -> Result<Reply> {
+        let [a, b, c, ..] = caller.arguments();
+        if caller.number() == libc::SYS_socket {
+            return self.create(AddressFamily::from_raw(a as u16), b as u32, c as i32);
+        }
+        let found = caller.stat(a as i32)?;
+        if !FileType::from_raw_mode(found.st_mode).is_socket() {
+            return Err(Errno::NOTSOCK);
+        }
+        match caller.number() {
+            libc::SYS_listen => self.listen(found.st_ino, b as i32),
+            libc::SYS_bind => self.bind(found.st_ino, &address(caller, b, c)?),
+            _ => self.connect(caller, paths, found.st_ino, address(caller, b, c)?),
+        }
+    }
+
+    fn create(&mut self, family: AddressFamily, kind: u32, protocol: i32) -> Result<Reply> {
+        if protocol != 0 && (protocol != libc::IPPROTO_TCP || family == AddressFamily::UNIX) {
+            return Err(Errno::PROTONOSUPPORT);
+        }
+        if self.held.len() >= MAX_SOCKETS && !self.release_closed() {
+            return Err(Errno::MFILE);
+        }
+        let asked = SocketFlags::from_bits_retain(kind);
+        let flags = SocketFlags::CLOEXEC | (asked & SocketFlags::NONBLOCK);
+        let file = rustix::net::socket_with(family, SocketType::from_raw(kind & 0xf), flags, None)?;
+        let copy = rustix::io::fcntl_dupfd_cloexec(&file, 0)?;
+        self.held.insert(rustix::fs::fstat(&file)?.st_ino, (copy, family));
+        Ok(Reply::File { file, close_on_exec: asked.contains(SocketFlags::CLOEXEC) })
+    }
+
+    /// Closes our copies of the sockets that the command has closed. Returns whether there was any.
+    fn release_closed(&mut self) -> bool {
+        let processes = process_tree::usage(self.supervisor, u64::MAX).processes;
+        let lists = processes.into_iter().filter_map(|pid| std::fs::read_dir(format!("/proc/{pid}/fd")).ok());
+        let open: HashSet<u64> = lists.flatten().filter_map(|fd| Some(fd.ok()?.path().metadata().ok()?.ino())).collect();
+        let before = self.held.len();
+        self.held.retain(|inode, _| open.contains(inode));
+        self.held.len() < before
+    }
+
+    fn bind(&mut self, inode: u64, address: &Address) -> Result<Reply> {
+        let &Address::Tcp(address) = address else {
+            // Landlock lets a socket file be made in a private directory only. Should the call turn into another
+            // meanwhile, it gains a name that can neither listen nor lead anywhere.
+            return Ok(Reply::Continue);
+        };
+        let bind = |sockets: &Self| {
+            let (socket, family) = sockets.held.get(&inode).ok_or(Errno::INVAL)?;
+            let only_v6 = *family == AddressFamily::INET6 && sockopt::ipv6_v6only(socket)?;
+            let ip = local_ip(address.ip(), only_v6).ok_or(Errno::ADDRNOTAVAIL)?;
+            rustix::net::bind(socket, &in_family(SocketAddr::new(ip, address.port()), *family))
+        };
+        match bind(self) {
+            // Programs find a free port by binding a socket and closing it, and our copy keeps that port.
+            Err(Errno::ADDRINUSE) if self.release_closed() => bind(self),
+            bound => bound,
+        }
+        .map(|()| Reply::Done)
+    }
+
+    fn listen(&mut self, inode: u64, backlog: i32) -> Result<Reply> {
+        let mut listeners = self.loopback.listeners();
+        listeners.retain(is_listening);
+        let Some((socket, _)) = self.held.get(&inode) else {
+            let listens_already = listeners.iter().any(|listener| listener.inode == inode);
+            return if listens_already { Ok(Reply::Done) } else { Err(Errno::INVAL) };
+        };
+        if listeners.len() >= MAX_SOCKETS {
+            return Err(Errno::MFILE);
+        }
+        // The kernel would give an unbound socket a port on every interface.
+        let address = local_address(socket).ok_or(Errno::ACCESS)?;
+        let watch = epoll::create(epoll::CreateFlags::CLOEXEC)?;
+        rustix::net::listen(socket, backlog)?;
+        if local_address(socket).as_ref() != Some(&address) {
+            let _ = rustix::net::shutdown(socket, Shutdown::Both);
+            return Err(Errno::ACCESS);
+        }
+        epoll::add(&watch, socket, epoll::EventData::new_u64(0), epoll::EventFlags::empty())?;
+        listeners.push(Listener { address, inode, watch });
+        self.held.remove(&inode);
+        Ok(Reply::Done)
+    }
+
+    fn connect(&mut self, caller: &Caller, paths: &Paths, inode: u64, address: Address) -> Result<Reply> {
+        let (socket, family) = self.held.get(&inode).ok_or(Errno::ISCONN)?;
+        let is_served = |address: &Address| self.loopback.listeners().iter().any(|it| it.address == *address && is_listening(it));
+        let socket_file;
+        let peer: SocketAddrAny = match &address {
+            &Address::Tcp(address) => {
+                let Some(ip) = local_ip(address.ip(), address.is_ipv6()) else {
+                    paths.files.refused(Attempt::Connect(address));
+                    return Err(Errno::NETUNREACH);
+                };
+                // A server that asked for every address of both families listens on 127.0.0.1 alone.
+                let ips = [ip].into_iter().chain((ip == Ipv6Addr::LOCALHOST).then_some(Ipv4Addr::LOCALHOST.into()));
+                let mut peers = ips.map(|ip| SocketAddr::new(ip, address.port()));
+                let peer = peers.find(|peer| self.loopback.allows(*peer) || is_served(&Address::Tcp(*peer)));
+                in_family(peer.ok_or(Errno::CONNREFUSED)?, *family).into()
+            }
+            Address::Abstract(name) if is_served(&address) => SocketAddrUnix::new_abstract_name(name)?.into(),
+            Address::Abstract(_) => return Err(Errno::CONNREFUSED),
+            Address::Path(path) => {
+                let real = caller.resolve(&caller.place_at(libc::AT_FDCWD, path.clone(), true)?);
+                socket_file = real.entry.ok_or(Errno::NOENT)?;
+                if !paths.is_private(&real.path) {
+                    return Err(Errno::ACCESS);
+                }
+                SocketAddrUnix::new(by_descriptor(&socket_file))?.into()
+            }
+        };
+        caller.confirm()?;
+        // The command's descriptor shares these flags, and the broker must not wait for a server that is busy.
+        let flags = rustix::fs::fcntl_getfl(socket)?;
+        rustix::fs::fcntl_setfl(socket, flags | OFlags::NONBLOCK)?;
+        let mut connected = rustix::net::connect(socket, &peer);
+        let waits = !flags.contains(OFlags::NONBLOCK);
+        if waits && connected == Err(Errno::INPROGRESS) {
+            connected = rustix::net::connect(socket, &peer);
+        }
+        rustix::fs::fcntl_setfl(socket, flags)?;
+        match connected {
+            Err(Errno::ALREADY | Errno::AGAIN) if waits => return Ok(Reply::Retry),
+            Ok(()) | Err(Errno::INPROGRESS) => drop(self.held.remove(&inode)),
+            Err(_) => {}
+        }
+        connected.map(|()| Reply::Done)
+    }
+}
+
+/// The loopback address that `ip` stands for, or `None` for one that is not on the loopback.
+fn local_ip(ip: IpAddr, only_v6: bool) -> Option<IpAddr> {
+    match ip.to_canonical() {
+        IpAddr::V6(ip) if ip.is_unspecified() && only_v6 => Some(Ipv6Addr::LOCALHOST.into()),
+        ip if ip.is_unspecified() => Some(Ipv4Addr::LOCALHOST.into()),
+        ip => ip.is_loopback().then_some(ip),
+    }
+}
+
+fn in_family(address: SocketAddr, family: AddressFamily) -> SocketAddr {
+    match address.ip() {
+        IpAddr::V4(ip) if family == AddressFamily::INET6 => SocketAddr::new(ip.to_ipv6_mapped().into(), address.port()),
+        _ => address,
+    }
+}
+
+/// What `socket` is bound to, if it may listen there.
+fn local_address(socket: &OwnedFd) -> Option<Address> {
+    let bound = rustix::net::getsockname(socket).ok()?;
+    if let Ok(address) = SocketAddr::try_from(bound.clone()) {
+        let address = SocketAddr::new(address.ip().to_canonical(), address.port());
+        return (address.ip().is_loopback() && address.port() != 0).then_some(Address::Tcp(address));
+    }
+    let unix = SocketAddrUnix::try_from(bound).ok()?;
+    let path = || Some(Address::Path(OsStr::from_bytes(unix.path_bytes()?).into()));
+    unix.abstract_name().map(|name| Address::Abstract(name.to_owned())).or_else(path)
+}
+
+/// The kernel takes a socket off the watch when it is closed, and reports a hang-up once it has been shut down.
+fn is_listening(listener: &Listener) -> bool {
+    let watched = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", listener.watch.as_raw_fd()));
+    watched.is_ok_and(|text| text.contains("tfd:"))
+        && rustix::event::poll(&mut [PollFd::new(&listener.watch, PollFlags::IN)], Some(&Timespec::default())) == Ok(0)
+}
+
+fn address(caller: &Caller, at: u64, length: u64) -> Result<Address> {
+    let mut buffer = [0; size_of::<libc::sockaddr_storage>()];
+    let bytes = buffer.get_mut(..length as u32 as usize).ok_or(Errno::INVAL)?;
+    caller.read(at, bytes)?;
+    parse(bytes)
+}
+
+fn parse(bytes: &[u8]) -> Result<Address> {
+    let (family, rest) = bytes.split_first_chunk().ok_or(Errno::INVAL)?;
+    let tcp = |ip: Option<IpAddr>| {
+        let (ip, port) = ip.zip(rest.first_chunk()).ok_or(Errno::INVAL)?;
+        Ok(Address::Tcp(SocketAddr::new(ip.to_canonical(), u16::from_be_bytes(*port))))
+    };
+    match (i32::from(u16::from_ne_bytes(*family)), rest) {
+        (libc::AF_INET, _) => tcp(rest.get(2..).and_then(<[u8]>::first_chunk::<4>).map(|ip| IpAddr::from(*ip))),
+        (libc::AF_INET6, _) => tcp(rest.get(6..).and_then(<[u8]>::first_chunk::<16>).map(|ip| IpAddr::from(*ip))),
+        (libc::AF_UNIX, [0, name @ ..]) => Ok(Address::Abstract(name.to_owned())),
+        (libc::AF_UNIX, path) => {
+            Ok(Address::Path(OsStr::from_bytes(path.split(|&byte| byte == 0).next().unwrap_or_default()).into()))
+        }
+        _ => Err(Errno::AFNOSUPPORT),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_loopback_address_or_a_wildcard_is_local() {
+        for (ip, only_v6, expected) in [
+            ("127.0.0.1", false, Some("127.0.0.1")),
+            ("127.8.0.2", false, Some("127.8.0.2")),
+            ("::ffff:127.0.0.1", true, Some("127.0.0.1")),
+            ("0.0.0.0", false, Some("127.0.0.1")),
+            ("::", false, Some("127.0.0.1")),
+            ("::", true, Some("::1")),
+            ("::1", false, Some("::1")),
+            ("128.0.0.1", false, None),
+            ("192.0.2.1", false, None),
+            ("::ffff:192.0.2.1", true, None),
+            ("::127.0.0.1", true, None),
+            ("2001:db8::1", true, None),
+        ] {
+            assert_eq!(local_ip(ip.parse().unwrap(), only_v6), expected.map(|ip| ip.parse().unwrap()), "{ip}");
+        }
+    }
+
+    #[test]
+    fn an_address_that_is_cut_short_is_refused() {
+        let bytes = [&(libc::AF_INET as u16).to_ne_bytes()[..], &[0, 80, 127, 0, 0, 1]].concat();
+        assert_eq!(parse(&bytes), Ok(Address::Tcp("127.0.0.1:80".parse().unwrap())));
+        for length in 0..bytes.len() {
+            assert_eq!(parse(&bytes[..length]), Err(Errno::INVAL), "{length}");
+        }
+    }
+}
