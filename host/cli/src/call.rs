@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::pin::pin;
 
 use serde_json::Value;
+use tokio::signal::unix::{SignalKind, signal};
 use toolmoat::{Call, Cancel, Content, Host, Outcome, Status};
 
 use crate::interrupt::{Interrupt, local_runtime};
@@ -57,14 +58,20 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     })
 }
 
-/// Ctrl-C cancels the call, which ends its commands and writes its audit record. A second one does not wait for that.
+/// Ctrl-C or a hang-up cancels the call, which ends its commands and writes its audit record. A second one does not wait for that.
 async fn until_interrupted(host: &Host, call: Call) -> Result<Outcome, Failure> {
     let (mut interrupt, cancel) = (Interrupt::watch()?, Cancel::new());
+    let mut hangup = signal(SignalKind::hangup())?;
     let mut running = pin!(host.run(call.cancel_with(&cancel)));
     for _ in 0..2 {
         tokio::select! {
             outcome = &mut running => return Ok(outcome),
             () = interrupt.next() => cancel.cancel(),
+            // A terminal that closes can send two, one from the kernel and one from the shell.
+            _ = hangup.recv() => {
+                cancel.cancel();
+                return Ok(running.await);
+            }
         }
     }
     Err(Failure::failed("interrupted before the call had ended"))

@@ -91,9 +91,9 @@ fn describe(mode: Mode, probed: &Result<Machine, toolmoat_confine::Error>) -> Mo
     if let Ok(machine) = probed {
         let namespaces = mode == Mode::Namespaces;
         either(
-            namespaces,
-            "hidden and protected entries hold inside a writable directory",
-            "a command that may write beside a hidden or protected entry is denied, which rules out `git commit`",
+            machine.has_broker(),
+            "the host carries out a command's changes, so it can write beside hidden and protected entries",
+            "a command that may write is denied, because seccomp's listener is taken or Yama forbids reading a process",
         );
         either(
             namespaces,
@@ -102,7 +102,7 @@ fn describe(mode: Mode, probed: &Result<Machine, toolmoat_confine::Error>) -> Mo
         );
         either(
             machine.has_loopback(),
-            "a rule with `subprocesses` gets a loopback network of its own",
+            "a rule with `subprocesses` gets a loopback of its own",
             "a command has no loopback network, so tests cannot start servers",
         );
         either(
@@ -110,12 +110,7 @@ fn describe(mode: Mode, probed: &Result<Machine, toolmoat_confine::Error>) -> Mo
             "such a rule can use Unix sockets among its own processes",
             "a command has no Unix sockets but for `socketpair`",
         );
-        either(
-            machine.changes_metadata(),
-            "`chmod` and `utime` work only where a command may write",
-            "`chmod` and `utime` do nothing, because another program supervises this one with seccomp",
-        );
-        limits.extend((machine.landlock() < 2).then_some("a file cannot be linked or renamed into another directory"));
+        limits.extend((machine.landlock() < 2).then_some("a temporary file cannot be linked or renamed into another directory"));
         enforces
             .insert(0, "a command reads and writes only its view, reaches no network, and does not outlive its call");
     }

@@ -41,8 +41,8 @@ impl From<Errno> for Declined {
 #[derive(Debug, Clone, Copy)]
 #[expect(missing_docs, reason = "the fields are the arguments of the system calls")]
 pub enum Operation<'a> {
-    /// `open`, which must not wait for the other end of a named pipe.
-    Open { path: &'a Path, flags: OFlags, mode: Mode },
+    /// `open`, which must not wait for the other end of a named pipe. `task` is the id of the calling thread.
+    Open { path: &'a Path, flags: OFlags, mode: Mode, task: u32 },
     /// `mkdir`.
     MakeDir { path: &'a Path, mode: Mode },
     /// `mkfifo`.

@@ -13,6 +13,7 @@ pub mod conversation;
 pub mod egress;
 pub mod error;
 pub mod gate;
+pub mod git;
 pub mod handles;
 pub mod outcome;
 pub mod policy;

@@ -95,6 +95,7 @@ impl Prepared {
             () => Network::None,
         };
         let reads = match () {
+            () if !features.brokered => Reads::None,
             () if has_gap || plan.long_lived || (plan.brokers_hidden && !marked.is_empty()) => Reads::All,
             () if network == Network::Brokered && !features.namespaces => Reads::Settings,
             () => Reads::None,
@@ -190,7 +191,6 @@ fn need_of_broker(plan: &Plan, writes: &[PathBuf]) -> Option<&'static str> {
         (!writes.is_empty(), "may write in the workspace"),
         (plan.long_lived, "runs in the background"),
         (plan.shared_loopback.is_some(), "uses the network"),
-        (plan.brokers_hidden, "reads hidden files as empty"),
     ];
     needs.into_iter().find_map(|(holds, what)| holds.then_some(what))
 }

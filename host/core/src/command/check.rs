@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use toolmoat_confine::Error;
 use toolmoat_policy::command::Rule;
 
 use super::plan::plan;
@@ -34,12 +33,10 @@ fn verdict(table: &Table, rule: &Rule) -> Result<(PathBuf, Vec<&'static str>), S
     if rule.unconfined {
         return Ok((program.to_owned(), Vec::new()));
     }
-    let (machine, plan) = (ambient::programs::machine()?, plan(table, rule, program));
-    match table.index().and_then(|index| machine.prepare(index, &plan, &|| true)) {
-        Ok(prepared) => Ok((program.to_owned(), prepared.layers())),
-        Err(Error::NeedsNamespaces { dir, entry }) => {
-            Err(format!("it needs namespaces: it may write to {dir:?}, which holds {entry:?}"))
-        }
-        Err(error) => Err(error.to_string()),
-    }
+    let (machine, plan) = (ambient::programs::machine()?, plan(table, &table.config.paths, rule, program));
+    let prepared = table.index().and_then(|index| {
+        machine.try_workspace(index)?;
+        machine.prepare(index, &plan, &|| true)
+    });
+    prepared.map(|prepared| (program.to_owned(), prepared.layers())).map_err(|error| error.to_string())
 }

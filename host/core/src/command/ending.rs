@@ -1,25 +1,23 @@
 //! Turns what became of a command into the tool's result, the denials and the operator's hints.
 
-use toolmoat_confine::{Ending, Limit, Quarantined, Report};
-use toolmoat_policy::{Capability, Denial, DenialKind, format_size, quote};
+use toolmoat_confine::{Ending, Limit, Report};
+use toolmoat_policy::{format_size, quote};
 
 use super::capture::{self, Capture};
 use super::error::CommandError;
 use super::invocation::Invocation;
 use super::programs::is_system_program;
+use super::refusals::Refusals;
 use super::request::Output;
 use crate::context::Abort;
-use crate::gate::Refused;
 use crate::outcome::LimitKind;
 
 /// Bytes at the end of each stream that are searched for a hint, or shown beside a limit.
 const LAST_WORDS: usize = 4096;
-/// Protected names of one command that are reported one by one.
-const MAX_NAMED: usize = 8;
 
-pub(super) fn conclude(invocation: Invocation, report: Report, captures: [Capture; 2]) -> Result<Output, CommandError> {
+pub(super) fn conclude(invocation: Invocation, report: Report, captures: [Capture; 2], mut refusals: Refusals) -> Result<Output, CommandError> {
     let (rule, context) = (invocation.rule(), invocation.context());
-    let notes = report_quarantined(invocation, &report.quarantined)?;
+    let notes = refusals.finish();
     let room = (context.limits().output as usize).saturating_sub(notes.len());
     let printed = capture::finish(captures, room);
     context.count_redactions(printed.redactions);
@@ -39,57 +37,24 @@ pub(super) fn conclude(invocation: Invocation, report: Report, captures: [Captur
             context.hint(format!("`{rule}` was ended because {path:?} was created or replaced while it ran"));
             return Err(CommandError::failed(
                 context,
-                "a hidden or protected file changed while the command ran, so it was ended and its output is \
+                "a hidden file appeared or was replaced while the command ran, so it was ended and its output is \
                  withheld; run it again",
             ));
         }
         Ending::Unchecked(reason) => {
-            context.hint(format!("`{rule}` may have left a protected name in place: {reason}"));
+            context.hint(format!("`{rule}` was ended: {reason}"));
             return Err(CommandError::failed(
                 context,
-                "the workspace could no longer be searched for hidden and protected files, so the command was ended \
+                "the workspace could no longer be searched for hidden files, so the command was ended \
                  and its output is withheld",
             ));
         }
     }
-    if output.exit_code != 0 && !rule.unconfined {
+    // A denial says exactly what was refused, and names the line of policy that would allow it.
+    if output.exit_code != 0 && !rule.unconfined && refusals.is_empty() {
         hint(invocation, &last_words(&output)).into_iter().for_each(|hint| context.hint(hint));
     }
     Ok(output)
-}
-
-/// Logs each as a denial, and returns the lines that tell the model.
-fn report_quarantined(invocation: Invocation, all: &[Quarantined]) -> Result<String, Abort> {
-    let note = |target: String, reason: String| match invocation.gate.deny(Denial::new(
-        Capability::Workspace,
-        DenialKind::Protected,
-        target,
-        reason,
-    )) {
-        Refused::Denied(text) => Ok(format!("toolmoat: {text}\n")),
-        Refused::Aborted(abort) => Err(abort),
-    };
-    let mut notes = String::new();
-    for Quarantined { path, moved_to } in all.iter().take(MAX_NAMED) {
-        let fate = match moved_to {
-            Ok(name) => format!("it was renamed to {name:?}"),
-            Err(error) => {
-                let rule = invocation.rule();
-                invocation
-                    .context()
-                    .hint(format!("remove {path:?}, which `{rule}` created and which is still in place"));
-                format!("it could not be renamed: {error}")
-            }
-        };
-        let reason = format!("{path:?} is a protected name, which a command may not create; {fate}");
-        notes += &note(path.to_string_lossy().into_owned(), reason)?;
-    }
-    if let Some(more @ 1..) = all.len().checked_sub(MAX_NAMED) {
-        let stuck = all[MAX_NAMED..].iter().filter(|entry| entry.moved_to.is_err()).count();
-        let reason = format!("the command created {more} more protected names, of which {stuck} could not be renamed");
-        notes += &note(invocation.line(), reason)?;
-    }
-    Ok(notes)
 }
 
 fn timed_out(invocation: Invocation, output: Output) -> CommandError {

@@ -1,4 +1,4 @@
-//! [`Indexes`]: one index of hidden and protected entries for each workspace, whichever tables and tenants use it.
+//! [`Indexes`]: one index of hidden entries for each workspace, whichever tables and tenants use it.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use toolmoat_confine::{Index, Kind, Marks, Protection};
-use toolmoat_policy::command::{self, EntryKind};
+use toolmoat_confine::{Index, Kind, Marks};
 use toolmoat_policy::workspace::Rules;
 
+use super::git;
 use crate::workspace::Workspace;
 
 /// Indexes that are kept when no tenant holds them any more. Each has its root open, and may have an inotify instance.
@@ -62,21 +62,11 @@ impl Indexes {
 }
 
 fn new_index(root: File, key: &Key) -> Index {
-    let rules = key.rules.clone();
-    Index::new(root, key.path.clone(), move |path, kind| marks(&rules, path, kind))
-}
-
-fn marks(rules: &Rules, path: &Path, kind: Kind) -> Marks {
-    let kind = match kind {
-        Kind::Dir => EntryKind::Dir,
-        Kind::Link => EntryKind::Link,
-        Kind::File => EntryKind::File,
+    let (rules, dir) = (key.rules.clone(), key.path.clone());
+    let marks = move |path: &Path, kind| {
+        // A link can stand in for a directory.
+        let hidden = rules.is_hidden(path, kind != Kind::File);
+        Marks { hidden, keeps_metadata: hidden && kind == Kind::File && git::may_be_tracked(&dir, path) }
     };
-    let mark = command::mark(rules, path, kind);
-    let protection = match mark.protection {
-        command::Protection::None => Protection::None,
-        command::Protection::Unlockable => Protection::Unlockable,
-        command::Protection::Firm => Protection::Firm,
-    };
-    Marks { hidden: mark.hidden, protection }
+    Index::new(root, key.path.clone(), marks)
 }

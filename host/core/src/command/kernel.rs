@@ -1,19 +1,21 @@
 //! Gets a command ready for the kernel, and words the kernel's refusals.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use toolmoat_confine::{Error, Observer, Plan, Prepared, Report};
+use toolmoat_confine::{Child, Error, Observer, Plan, Prepared, Report};
 use toolmoat_policy::DenialKind;
 use toolmoat_policy::command::Reach;
 
 use super::error::CommandError;
+use super::files::CommandFiles;
 use super::invocation::Invocation;
 use super::plan::plan;
 use super::programs::Missing;
 use crate::ambient;
 use crate::context::Abort;
 use crate::outcome::LimitKind;
-use crate::workspace::{FsError, Name, View};
+use crate::workspace::{Denials, FsError, Name, View};
 
 /// A command whose confinement has been worked out. Nothing has started.
 pub(super) struct Ready<'a> {
@@ -28,7 +30,7 @@ enum How {
 
 impl<'a> Ready<'a> {
     pub(super) fn new(invocation: Invocation<'a>) -> Result<Self, CommandError> {
-        let Invocation { table, request, .. } = invocation;
+        let Invocation { gate, table, request } = invocation;
         let (rule, context) = (invocation.rule(), invocation.context());
         let program = table.programs.of(rule).map_err(|missing| match missing {
             Missing::NotInstalled => CommandError::failed(context, missing.explain(&rule.words[0])),
@@ -38,7 +40,7 @@ impl<'a> Ready<'a> {
             argv: request.permit.argv().iter().map(Into::into).collect(),
             cwd: working_dir(invocation)?,
             stdin: request.stdin.clone(),
-            ..plan(table, rule, program)
+            ..plan(table, &gate.config().paths, rule, program)
         };
         if rule.unconfined {
             return Ok(Self { invocation, how: How::Unconfined(plan.into()) });
@@ -55,21 +57,29 @@ impl<'a> Ready<'a> {
         }
     }
 
-    pub(super) fn run(self, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+    /// Starts the command. What the broker refuses it goes to `denials`.
+    pub(super) fn spawn(self, denials: &Arc<Denials>) -> Result<Child, CommandError> {
+        let Invocation { gate, table, .. } = self.invocation;
         let child = match self.how {
-            How::Confined(prepared) => prepared.spawn(),
-            How::Unconfined(plan) => {
-                toolmoat_confine::spawn_unconfined(self.invocation.table.workspace.real_path(), &plan)
+            How::Confined(prepared) => {
+                let outside = prepared.reads_outside().into();
+                prepared.spawn(Arc::new(CommandFiles::new(gate, table, self.invocation.rule(), denials.clone(), outside)))
             }
+            How::Unconfined(plan) => toolmoat_confine::spawn_unconfined(table.workspace.real_path(), &plan),
         };
-        child.and_then(|child| child.wait(observer)).map_err(|error| explain(self.invocation, error))
+        child.map_err(|error| explain(self.invocation, error))
+    }
+
+    pub(super) fn run(self, denials: &Arc<Denials>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+        let invocation = self.invocation;
+        self.spawn(denials)?.wait(observer).map_err(|error| explain(invocation, error))
     }
 }
 
 /// Makes the command's view, which creates its granted directories, and finds its working directory there.
 fn working_dir(invocation: Invocation<'_>) -> Result<PathBuf, CommandError> {
     let Invocation { gate, table, request } = invocation;
-    let paths = Reach::new(&table.config.paths, invocation.rule()).paths();
+    let paths = Reach::new(&gate.config().paths, invocation.rule()).paths();
     let view = View::with_grant(gate.clone(), table.workspace.clone(), Some(paths));
     let found = view.and_then(|view| match &request.cwd {
         Some(typed) => view.locate_dir(Name::typed(typed)),
@@ -99,14 +109,7 @@ fn explain(invocation: Invocation<'_>, error: Error) -> CommandError {
     let (rule, context) = (invocation.rule(), invocation.context());
     let tell_operator = || context.hint(format!("`{rule}`: {error}"));
     match &error {
-        Error::Unsupported { .. } => unenforceable(invocation, error.to_string()),
-        Error::NeedsNamespaces { entry, .. } => {
-            context.hint(format!(
-                "`{rule}` needs namespaces because of {entry:?}; narrow `write` to directories that hold no hidden or \
-                 protected entry, or see `toolmoat doctor`"
-            ));
-            invocation.deny(DenialKind::Unenforceable, error.to_string())
-        }
+        Error::Unsupported { .. } | Error::NeedsBroker { .. } => unenforceable(invocation, error.to_string()),
         Error::Unfit { .. } => {
             tell_operator();
             invocation.deny(DenialKind::Unenforceable, "its rule names a path that cannot be given to a command".into())

@@ -3,17 +3,21 @@
 //! - A command starts only with a permit, and only after it has passed the gate (`runner`).
 //! - Its program was found when the policy loaded, and never in the workspace (`programs`).
 //! - A rule that this machine cannot enforce is denied. Only `unconfined = true` accepts less (`kernel`).
+//! - The kernel lets it change nothing in the workspace. The host makes its changes, through the view (`files`).
 //! - What it prints becomes text, and is redacted, before any of it is left out (`capture`).
 
 mod capture;
 mod check;
 mod ending;
 mod error;
+mod files;
+mod git;
 mod indexes;
 mod invocation;
 mod kernel;
 mod plan;
 mod programs;
+mod refusals;
 mod request;
 mod runner;
 mod spawner;

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use toolmoat_confine::{Access, Limits, Plan, Programs};
 use toolmoat_policy::command::{Level, Reach, Rule};
+use toolmoat_policy::workspace::Grant;
 
+use super::git;
 use super::table::Table;
 
 /// Beside `PATH`, `HOME`, `TMPDIR` and its rule's `env`, this is a command's whole environment.
@@ -23,23 +25,23 @@ const ENVIRONMENT: [(&str, &str); 7] = [
 ];
 
 /// The plan for `rule`, with no arguments, input or working directory yet.
-pub(super) fn plan(table: &Table, rule: &Rule, program: &Path) -> Plan {
+pub(super) fn plan(table: &Table, paths: &Grant, rule: &Rule, program: &Path) -> Plan {
     let access = |level| match level {
         Level::Read => Access::Read,
-        Level::Write => Access::Write,
-        Level::Unlock => Access::Unlock,
+        Level::Write | Level::Unlock => Access::Write,
     };
-    let grants = Reach::new(&table.config.paths, rule).grants().map(|(path, level)| (path.to_owned(), access(level)));
+    let grants = Reach::new(paths, rule).grants().map(|(path, level)| (path.to_owned(), access(level)));
     let limits = &table.config.limits;
-    Plan {
+    let mut plan = Plan {
         program: program.to_owned(),
-        env: environment(rule, table.programs.path_for(rule)),
+        env: environment(paths, rule, table.programs.path_for(rule)),
         grants: grants.collect(),
         uses: rule.uses.clone(),
         private: table.host_paths.hidden.clone(),
         programs: if rule.subprocesses { Programs::Any } else { Programs::Only(table.programs.startable()) },
         // Builds and tests start servers of their own. A single program has nobody to talk to.
         loopback: rule.subprocesses,
+        brokers_hidden: rule.hidden_is_empty,
         limits: Limits {
             processes: limits.processes,
             memory: limits.command_memory,
@@ -47,11 +49,22 @@ pub(super) fn plan(table: &Table, rule: &Rule, program: &Path) -> Plan {
             temp: limits.temp,
         },
         ..Plan::default()
+    };
+    if rule.subprocesses || git::is_git(program) {
+        table.git().add_to(&mut plan, &table.workspace, paths, rule);
     }
+    plan
 }
 
-fn environment(rule: &Rule, path: OsString) -> Vec<(OsString, OsString)> {
+fn environment(paths: &Grant, rule: &Rule, path: OsString) -> Vec<(OsString, OsString)> {
     let ours = ENVIRONMENT.into_iter().filter(|(name, _)| !(rule.unconfined && name.starts_with("GIT_")));
+    // These two would try to write their caches, and each attempt would be a denial.
+    let writes_root = paths.write.iter().chain(&rule.write).any(|grant| grant.path.as_os_str().is_empty());
+    let quiet = [
+        (!git::writes_git(rule)).then_some(("GIT_OPTIONAL_LOCKS", "0")),
+        (!writes_root).then_some(("PYTHONDONTWRITEBYTECODE", "1")),
+    ];
+    let ours = ours.chain(quiet.into_iter().flatten().filter(|_| !rule.unconfined));
     let ours = ours.map(|(name, value)| (name, value.into())).chain([("PATH", path)]);
     let kept = ours.filter(|(name, _)| rule.env.iter().all(|(other, _)| other != name));
     let own = rule.env.iter().map(|(name, value)| (name.as_str(), value.into()));

@@ -12,6 +12,7 @@ use super::ending;
 use super::error::CommandError;
 use super::indexes::Indexes;
 use super::invocation::Invocation;
+use super::refusals::Refusals;
 use super::request::{Output, Request};
 use super::spawner::{KernelSpawner, Launch, Spawner};
 use super::table::Table;
@@ -66,9 +67,11 @@ impl Runner {
         gate.pass(Action::Command { permit, layers: &process.layers(), labels: invocation.labels(), clearance })?;
 
         let capture = || Capture::new(context.redactor(), context.limits().output as usize);
-        let mut watch = Watch { invocation, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
-        let report = process.run(&mut watch)?;
-        ending::conclude(invocation, report, watch.captures)
+        let refusals = Refusals::new(gate, invocation.rule());
+        let denials = refusals.denials.clone();
+        let mut watch = Watch { invocation, refusals, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
+        let report = process.run(&denials, &mut watch)?;
+        ending::conclude(invocation, report, watch.captures, watch.refusals)
     }
 
     /// What would become of each of the table's rules on this machine. Nothing is run.
@@ -80,6 +83,7 @@ impl Runner {
 /// Keeps what a command prints, tells the caller that it is alive, and ends it when its time is up.
 struct Watch<'a> {
     invocation: Invocation<'a>,
+    refusals: Refusals,
     captures: [Capture; 2],
     started: Instant,
     reports: u128,
@@ -91,6 +95,7 @@ impl Observer for Watch<'_> {
     }
 
     fn keep_going(&mut self) -> bool {
+        self.refusals.log();
         let (rule, context, elapsed) = (self.invocation.rule(), self.invocation.context(), self.started.elapsed());
         let due = elapsed.as_millis() / PROGRESS.as_millis();
         if std::mem::replace(&mut self.reports, due) < due {

@@ -1,12 +1,14 @@
 //! [`Spawner`]: what turns a permitted command into a process.
 
 use std::fmt;
+use std::sync::Arc;
 
 use toolmoat_confine::{Observer, Report};
 
 use super::error::CommandError;
 use super::invocation::Invocation;
 use super::kernel::Ready;
+use crate::workspace::Denials;
 
 /// Decides how each permitted command is started. A test implements this to script commands or to watch them.
 ///
@@ -60,7 +62,7 @@ pub trait Runnable {
     fn layers(&self) -> Vec<&'static str>;
 
     /// Runs it to its end.
-    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError>;
+    fn run(self: Box<Self>, denials: &Arc<Denials>, observer: &mut dyn Observer) -> Result<Report, CommandError>;
 }
 
 impl Runnable for Ready<'_> {
@@ -68,8 +70,8 @@ impl Runnable for Ready<'_> {
         Ready::layers(self)
     }
 
-    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
-        Ready::run(*self, observer)
+    fn run(self: Box<Self>, denials: &Arc<Denials>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+        Ready::run(*self, denials, observer)
     }
 }
 

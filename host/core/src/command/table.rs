@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use toolmoat_confine::{Error, Index};
 use toolmoat_policy::{HostPaths, ToolConfig};
 
+use super::git::Git;
 use super::indexes::Indexes;
 use super::programs::Programs;
 use crate::workspace::Workspace;
@@ -17,6 +18,7 @@ pub(super) struct Table {
     indexes: Arc<Indexes>,
     /// Fetched for the first command.
     index: OnceLock<Arc<Index>>,
+    git: OnceLock<Git>,
 }
 
 impl Table {
@@ -27,7 +29,11 @@ impl Table {
         host_paths: Arc<HostPaths>,
     ) -> Self {
         let programs = Programs::find(&config.commands, workspace.real_path());
-        Self { config, workspace, host_paths, programs, indexes, index: OnceLock::new() }
+        Self { config, workspace, host_paths, programs, indexes, index: OnceLock::new(), git: OnceLock::new() }
+    }
+
+    pub(super) fn git(&self) -> &Git {
+        self.git.get_or_init(|| Git::find(&self.workspace))
     }
 
     pub(super) fn index(&self) -> Result<&Index, Error> {

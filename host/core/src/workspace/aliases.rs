@@ -13,6 +13,7 @@ use toolmoat_policy::workspace::{Rules, Settings};
 
 use super::beneath::{self, LIST, type_of_entry};
 use crate::ambient;
+use crate::git::Repository;
 
 /// Where such links are looked for when a workspace is opened. A search of the whole tree would delay every start.
 const PLACES: [&str; 3] = ["", ".git", ".git/hooks"];
@@ -26,6 +27,10 @@ pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) ->
     let mut wider = host_paths.clone();
     // Under a root of `/`, the host's own environment and memory would be regular files.
     wider.hidden.push("/proc".into());
+    // The user's git runs what its configuration names, such as `core.hooksPath`, wherever that is.
+    let trusted = Repository::around(real_root).map(|repository| repository.trusted_paths()).unwrap_or_default();
+    let trusted = trusted.iter().flat_map(|path| ambient::symlink_aliases(path));
+    wider.protected.extend(trusted.filter(|path| path != real_root && path.starts_with(real_root)));
     for link in PLACES.iter().flat_map(|place| links_in(root, place)) {
         let list = match (rules.is_hidden(&link, true), rules.is_protected(&link, true)) {
             (true, _) => &mut wider.hidden,

@@ -24,7 +24,7 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// It takes the mode of the `old` file before it holds a byte, and its owner too where that is allowed.
     pub(super) fn create(entry: &'a Entry<'a>, old: Option<&Stat>) -> Result<Self> {
-        let name = format!(".toolmoat-{:016x}.tmp", RandomState::new().hash_one(entry.name));
+        let name = name_beside(entry);
         let mode = Mode::from_raw_mode(if old.is_some() { 0o600 } else { 0o666 });
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let (file, is_named) = match nameless(entry, mode) {
@@ -43,6 +43,11 @@ impl<'a> Draft<'a> {
             }
         }
         Ok(draft)
+    }
+
+    /// Takes a file that is whole, and that has no name in the workspace.
+    pub(super) fn adopt(entry: &'a Entry<'a>, file: File) -> Self {
+        Self { entry, name: name_beside(entry), is_named: false, file }
     }
 
     pub(super) fn publish(mut self) -> Result<()> {
@@ -79,6 +84,10 @@ fn nameless(entry: &Entry<'_>, mode: Mode) -> Option<File> {
 #[cfg(not(target_os = "linux"))]
 fn nameless(_: &Entry<'_>, _: Mode) -> Option<File> {
     None
+}
+
+fn name_beside(entry: &Entry<'_>) -> String {
+    format!(".toolmoat-{:016x}.tmp", RandomState::new().hash_one(entry.name))
 }
 
 fn by_descriptor(file: &File) -> String {

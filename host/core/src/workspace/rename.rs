@@ -54,6 +54,11 @@ struct End<'a> {
 impl View {
     /// Moves the entry `old` to `new`, in place of whatever is there.
     pub fn rename(&self, old: Name<'_>, new: Name<'_>) -> Result<()> {
+        self.move_entry(old, new, true)
+    }
+
+    /// As `rename`, but unless it may `replace` it fails where `new` exists.
+    pub(crate) fn move_entry(&self, old: Name<'_>, new: Name<'_>, replace: bool) -> Result<()> {
         let resolver = self.resolver();
         self.locked(|approved| {
             let source = resolver.resolve(old, Last::Keep, Access::Write)?;
@@ -69,6 +74,7 @@ impl View {
             let mut asks = Asks { leaving: leave.asks(), arriving: arrive.asks() };
             let mut words = format!("move it to {:?}", to.path);
             match type_of(source.existing()?) {
+                _ if !replace && place.stat.is_some() => return Err(Errno::EXIST.into()),
                 _ if from.path.is_empty() || to.path.is_empty() => return Err(Errno::INVAL.into()),
                 FileType::Directory => {
                     let carried = self.check_carried(from, to)?;

@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use rustix::fs::FileType;
+use rustix::io::Errno;
 use toolmoat_policy::DenialKind;
+use toolmoat_policy::command::EntryKind;
 use toolmoat_policy::workspace::{self as policy, Access, Grant, Permit, Refusal, Request};
 
+use super::command_scope::CommandScope;
 use super::error::{FsError, Result};
 use super::path::Name;
 use super::root::Workspace;
@@ -43,6 +46,8 @@ pub(super) struct Resolver<'a> {
     pub(super) gate: &'a Gate,
     pub(super) workspace: &'a Workspace,
     pub(super) grant: &'a Grant,
+    /// Set in the view of a running command.
+    pub(super) command: Option<&'a CommandScope>,
 }
 
 impl<'a> Resolver<'a> {
@@ -52,6 +57,14 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn decide(self, path: &'a str, kind: Kind, access: Access) -> Result<Permit<'a>, Refusal> {
         let path = Path::new(path);
+        if let Some(command) = self.command.filter(|_| access == Access::Write) {
+            let kind = match kind {
+                Kind::File => EntryKind::File,
+                Kind::Dir => EntryKind::Dir,
+                Kind::Either => EntryKind::Link,
+            };
+            return command.decide_change(&self.workspace.rules, path, kind);
+        }
         let decide = |is_dir| policy::decide(self.grant, &self.workspace.rules, Request { path, is_dir, access });
         match kind {
             Kind::Either => decide(false).and_then(|_| decide(true)),
@@ -67,6 +80,10 @@ impl<'a> Resolver<'a> {
 
     /// Takes a read of the visible entry at `path` through the gate.
     pub(super) fn pass_read(self, path: &str, extent: Extent) -> Result<()> {
+        // A command took the labels of its whole view when it started.
+        if self.command.is_some() {
+            return Ok(());
+        }
         let labels = self.workspace.labels().map(|labels| match extent {
             Extent::Contents | Extent::FileMetadata => labels.of(path.as_ref(), false),
             Extent::Listing => labels.of(path.as_ref(), true),
@@ -77,7 +94,13 @@ impl<'a> Resolver<'a> {
 
     /// Logs a denial under the name that the tool used, so that it does not tell where a link leads.
     pub(super) fn deny(self, name: Name<'_>, refusal: Refusal) -> FsError {
-        self.gate.deny(refusal.of(&name.to_string())).into()
+        let Some(command) = self.command else { return self.gate.deny(refusal.of(&name.to_string())).into() };
+        // A command has places outside too, so the broker takes such a path from here.
+        if refusal.kind == DenialKind::OutsideWorkspace {
+            return Errno::XDEV.into();
+        }
+        command.denials.add(refusal.of(&name.to_string()));
+        Errno::ACCESS.into()
     }
 
     /// Logs a denial that no line of policy would lift. `why` goes on from the quoted name.

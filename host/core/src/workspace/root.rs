@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
@@ -21,6 +22,8 @@ pub struct Workspace {
     real_path: PathBuf,
     root_paths: Vec<String>,
     pub(super) rules: Arc<Rules>,
+    /// Another process has held a lock on the root for longer than any change takes.
+    pub(super) root_is_held: AtomicBool,
     labels: Option<FileLabels>,
 }
 
@@ -41,7 +44,7 @@ impl Workspace {
         root_paths.dedup();
         let settings = Settings { root: Some(real_path.clone()), ..settings.clone() };
         let rules = Arc::new(aliases::rules(&root, &settings, host_paths));
-        Ok(Self { root, real_path, root_paths, rules, labels: None })
+        Ok(Self { root, real_path, root_paths, rules, labels: None, root_is_held: false.into() })
     }
 
     /// Adds the labels that `policy` gives to files.
@@ -54,6 +57,12 @@ impl Workspace {
     /// The labels that reading here brings, if the policy has `[flow]`.
     pub fn labels(&self) -> Option<&FileLabels> {
         self.labels.as_ref()
+    }
+
+    /// The directory at the real path `dir`, under this workspace's rules.
+    pub(crate) fn elsewhere(&self, dir: &Path) -> std::io::Result<Self> {
+        let root_paths = dir.to_str().map(path::tidy_root).into_iter().collect();
+        Ok(Self { root: ambient::open_dir(dir)?, real_path: dir.to_owned(), root_paths, rules: self.rules.clone(), labels: None, root_is_held: false.into() })
     }
 
     pub(crate) fn root(&self) -> &File {

@@ -17,6 +17,7 @@ use super::view::View;
 
 const CLIMBS_LATE: &str = "would be a link with `..` after a name in its target, and where that leads can change \
     later; put `..` only at the start";
+const LEAVES: &str = "would be a link to something outside the workspace that this command is not given";
 const STANDS_IN: &str = "as a link would bring a hidden or protected name into being beneath it; use a real \
     directory";
 
@@ -24,6 +25,11 @@ impl Resolver<'_> {
     fn check_target(self, name: Name<'_>, link: &str, target: &str) -> Result<()> {
         match self.try_resolve(Name { base: path::parent(link), path: target, typed: true }, Last::Follow, Access::Read)
         {
+            Err(ResolveError::Denied(refusal) | ResolveError::DeniedPastLink(refusal))
+                if refusal.kind == DenialKind::OutsideWorkspace && self.command.is_some() =>
+            {
+                if self.command_reads(link, target) { Ok(()) } else { Err(self.refuse(name, DenialKind::UnsafeLink, LEAVES)) }
+            }
             Err(ResolveError::Denied(refusal) | ResolveError::DeniedPastLink(refusal)) => {
                 Err(self.deny(name, refusal.through_link()))
             }
@@ -32,6 +38,14 @@ impl Resolver<'_> {
             )) => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// Whether the link would lead to a program or a library that the command can read, as in a virtual environment.
+    fn command_reads(self, link: &str, target: &str) -> bool {
+        let real = crate::ambient::real_path(&self.workspace.real_path().join(path::parent(link)).join(target));
+        // A relative target that climbs out would lead elsewhere once its directory has moved.
+        let stays = target.starts_with('/') || path::as_written(path::parent(link), path::names(target)).is_some();
+        stays && self.command.is_some_and(|command| (command.reads_outside)(&real))
     }
 
     /// Whether a link to `target` may come to be at `link`, by creation or by a rename.

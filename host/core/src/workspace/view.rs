@@ -9,6 +9,7 @@ use toolmoat_policy::workspace::{Access, Grant, Permit};
 
 use super::beneath::{self, type_of};
 use super::budget::{Budget, HandleSlot};
+use super::command_scope::CommandScope;
 use super::error::{FsError, Result};
 use super::path::Name;
 use super::resolver::{Kind, Resolver};
@@ -26,6 +27,8 @@ pub struct View {
     pub(super) workspace: Arc<Workspace>,
     /// Stands in for the table's own grant, in the view of a command whose rule widens it.
     wider: Option<Grant>,
+    /// Set in the view through which a running command's calls are carried out.
+    command: Option<CommandScope>,
     pub(super) budget: Budget,
 }
 
@@ -36,9 +39,15 @@ impl View {
     }
 
     pub(crate) fn with_grant(gate: Arc<Gate>, workspace: Arc<Workspace>, wider: Option<Grant>) -> Result<Self> {
-        let view = Self { budget: Budget::new(gate.context().clone()), gate, workspace, wider };
+        let view = Self { budget: Budget::new(gate.context().clone()), gate, workspace, wider, command: None };
         view.create_granted_dirs()?;
         Ok(view)
+    }
+
+    /// The view of a command that has passed the gate.
+    pub(crate) fn of_command(gate: Arc<Gate>, workspace: Arc<Workspace>, scope: CommandScope) -> Self {
+        let (budget, wider) = (Budget::new(gate.context().clone()), Some(scope.paths.clone()));
+        Self { budget, gate, workspace, wider, command: Some(scope) }
     }
 
     /// Creates the `write` entries that end in `/`. If one cannot be made, the first write there fails with the cause.
@@ -73,7 +82,7 @@ impl View {
 
     pub(super) fn resolver(&self) -> Resolver<'_> {
         let grant = self.wider.as_ref().unwrap_or(&self.gate.config().paths);
-        Resolver { gate: &self.gate, workspace: &self.workspace, grant }
+        Resolver { gate: &self.gate, workspace: &self.workspace, grant, command: self.command.as_ref() }
     }
 
     pub(super) fn is_a_commands(&self) -> bool {
@@ -98,7 +107,11 @@ impl View {
     /// The same, for a change that a person may have had to approve.
     pub(super) fn audit_cleared<'a>(&self, permit: Permit<'a>, clearance: Option<&Clearance>) -> Result<&'a str> {
         let path = permit.request().path.to_str().ok_or(Errno::ILSEQ)?;
-        self.gate.pass(Action::Change(&permit, clearance))?;
+        match self.command {
+            // An install makes 30,000 files, so the command's own record covers its changes.
+            Some(_) => self.context().check()?,
+            None => self.gate.pass(Action::Change(&permit, clearance))?,
+        }
         Ok(path)
     }
 

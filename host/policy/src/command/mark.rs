@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
+use super::git;
 use crate::workspace::Rules;
 use crate::workspace::pattern::fold;
-
-/// The entries of a git directory that name programs for git to run, or send it to another directory for them.
-const GIT_CONTROLS: [&str; 5] = ["config", "config.worktree", "hooks", "commondir", "gitdir"];
 
 /// What a directory entry is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +40,8 @@ pub enum Protection {
 
 /// The restrictions on the entry at `path` from the root.
 ///
-/// A `.git` directory is unlockable, so that a rule can commit. Its hooks and configuration stay firm, and so does
-/// whatever `protect` names inside it.
+/// What git needs to write in a `.git` directory is unlockable, so that a rule can commit. The rest of it stays firm,
+/// and so does whatever `protect` names inside it.
 pub fn mark(rules: &Rules, path: &Path, kind: EntryKind) -> Mark {
     // A link can stand in for a directory, and so bring `.github/workflows` into being under another name.
     let is_dir = kind != EntryKind::File;
@@ -66,26 +64,8 @@ fn protection(rules: &Rules, path: &Path, kind: EntryKind) -> Protection {
     let names: Vec<_> = path.iter().map(|name| fold(&name.to_string_lossy()).into_owned()).collect();
     let names: Vec<_> = names.iter().map(String::as_str).filter(|name| *name != ".").collect();
     let Some([".git", inside @ ..]) = names.get(depth - 1..) else { return Protection::Firm };
-    let kind_at = |end: usize| if end == inside.len() { kind } else { EntryKind::Dir };
-    let is_control = (1..=inside.len()).any(|end| is_git_control(&inside[..end], kind_at(end)));
-    // A `.git` that is a file or a link says where the real directory is.
-    if is_control || kind_at(0) != EntryKind::Dir { Protection::Firm } else { Protection::Unlockable }
-}
-
-/// Whether the entry with these names beneath `.git` decides what git runs. Submodules and linked worktrees have git
-/// directories of their own in there.
-fn is_git_control(inside: &[&str], kind: EntryKind) -> bool {
-    let Some((name, dirs)) = inside.split_last() else { return false };
-    let nests = |name: &str| name == "modules" || name == "worktrees";
-    // A branch may be called `config`.
-    let in_refs = dirs.windows(2).any(|pair| pair[0] == "refs" && ["heads", "tags", "remotes"].contains(&pair[1]));
-    match dirs.first() {
-        None => GIT_CONTROLS.contains(name) || (nests(name) && kind == EntryKind::Link),
-        Some(first) if nests(first) => {
-            kind == EntryKind::Link || (dirs.len() > 1 && GIT_CONTROLS.contains(name) && !in_refs)
-        }
-        Some(_) => false,
-    }
+    // A link, and a `.git` that is a file, would send git somewhere else.
+    if kind != EntryKind::Link && git::needs(inside, is_dir) { Protection::Unlockable } else { Protection::Firm }
 }
 
 /// Whether `path` is a `.git` or lies in one, in any spelling.

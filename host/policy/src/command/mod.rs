@@ -1,6 +1,7 @@
 //! Which command lines a tool may run, [`decide`], and what they may then touch, [`Reach`].
 
 mod decide;
+mod git;
 mod hint;
 pub(crate) mod mark;
 mod reach;

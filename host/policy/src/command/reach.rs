@@ -4,7 +4,12 @@ use std::path::Path;
 
 use super::mark::{EntryKind, Protection, is_in_git, mark};
 use super::rule::Rule;
-use crate::workspace::{self, Access, PathGrant, Rules};
+use crate::denial::DenialKind;
+use crate::workspace::{self, Access, PathGrant, Permit, Refusal, Request, Rules};
+
+const ASKS: &str = "may be changed only with a person's approval, which a running command cannot wait for; use a file tool";
+const LOCKED: &str = "is in git's directory, which only a command whose rule has `write = [\".git\"]` may change";
+const FIRM: &str = "is protected; in git's directory a command may write only objects, refs, logs and the index";
 
 /// What a grant lets a command do. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,16 +62,38 @@ impl<'a> Reach<'a> {
         if !workspace::is_inside(path) {
             return access == Access::Read && self.rule.uses.iter().any(|used| path.starts_with(used));
         }
-        let marked = mark(rules, path, kind);
-        let unlocks = |granted: &Path| {
-            granted == path || mark(rules, granted, EntryKind::Dir).protection == Protection::Unlockable
-        };
-        let suffices = |(granted, level): (&Path, Level)| match (access, marked.protection) {
-            (Access::Read, _) => true,
-            (Access::Write, Protection::None) => level >= Level::Write,
-            (Access::Write, Protection::Unlockable) => level == Level::Unlock && unlocks(granted),
-            (Access::Write, Protection::Firm) => false,
-        };
-        !marked.hidden && self.grants().filter(|(granted, _)| path.starts_with(granted)).any(suffices)
+        match access {
+            Access::Read => !mark(rules, path, kind).hidden && self.grants().any(|(granted, _)| path.starts_with(granted)),
+            Access::Write => self.decide_change(&self.paths(), rules, path, kind).is_ok(),
+        }
+    }
+
+    /// Judges a change to the entry at `path` from the root. `paths` is what [`Self::paths`] gave.
+    pub fn decide_change(
+        self,
+        paths: &'a workspace::Grant,
+        rules: &Rules,
+        path: &'a Path,
+        kind: EntryKind,
+    ) -> Result<Permit<'a>, Refusal> {
+        let request = Request { path, is_dir: kind != EntryKind::File, access: Access::Write };
+        if kind == EntryKind::Link {
+            drop(workspace::decide(paths, rules, Request { is_dir: false, ..request })?);
+        }
+        match workspace::decide(paths, rules, request) {
+            Ok(permit) if permit.asks() => Err(Refusal::new(DenialKind::Protected, ASKS)),
+            Err(refusal) if refusal.kind == DenialKind::Protected && is_in_git(path) => {
+                let unlock = self.rule.write.iter().find(|grant| is_in_git(&grant.path) && grant.covers(path));
+                match (mark(rules, path, kind).protection, unlock) {
+                    (Protection::Unlockable, Some(grant)) => Ok(Permit::unlocked(request, grant)),
+                    (Protection::Unlockable, None) => Err(Refusal::new(DenialKind::Protected, LOCKED)),
+                    _ if rules.only_protected_at(path, request.is_dir).is_some() => {
+                        Err(Refusal::new(DenialKind::Protected, FIRM))
+                    }
+                    _ => Err(refusal),
+                }
+            }
+            decided => decided,
+        }
     }
 }

@@ -34,6 +34,8 @@ pub struct Rule {
     pub timeout: Option<Duration>,
     /// It runs without the kernel's confinement, with all the access of the host's user.
     pub unconfined: bool,
+    /// A hidden file reads as empty, where otherwise it cannot be opened.
+    pub hidden_is_empty: bool,
     /// A person approves every use.
     pub ask: bool,
     /// What it may request through the host's proxy.

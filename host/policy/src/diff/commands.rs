@@ -84,6 +84,8 @@ fn extras(pair: Pair<'_>, old: &ToolConfig, before: &Rule, after: &Rule) -> Vec<
         env,
         timeout,
         unconfined,
+        // An empty file tells no more than a refusal.
+        hidden_is_empty: _,
         ask,
         http: _,
         keep_home,

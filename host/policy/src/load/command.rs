@@ -23,6 +23,7 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         env: table.env(|node| node.with_home(node.string()?))?,
         timeout: table.optional("timeout", |node| node.amount(Unit::Time, MAX_TIME).map(Duration::from_millis))?,
         unconfined: table.flag("unconfined")?,
+        hidden_is_empty: table.optional("hidden", is_empty)?.unwrap_or_default(),
         ask: table.flag("ask")?,
         http: crate::http::Grant { rules: table.list("http", |node| http::rule(node, secrets))? },
         keep_home: table.flag("keep_home")?,
@@ -32,6 +33,15 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         return Err(node.error("an unconfined command has the whole network", "remove `http` or `unconfined`"));
     }
     Ok(rule)
+}
+
+/// The value of `hidden`.
+fn is_empty(node: Node<'_>) -> Result<bool, LoadError> {
+    match node.string()? {
+        "empty" => Ok(true),
+        "refused" => Ok(false),
+        _ => Err(node.error("this is not a way to treat hidden files", r#"write "empty" or "refused""#)),
+    }
 }
 
 /// A command line, written as a list of words or as one string.

@@ -47,6 +47,7 @@ pub(super) const COMMAND: &[&str] = &[
     "env",
     "timeout",
     "unconfined",
+    "hidden",
     "ask",
     "http",
     "keep_home",

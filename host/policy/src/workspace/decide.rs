@@ -29,6 +29,11 @@ pub struct Permit<'a> {
 }
 
 impl<'a> Permit<'a> {
+    /// For a protected entry that a command's rule unlocks by the grant `place`.
+    pub(crate) fn unlocked(request: Request<'a>, place: &'a PathGrant) -> Self {
+        Self { request, place, asks: false }
+    }
+
     /// What was approved.
     pub fn request(&self) -> Request<'a> {
         self.request

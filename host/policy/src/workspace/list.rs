@@ -23,6 +23,14 @@ impl List {
         self.fixed.push(PathBuf::from(&*fold(&path.to_string_lossy())));
     }
 
+    pub(crate) fn without_builtin(&self) -> Self {
+        Self { builtin: &[], ..self.clone() }
+    }
+
+    pub(crate) fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.builtin.iter().chain(&self.own)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.builtin.is_empty() && self.own.is_empty() && self.fixed.is_empty()
     }

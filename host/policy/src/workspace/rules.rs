@@ -31,6 +31,13 @@ pub const BUILTIN_PROTECT: &[&str] = &[
     "/.claude", "/.codex", "/.cursor", "/.gemini", "/.windsurf", "/.continue", "/.roo", "/.kiro", "/.amazonq",
     "/.opencode", "/opencode.json", "/.aider.conf.yml",
     "/.bashrc", "/.bash_profile", "/.profile", "/.zshrc", "/.zshenv", "/.zprofile", "/.gitconfig",
+    "/.bash_login", "/.bash_logout", "/.zlogin", "/.direnv", "/mise.toml", "/mise.local.toml", "/.mise.toml", "/.mise",
+    "/.nvim.lua", "/.nvimrc", "/.exrc", "/.vimrc", "/.dir-locals.el", "/.helix", "/*.code-workspace",
+    "/.gdbinit", "/.lldbinit", "/.pdbrc", "/.Rprofile", "/.cargo/config", "/.cargo/config.toml",
+    "/lefthook*.y*ml", "/.lefthook*", "/.hg", "/.jj", "/.gitpod.yml", "/.github/hooks",
+    "/.gitea/workflows", "/.forgejo/workflows", "/.buildkite", "/.travis.yml",
+    // Git takes a directory that has a file `HEAD` for a repository, and obeys the `config` beside it.
+    "HEAD", "!HEAD/", "!**/.git/**/HEAD",
 ];
 
 /// Protected at any depth. No `!` brings these back.
@@ -113,6 +120,16 @@ impl Rules {
     /// Whether the entry at `path` from the root, or a directory above it, is hidden.
     pub fn is_hidden(&self, path: &Path, is_dir: bool) -> bool {
         self.hide.holds(&fold(&path.to_string_lossy()), is_dir)
+    }
+
+    /// Whether the entry is hidden by a built-in pattern, and by nothing that the policy or the host adds.
+    pub fn is_only_hidden_by_default(&self, path: &Path) -> bool {
+        self.is_hidden(path, false) && !self.hide.without_builtin().holds(&fold(&path.to_string_lossy()), false)
+    }
+
+    /// The `hide` list, as the lines of a `.gitignore` file in the root.
+    pub fn hide_as_gitignore(&self) -> String {
+        self.hide.patterns().map(|pattern| format!("{pattern}\n")).collect()
     }
 
     /// Whether the entry at `path` from the root, or a directory above it, is protected.

@@ -70,7 +70,7 @@ impl Paths {
                 let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
                 self.create(caller, &place, |path| match kind {
                     libc::S_IFIFO => self.files.perform(Operation::MakePipe { path, mode }),
-                    libc::S_IFREG | 0 => self.files.perform(Operation::Open { path, flags, mode }),
+                    libc::S_IFREG | 0 => self.files.perform(Operation::Open { path, flags, mode, task: caller.id() }),
                     _ => Err(Declined::Elsewhere),
                 })
             }
@@ -251,7 +251,7 @@ impl Paths {
                 return Err(if is_inside { Errno::OPNOTSUPP.into() } else { Declined::Elsewhere });
             }
             let mode = if flags.contains(OFlags::CREATE) { caller.masked(mode)? } else { Mode::empty() };
-            self.files.perform(Operation::Open { path, flags, mode })
+            self.files.perform(Operation::Open { path, flags, mode, task: caller.id() })
         });
         let waits = !flags.contains(OFlags::NONBLOCK);
         match offered {
