@@ -110,7 +110,9 @@ fn describe(mode: Mode, probed: &Result<Machine, toolmoat_confine::Error>) -> Mo
             "such a rule can use Unix sockets among its own processes",
             "a command has no Unix sockets but for `socketpair`",
         );
-        limits.extend((machine.landlock() < 2).then_some("a temporary file cannot be linked or renamed into another directory"));
+        limits.extend(
+            (machine.landlock() < 2).then_some("a temporary file cannot be linked or renamed into another directory"),
+        );
         enforces
             .insert(0, "a command reads and writes only its view, reaches no network, and does not outlive its call");
     }

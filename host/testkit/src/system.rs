@@ -10,6 +10,7 @@ use toolmoat_confine::{self as confine, Ending, Observer, Report};
 use toolmoat_core::command::{CommandError, Launch, Process, Runnable, Spawner};
 use toolmoat_core::egress::{Connector, HttpError, Origin, Stream};
 use toolmoat_core::handles::System;
+use toolmoat_core::workspace::Denials;
 use toolmoat_policy::http::is_localhost;
 
 /// The address of every name but `localhost`. It only has to count as public: nothing is ever sent to it.
@@ -68,9 +69,9 @@ impl Runnable for Scripted {
         vec!["scripted"]
     }
 
-    fn run(self: Box<Self>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
+    fn run(self: Box<Self>, _: &Arc<Denials>, observer: &mut dyn Observer) -> Result<Report, CommandError> {
         observer.output(confine::Stream::Stdout, self.stdout.as_bytes());
         observer.output(confine::Stream::Stderr, self.stderr.as_bytes());
-        Ok(Report { ending: Ending::Exited(self.exit_code), quarantined: Vec::new() })
+        Ok(Report { ending: Ending::Exited(self.exit_code) })
     }
 }

@@ -145,7 +145,9 @@ fn sockets(table: &mut Table, features: Features, network: Network) {
 fn brokered_sockets(table: &mut Table) {
     const BIND_TO_INDEX: i32 = 62;
     let mut socket = Fail(EACCES).rule();
-    for (family, kind) in [(AF_INET, SOCK_STREAM), (AF_INET6, SOCK_STREAM), (AF_UNIX, SOCK_STREAM), (AF_UNIX, SOCK_SEQPACKET)] {
+    for (family, kind) in
+        [(AF_INET, SOCK_STREAM), (AF_INET6, SOCK_STREAM), (AF_UNIX, SOCK_STREAM), (AF_UNIX, SOCK_SEQPACKET)]
+    {
         socket = socket.but(Ask, &[is(0, family), masked(1, 0xf, kind)]);
     }
     table.set(&[SYS_socket], socket);

@@ -35,7 +35,8 @@ impl Guard {
 
     fn is_in_reach(&self, path: &Path, entry: &Entry) -> bool {
         let workspace = self.index.workspace();
-        let is_open = |dir| self.view.level(&workspace.absolute(dir)) != Level::Hidden && self.floor.covers(workspace, dir);
+        let is_open =
+            |dir| self.view.level(&workspace.absolute(dir)) != Level::Hidden && self.floor.covers(workspace, dir);
         entry.role == Role::Hidden && path.parent().is_some_and(is_open)
     }
 }

@@ -94,9 +94,10 @@ impl Machine {
         let mut path = workspace.path.clone();
         let root = workspace.open_dir(Path::new("")).during("open the workspace")?;
         let _ = list(&root, |name, kind| {
-            let is_readable = || rustix::fs::statat(&root, name, rustix::fs::AtFlags::empty()).is_ok_and(|found| {
-                found.st_mode & (libc::S_IFMT | 0o444) == libc::S_IFREG | 0o444
-            });
+            let is_readable = || {
+                rustix::fs::statat(&root, name, rustix::fs::AtFlags::empty())
+                    .is_ok_and(|found| found.st_mode & (libc::S_IFMT | 0o444) == libc::S_IFREG | 0o444)
+            };
             let fits = kind == Kind::File && is_readable();
             path.extend(fits.then(|| OsStr::from_bytes(name.to_bytes())));
             !fits

@@ -141,7 +141,8 @@ impl Prepared {
             loopback: plan.shared_loopback.clone().unwrap_or_default(),
             file_size: plan.limits.file_size,
         });
-        let guard = (!plan.long_lived).then(|| Guard { index: index.clone(), before: marked, view: view.clone(), floor });
+        let guard =
+            (!plan.long_lived).then(|| Guard { index: index.clone(), before: marked, view: view.clone(), floor });
         let workspace = workspace.path.clone();
         Ok(Self { launch, pipes: [out, err], guard, broker, view, workspace, scratch, limits: plan.limits })
     }

@@ -145,7 +145,8 @@ impl Ruleset {
         let shown = |path: &Path| view.level(path) != Level::Hidden && !siblings.dirs.contains(path);
         self.floor.everywhere = !only_listings && shown(&workspace.path);
         for (path, rule) in view.rules.iter().filter(|(path, _)| shown(path)) {
-            let rights = if only_listings && path.starts_with(&workspace.path) { READ_DIR } else { READ | self.execute };
+            let rights =
+                if only_listings && path.starts_with(&workspace.path) { READ_DIR } else { READ | self.execute };
             self.allow_path(workspace, path, rule.kind, rights)?;
         }
         for (dir, entries) in &siblings.listings {
@@ -222,7 +223,8 @@ impl SiblingRules {
             let _ = list(&dir, |name, kind| {
                 let path = path.join(OsStr::from_bytes(name.to_bytes()));
                 // An entry may have appeared since the scanner looked.
-                let is_hidden = || path.strip_prefix(&workspace.path).is_ok_and(|it| (workspace.marks)(it, kind).hidden);
+                let is_hidden =
+                    || path.strip_prefix(&workspace.path).is_ok_and(|it| (workspace.marks)(it, kind).hidden);
                 if kind != Kind::Link && !dirs.contains(&path) && !view.rules.contains_key(&path) && !is_hidden() {
                     entries.push((name.to_owned(), kind));
                 }

@@ -51,7 +51,9 @@ impl Spares {
                     HELD.fetch_add(1, Relaxed);
                 }
                 Err(_) if spares.files.is_empty() && spares.dir.is_none() => {
-                    let Some(own) = Scratch::create().ok().filter(|own| device(&own.dir) == device(&dir)) else { break };
+                    let Some(own) = Scratch::create().ok().filter(|own| device(&own.dir) == device(&dir)) else {
+                        break;
+                    };
                     spares.dir = Some(own);
                 }
                 Err(_) => break,

@@ -15,7 +15,12 @@ use crate::outcome::LimitKind;
 /// Bytes at the end of each stream that are searched for a hint, or shown beside a limit.
 const LAST_WORDS: usize = 4096;
 
-pub(super) fn conclude(invocation: Invocation, report: Report, captures: [Capture; 2], mut refusals: Refusals) -> Result<Output, CommandError> {
+pub(super) fn conclude(
+    invocation: Invocation,
+    report: Report,
+    captures: [Capture; 2],
+    mut refusals: Refusals,
+) -> Result<Output, CommandError> {
     let (rule, context) = (invocation.rule(), invocation.context());
     let notes = refusals.finish();
     let room = (context.limits().output as usize).saturating_sub(notes.len());

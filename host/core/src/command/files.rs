@@ -39,7 +39,13 @@ struct Root {
 }
 
 impl CommandFiles {
-    pub(super) fn new(gate: &Arc<Gate>, table: &Table, rule: &Rule, denials: Arc<Denials>, outside: ReadsOutside) -> Self {
+    pub(super) fn new(
+        gate: &Arc<Gate>,
+        table: &Table,
+        rule: &Rule,
+        denials: Arc<Denials>,
+        outside: ReadsOutside,
+    ) -> Self {
         let root = |workspace: &Arc<Workspace>, entrance: &Path, tool: &Grant, rule: Rule| {
             let scope = CommandScope::new(tool, rule, denials.clone(), outside.clone());
             let view = View::of_command(gate.clone(), workspace.clone(), scope);
@@ -56,7 +62,9 @@ impl CommandFiles {
     /// The view that `path` enters, and its name there.
     fn enter<'a>(&self, path: &'a Path) -> Result<(&View, Name<'a>), Declined> {
         let bytes = path.as_os_str().as_bytes();
-        let is_beneath = |dir: &Path| bytes.strip_prefix(dir.as_os_str().as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]));
+        let is_beneath = |dir: &Path| {
+            bytes.strip_prefix(dir.as_os_str().as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+        };
         let root = self.roots.iter().find(|root| is_beneath(&root.entrance)).ok_or(Declined::Elsewhere)?;
         let mut name = str::from_utf8(&bytes[root.path.as_os_str().len()..]).map_err(|_| Errno::ILSEQ)?;
         while let Some(rest) = name.strip_prefix('/').or_else(|| name.strip_prefix("./")) {
@@ -100,7 +108,9 @@ impl CommandFiles {
             return None;
         }
         let contents = ambient::read_all(&view.open_hidden(path).ok()?, MAX_NPMRC).ok()?;
-        if !git::npmrc_is_harmless(str::from_utf8(&contents).ok()?) || !view.context().redactor().find(&contents).is_empty() {
+        if !git::npmrc_is_harmless(str::from_utf8(&contents).ok()?)
+            || !view.context().redactor().find(&contents).is_empty()
+        {
             return None;
         }
         // The file itself may gain a credential while the command has it open.
@@ -156,7 +166,8 @@ impl Files for CommandFiles {
     }
 
     fn refused(&self, attempt: Attempt<'_>) {
-        let shown = |path: &Path| path.strip_prefix(self.workspace.real_path()).unwrap_or(path).to_string_lossy().into_owned();
+        let shown =
+            |path: &Path| path.strip_prefix(self.workspace.real_path()).unwrap_or(path).to_string_lossy().into_owned();
         let (capability, kind, target, why) = match attempt {
             Attempt::Change(path) => (
                 Capability::Workspace,

@@ -37,7 +37,8 @@ impl Git {
         let root = workspace.real_path();
         let Some(repository) = Repository::around(root) else { return Self::default() };
         let settings = Some(UserSettings::read(&repository, root));
-        let is_linked = repository.top == root && repository.is_linked_worktree() && !repository.common_dir.starts_with(root);
+        let is_linked =
+            repository.top == root && repository.is_linked_worktree() && !repository.common_dir.starts_with(root);
         // The rules for git's directory go by its name.
         let main = repository.common_dir.parent().filter(|_| is_linked && repository.common_dir.ends_with(".git"));
         let main = main.and_then(|dir| workspace.elsewhere(dir).ok()).map(Arc::new);
@@ -58,7 +59,8 @@ impl Git {
         }
         // `git add -A` gives up at a file that it cannot read, unless that is ignored.
         let hidden = if rule.hidden_is_empty { workspace.rules().hide_as_gitignore() } else { String::new() };
-        let files = [("core.excludesFile", hidden + &settings.ignore), ("core.attributesFile", settings.attributes.clone())];
+        let files =
+            [("core.excludesFile", hidden + &settings.ignore), ("core.attributesFile", settings.attributes.clone())];
         let files: Vec<_> = files.into_iter().filter(|(_, text)| !text.is_empty()).collect();
         plan.env.extend((!files.is_empty()).then(|| ("GIT_CONFIG_COUNT".into(), files.len().to_string().into())));
         for (number, (key, text)) in files.into_iter().enumerate() {
@@ -112,7 +114,8 @@ pub(super) fn npmrc_is_harmless(text: &str) -> bool {
         let line = line.to_lowercase();
         let Some((key, value)) = line.split_once('=') else { return !line.contains("://") };
         let is_variable = value.trim().strip_prefix("${").is_some_and(|rest| rest.find('}') == Some(rest.len() - 1));
-        let names_secret = ["auth", "token", "password", "secret", "key", "cert", "otp"].iter().any(|word| key.contains(word));
+        let names_secret =
+            ["auth", "token", "password", "secret", "key", "cert", "otp"].iter().any(|word| key.contains(word));
         let is_switch = matches!(value.trim(), "true" | "false");
         let has_user = value.contains("://") && value.contains(['@', '?']);
         is_variable || is_switch || !(names_secret || has_user)

@@ -63,7 +63,13 @@ impl<'a> Ready<'a> {
         let child = match self.how {
             How::Confined(prepared) => {
                 let outside = prepared.reads_outside().into();
-                prepared.spawn(Arc::new(CommandFiles::new(gate, table, self.invocation.rule(), denials.clone(), outside)))
+                prepared.spawn(Arc::new(CommandFiles::new(
+                    gate,
+                    table,
+                    self.invocation.rule(),
+                    denials.clone(),
+                    outside,
+                )))
             }
             How::Unconfined(plan) => toolmoat_confine::spawn_unconfined(table.workspace.real_path(), &plan),
         };

@@ -48,7 +48,8 @@ impl Refusals {
             drop(self.gate.deny(Denial::new(Capability::Command, DenialKind::NotGranted, self.rule.as_str(), reason)));
         }
         let mut told = self.told.iter().flatten();
-        let mut notes: String = told.by_ref().take(MAX_TOLD).map(|text| format!("toolmoat: the sandbox refused this: {text}\n")).collect();
+        let mut notes: String =
+            told.by_ref().take(MAX_TOLD).map(|text| format!("toolmoat: the sandbox refused this: {text}\n")).collect();
         if let more @ 1.. = told.count() as u64 + left_out {
             notes += &format!("toolmoat: the sandbox refused {more} more operations\n");
         }

@@ -69,7 +69,8 @@ impl Runner {
         let capture = || Capture::new(context.redactor(), context.limits().output as usize);
         let refusals = Refusals::new(gate, invocation.rule());
         let denials = refusals.denials.clone();
-        let mut watch = Watch { invocation, refusals, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
+        let mut watch =
+            Watch { invocation, refusals, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
         let report = process.run(&denials, &mut watch)?;
         ending::conclude(invocation, report, watch.captures, watch.refusals)
     }

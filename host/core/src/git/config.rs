@@ -62,7 +62,8 @@ impl Config {
 
 /// A file in git's directory under `XDG_CONFIG_HOME`.
 pub(super) fn user_file(name: &str) -> Option<PathBuf> {
-    let dir = ambient::variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(ambient::home()?.join(".config")));
+    let dir =
+        ambient::variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(ambient::home()?.join(".config")));
     Some(dir?.join("git").join(name))
 }
 

@@ -84,7 +84,9 @@ impl Repository {
             paths.extend(own.settings.iter().chain(&user.settings).flat_map(|it| tree.named_by(&it.key, &it.value)));
             paths.extend(own.files);
             // A git directory may lie in the working tree under any name.
-            paths.extend([tree.git_dir, tree.common_dir].into_iter().filter(|dir| dir.iter().all(|name| name != ".git")));
+            paths.extend(
+                [tree.git_dir, tree.common_dir].into_iter().filter(|dir| dir.iter().all(|name| name != ".git")),
+            );
 
             let mut modules = Config::default();
             modules.add(&tree.top.join(".gitmodules"), &|_| false);
@@ -109,7 +111,9 @@ impl Repository {
         let words = value.trim_start_matches('!').split_whitespace().map(|word| word.trim_matches(['"', '\'']));
         let mut words = words.filter(|word| !word.starts_with('-')).map(|word| (word, path_from(&self.top, word)));
         let program = words.next().filter(|(word, _)| word.contains('/'));
-        let is_file = |path: &Path| rustix::fs::stat(path).is_ok_and(|it| rustix::fs::FileType::from_raw_mode(it.st_mode).is_file());
+        let is_file = |path: &Path| {
+            rustix::fs::stat(path).is_ok_and(|it| rustix::fs::FileType::from_raw_mode(it.st_mode).is_file())
+        };
         program.or_else(|| words.next().filter(|(_, path)| is_file(path))).map(|(_, path)| path).into_iter().collect()
     }
 }

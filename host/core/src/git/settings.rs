@@ -54,13 +54,19 @@ impl UserSettings {
                 append(&mut config, &Setting { key: format!("{filter}.required"), value: "true".into() });
             }
         }
-        Self { config, ignore: file("core.excludesfile", "ignore"), attributes: file("core.attributesfile", "attributes") }
+        Self {
+            config,
+            ignore: file("core.excludesfile", "ignore"),
+            attributes: file("core.attributesfile", "attributes"),
+        }
     }
 }
 
 /// Whether an `includeIf` condition of the form `gitdir:DIRECTORY/` holds. No other form is taken to hold.
 fn is_in(condition: &str, git_dir: &Path) -> bool {
-    let Some(dir) = condition.strip_prefix("gitdir:").or_else(|| condition.strip_prefix("gitdir/i:")) else { return false };
+    let Some(dir) = condition.strip_prefix("gitdir:").or_else(|| condition.strip_prefix("gitdir/i:")) else {
+        return false;
+    };
     let dir = dir.trim_end_matches("**");
     match dir.trim_start_matches("**/") {
         _ if dir.starts_with(['/', '~']) => git_dir.starts_with(ambient::real_path(&path_from(Path::new("/"), dir))),
@@ -71,6 +77,7 @@ fn is_in(condition: &str, git_dir: &Path) -> bool {
 fn append(config: &mut String, Setting { key, value }: &Setting) {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
     let Some((section, name)) = key.rsplit_once('.') else { return };
-    let header = section.split_once('.').map_or(section.to_owned(), |(section, sub)| format!("{section} {}", quoted(sub)));
+    let header =
+        section.split_once('.').map_or(section.to_owned(), |(section, sub)| format!("{section} {}", quoted(sub)));
     let _ = writeln!(config, "[{header}]\n\t{name} = {}", quoted(value));
 }

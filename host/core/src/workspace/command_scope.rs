@@ -28,7 +28,12 @@ impl CommandScope {
         Self { paths: Reach::new(tool, &rule).paths(), rule, denials, reads_outside }
     }
 
-    pub(super) fn decide_change<'a>(&'a self, rules: &Rules, path: &'a Path, kind: EntryKind) -> Result<Permit<'a>, Refusal> {
+    pub(super) fn decide_change<'a>(
+        &'a self,
+        rules: &Rules,
+        path: &'a Path,
+        kind: EntryKind,
+    ) -> Result<Permit<'a>, Refusal> {
         Reach::new(&self.paths, &self.rule).decide_change(&self.paths, rules, path, kind)
     }
 }

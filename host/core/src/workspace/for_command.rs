@@ -35,7 +35,9 @@ impl View {
         let error = match resolver.try_resolve(name, last, Access::Read) {
             Ok(found) => {
                 return match type_of(found.existing()?) {
-                    FileType::RegularFile | FileType::Fifo => self.open_plain(&found.path, OFlags::RDONLY).map(Read::Opened),
+                    FileType::RegularFile | FileType::Fifo => {
+                        self.open_plain(&found.path, OFlags::RDONLY).map(Read::Opened)
+                    }
                     FileType::Symlink => Err(Errno::LOOP.into()),
                     _ => Ok(Read::Other),
                 };
@@ -143,7 +145,8 @@ impl View {
         }
         let _lock = self.write_lock()?;
         let found = self.resolver().resolve(name, Last::Keep, Access::Write)?;
-        let path = self.audit_write(self.permit(name, &found.path, if is_dir { Kind::Dir } else { Kind::Either })?)?;
+        let path =
+            self.audit_write(self.permit(name, &found.path, if is_dir { Kind::Dir } else { Kind::Either })?)?;
         let entry = self.workspace.entry(path)?;
         match is_dir {
             true => rustix::fs::mkdirat(entry.dir(), entry.name, mode)?,

@@ -62,7 +62,14 @@ impl Workspace {
     /// The directory at the real path `dir`, under this workspace's rules.
     pub(crate) fn elsewhere(&self, dir: &Path) -> std::io::Result<Self> {
         let root_paths = dir.to_str().map(path::tidy_root).into_iter().collect();
-        Ok(Self { root: ambient::open_dir(dir)?, real_path: dir.to_owned(), root_paths, rules: self.rules.clone(), labels: None, root_is_held: false.into() })
+        Ok(Self {
+            root: ambient::open_dir(dir)?,
+            real_path: dir.to_owned(),
+            root_paths,
+            rules: self.rules.clone(),
+            labels: None,
+            root_is_held: false.into(),
+        })
     }
 
     pub(crate) fn root(&self) -> &File {

@@ -28,7 +28,11 @@ impl Resolver<'_> {
             Err(ResolveError::Denied(refusal) | ResolveError::DeniedPastLink(refusal))
                 if refusal.kind == DenialKind::OutsideWorkspace && self.command.is_some() =>
             {
-                if self.command_reads(link, target) { Ok(()) } else { Err(self.refuse(name, DenialKind::UnsafeLink, LEAVES)) }
+                if self.command_reads(link, target) {
+                    Ok(())
+                } else {
+                    Err(self.refuse(name, DenialKind::UnsafeLink, LEAVES))
+                }
             }
             Err(ResolveError::Denied(refusal) | ResolveError::DeniedPastLink(refusal)) => {
                 Err(self.deny(name, refusal.through_link()))

@@ -30,7 +30,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 /// Workspaces share this many lock files, so that the files do not pile up.
 const LOCK_FILES: u64 = 4093;
 
-static LOCKS: LazyLock<Option<PrivateDir>> = LazyLock::new(|| PrivateDir::open(&ambient::state_dir()?.join("locks")).ok());
+static LOCKS: LazyLock<Option<PrivateDir>> =
+    LazyLock::new(|| PrivateDir::open(&ambient::state_dir()?.join("locks")).ok());
 /// Stands in where there is no lock file, as for a user who has no home.
 static IN_PROCESS: [Mutex<()>; 61] = [const { Mutex::new(()) }; 61];
 

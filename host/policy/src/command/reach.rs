@@ -7,7 +7,8 @@ use super::rule::Rule;
 use crate::denial::DenialKind;
 use crate::workspace::{self, Access, PathGrant, Permit, Refusal, Request, Rules};
 
-const ASKS: &str = "may be changed only with a person's approval, which a running command cannot wait for; use a file tool";
+const ASKS: &str =
+    "may be changed only with a person's approval, which a running command cannot wait for; use a file tool";
 const LOCKED: &str = "is in git's directory, which only a command whose rule has `write = [\".git\"]` may change";
 const FIRM: &str = "is protected; in git's directory a command may write only objects, refs, logs and the index";
 
@@ -63,7 +64,9 @@ impl<'a> Reach<'a> {
             return access == Access::Read && self.rule.uses.iter().any(|used| path.starts_with(used));
         }
         match access {
-            Access::Read => !mark(rules, path, kind).hidden && self.grants().any(|(granted, _)| path.starts_with(granted)),
+            Access::Read => {
+                !mark(rules, path, kind).hidden && self.grants().any(|(granted, _)| path.starts_with(granted))
+            }
             Access::Write => self.decide_change(&self.paths(), rules, path, kind).is_ok(),
         }
     }

@@ -148,7 +148,8 @@ impl<'a> Caller<'a> {
             return Real { path, entry: Some(entry) };
         }
         let mut ways = place.path.ancestors().skip(1);
-        let path = ways.find_map(|dir| Some(real(&locate(dir, OFlags::empty()).ok()?)?.join(place.path.strip_prefix(dir).ok()?)));
+        let path = ways
+            .find_map(|dir| Some(real(&locate(dir, OFlags::empty()).ok()?)?.join(place.path.strip_prefix(dir).ok()?)));
         Real { path: path.unwrap_or_else(|| place.path.clone()), entry: None }
     }
 

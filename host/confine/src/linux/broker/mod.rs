@@ -26,7 +26,9 @@ use paths::Paths;
 use reply::Reply;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::net::{AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, Shutdown, SocketFlags, SocketType};
+use rustix::net::{
+    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, Shutdown, SocketFlags, SocketType,
+};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 pub use setup::Setup;
 use sockets::Sockets;
@@ -101,7 +103,8 @@ fn drop_capabilities() -> rustix::io::Result<()> {
 fn receive_listener(socket: BorrowedFd) -> Option<OwnedFd> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
-    let mut receive = || rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC);
+    let mut receive =
+        || rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC);
     rustix::io::retry_on_intr(&mut receive).ok()?;
     control.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
@@ -132,7 +135,8 @@ impl Server<'_> {
             let mut fds = [self.listener, stop].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
             let polled = rustix::event::poll(&mut fds, pause.as_ref());
             let [asked, stopped] = fds.map(|fd| fd.revents());
-            if !stopped.is_empty() || asked.contains(PollFlags::HUP) || polled.is_err_and(|errno| errno != Errno::INTR) {
+            if !stopped.is_empty() || asked.contains(PollFlags::HUP) || polled.is_err_and(|errno| errno != Errno::INTR)
+            {
                 return;
             } else if asked.contains(PollFlags::IN) {
                 received.extend(sys::receive_notification(self.listener));

@@ -88,15 +88,21 @@ impl Paths {
                     Offered::Elsewhere([real]) => self.leave_to_kernel(&real),
                 }
             }
-            FileCall::Rename { from, to, flags } => self.two_names(caller, [&from, &to], true, |[from, to]| match flags {
-                0 | libc::RENAME_NOREPLACE => self.files.perform(Operation::Rename { from, to, replace: flags == 0 }),
-                // As on a file system that cannot exchange two entries.
-                _ if to.starts_with(&self.workspace().path) => Err(Errno::INVAL.into()),
-                _ => Err(Declined::Elsewhere),
-            }),
+            FileCall::Rename { from, to, flags } => {
+                self.two_names(caller, [&from, &to], true, |[from, to]| match flags {
+                    0 | libc::RENAME_NOREPLACE => {
+                        self.files.perform(Operation::Rename { from, to, replace: flags == 0 })
+                    }
+                    // As on a file system that cannot exchange two entries.
+                    _ if to.starts_with(&self.workspace().path) => Err(Errno::INVAL.into()),
+                    _ => Err(Declined::Elsewhere),
+                })
+            }
             FileCall::Link { from, to } => {
                 let follow = from.follow;
-                self.two_names(caller, [&from, &to], false, |[from, to]| self.files.perform(Operation::Link { from, to, follow }))
+                self.two_names(caller, [&from, &to], false, |[from, to]| {
+                    self.files.perform(Operation::Link { from, to, follow })
+                })
             }
             FileCall::SetMode { mode, .. } if mode & self.setup.features.forbidden_mode() != 0 => Err(Errno::PERM),
             FileCall::SetMode { place, mode } => {
@@ -106,7 +112,9 @@ impl Paths {
             }
             FileCall::SetTimes { place, ref times } => {
                 let offer = |path: &Path| self.files.perform(Operation::SetTimes { path, times, follow: place.follow });
-                self.change_metadata(caller, &place, offer, |path| rustix::fs::utimensat(CWD, path, times, AtFlags::empty()))
+                self.change_metadata(caller, &place, offer, |path| {
+                    rustix::fs::utimensat(CWD, path, times, AtFlags::empty())
+                })
             }
             FileCall::SetSize { place, size } => {
                 let size = u64::try_from(size).map_err(|_| Errno::INVAL)?;
@@ -183,12 +191,7 @@ impl Paths {
         Err(Errno::ACCESS)
     }
 
-    fn create(
-        &self,
-        caller: &Caller,
-        place: &Place,
-        perform: impl Fn(&Path) -> Performed,
-    ) -> Result<Reply> {
+    fn create(&self, caller: &Caller, place: &Place, perform: impl Fn(&Path) -> Performed) -> Result<Reply> {
         match self.offer(caller, [place], |[path]| perform(path))? {
             Offered::Done(_) => Ok(Reply::Done),
             // `mkdir -p` asks for every directory on its way.
@@ -241,7 +244,9 @@ impl Paths {
         if only_reads && let Some(text) = self.stand_in(&place.path) {
             return Ok(Reply::File { file: in_memory(&text).map_err(|_| Errno::NOMEM)?, close_on_exec });
         }
-        if (only_reads && self.kernel_can_read(&place.path)) || system::DEVICES.iter().any(|it| place.path == Path::new(it)) {
+        if (only_reads && self.kernel_can_read(&place.path))
+            || system::DEVICES.iter().any(|it| place.path == Path::new(it))
+        {
             return Ok(Reply::Continue);
         }
         let offered = self.offer(caller, [place], |[path]| {

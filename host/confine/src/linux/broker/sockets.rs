@@ -74,7 +74,8 @@ impl Sockets {
     fn release_closed(&mut self) -> bool {
         let processes = process_tree::usage(self.supervisor, u64::MAX).processes;
         let lists = processes.into_iter().filter_map(|pid| std::fs::read_dir(format!("/proc/{pid}/fd")).ok());
-        let open: HashSet<u64> = lists.flatten().filter_map(|fd| Some(fd.ok()?.path().metadata().ok()?.ino())).collect();
+        let open: HashSet<u64> =
+            lists.flatten().filter_map(|fd| Some(fd.ok()?.path().metadata().ok()?.ino())).collect();
         let before = self.held.len();
         self.held.retain(|inode, _| open.contains(inode));
         self.held.len() < before
@@ -126,7 +127,8 @@ impl Sockets {
 
     fn connect(&mut self, caller: &Caller, paths: &Paths, inode: u64, address: Address) -> Result<Reply> {
         let (socket, family) = self.held.get(&inode).ok_or(Errno::ISCONN)?;
-        let is_served = |address: &Address| self.loopback.listeners().iter().any(|it| it.address == *address && is_listening(it));
+        let is_served =
+            |address: &Address| self.loopback.listeners().iter().any(|it| it.address == *address && is_listening(it));
         let socket_file;
         let peer: SocketAddrAny = match &address {
             &Address::Tcp(address) => {
