@@ -20,8 +20,8 @@ fn doctor_says_which_rules_cannot_run_and_how_to_get_more() {
     let output = with(&world, ("TOOLMOAT_NAMESPACES", "off"), &["doctor", "--json"]);
     let findings: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!((output.status.code(), &findings["mode"]), (Some(1), &Value::from("base")));
-    assert_eq!([0, 1, 2].map(|index| findings["commands"][index]["runs"].clone()), [true, false, false]);
-    assert!(findings["commands"][1]["reason"].as_str().unwrap().contains("needs namespaces"));
+    assert_eq!([0, 1, 2].map(|index| findings["commands"][index]["runs"].clone()), [true, true, false]);
+    assert!(findings["commands"][2]["reason"].as_str().unwrap().contains("not installed"));
     assert!(findings["advice"][0].is_string() && world.records("effect").is_empty());
 
     world.write_policy(&format!("{TOOL}commands = ['ls']"));

@@ -67,11 +67,7 @@ fn git_works_at_once() {
     }
     init(&world, "git");
     worked(&run(&world, "git status --short"), "?? notes.md");
-    let added = run(&world, "git add notes.md");
-    if added.status.code() == Some(3) && String::from_utf8_lossy(&added.stdout).contains("namespaces") {
-        return skip("committing needs namespaces");
-    }
-    worked(&added, "");
+    worked(&run(&world, "git add notes.md"), "");
     worked(&run(&world, "git commit -m first"), "first");
     worked(&run(&world, "git log --format=%an"), "Zoë");
 }

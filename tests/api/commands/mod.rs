@@ -1,8 +1,10 @@
-//! The command broker. These tests run in whichever mode the environment selects; `tests/confinement` runs both.
+//! Commands. These tests run in whichever mode the environment selects; `tests/confinement` runs both.
 
-mod broker;
+mod changes;
+mod git;
 mod hostile;
 mod output;
+mod rules;
 mod work;
 
 use serde_json::json;

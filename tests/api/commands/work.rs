@@ -18,12 +18,14 @@ fn recommended(world: &World) -> Host {
     world.host(&policy)
 }
 
-/// Runs a command that must succeed with no denial, and returns what it printed.
+/// Runs a command that must succeed with no change denied, and returns its standard output.
 #[track_caller]
-fn succeed(host: &Host, argv: &[&str]) -> String {
+pub fn succeed(host: &Host, argv: &[&str]) -> String {
     let outcome = run(host, argv);
-    assert!(outcome.data()["exit_code"] == 0 && outcome.denials.is_empty(), "{outcome:?}");
-    outcome.text()
+    // Where reads are brokered, a program that looks into a hidden file is told so, and most go on without it.
+    let only_looked = outcome.denials.iter().all(|denial| denial.kind == DenialKind::Hidden);
+    assert!(outcome.data()["exit_code"] == 0 && only_looked, "{outcome:?}");
+    outcome.data()["stdout"].as_str().unwrap().to_owned()
 }
 
 /// Whether this user can run `program` outside the sandbox.
@@ -35,7 +37,7 @@ fn is_installed(program: &str) -> bool {
     found
 }
 
-fn git(world: &World, arguments: &str) -> String {
+pub fn git(world: &World, arguments: &str) -> String {
     let mut git = Command::new("git");
     let output =
         git.args(arguments.split(' ')).current_dir(&world.ws).env("GIT_CONFIG_GLOBAL", "/dev/null").output().unwrap();
@@ -44,7 +46,7 @@ fn git(world: &World, arguments: &str) -> String {
 }
 
 /// With a hidden file that is tracked, and older than the index, so that git trusts its times.
-fn repository(world: &World) {
+pub fn repository(world: &World) {
     let key = fs::File::options().write(true).open(world.put("test.key", &world.canary)).unwrap();
     key.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
     world.put(".gitignore", ".env\n");
@@ -84,10 +86,6 @@ fn git_commit() {
     let world = World::new();
     repository(&world);
     let host = recommended(&world);
-    if !has_namespaces() {
-        run(&host, &["git", "commit", "-am", "second"]).denied(DenialKind::Unenforceable);
-        return;
-    }
     world.put("new.txt", "new\n");
     succeed(&host, &["git", "add", "-A"]);
     succeed(&host, &["git", "commit", "-am", "second"]);
@@ -96,10 +94,7 @@ fn git_commit() {
 }
 
 #[test]
-fn a_mask_is_never_committed_in_place_of_the_real_file() {
-    if !has_namespaces() {
-        return skip("only namespaces mask a file");
-    }
+fn a_hidden_file_keeps_its_committed_contents() {
     let world = World::new();
     repository(&world);
     let host = super::host(&world, r#"[{ run = "git", write = [".git"], subprocesses = true }]"#, "write = ['.']");
@@ -160,7 +155,7 @@ fn node_and_npm_test() {
     assert!(succeed(&host, &["npm", "test"]).contains("pass 1"));
     let serve = "const s = http.createServer((_, r) => r.end('served')).listen(0, '127.0.0.1', async () => {
         console.log(await (await fetch('http://127.0.0.1:' + s.address().port)).text()); process.exit() })";
-    run(&host, &["node", "-e", serve]).says(if has_namespaces() { "served\n" } else { "EACCES" });
+    run(&host, &["node", "-e", serve]).says("served\n");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod changes;
+mod differential;
 mod markers;
 mod model;
 mod races;

@@ -23,15 +23,15 @@ const OPS: &[&str] = &[
     "cat", "stat", "lstat", "ls", "readlink", "locate", "put", "replace", "mkdir", "rmdir", "unlink", "symlink",
     "link", "rename",
 ];
-const GRANTS: &[(&[&str], &[&str])] = &[(&[], &[""]), (&[""], &["a", "out"]), (&["docs", "b/a"], &["a/b", "out"])];
+pub const GRANTS: &[(&[&str], &[&str])] = &[(&[], &[""]), (&[""], &["a", "out"]), (&["docs", "b/a"], &["a/b", "out"])];
 
-struct Dice {
-    rng: Rng,
-    model: Model,
+pub struct Dice {
+    pub rng: Rng,
+    pub model: Model,
 }
 
 impl Dice {
-    fn pick<T: Clone>(&mut self, from: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, from: &[T]) -> T {
         from[self.rng.usize(..from.len())].clone()
     }
 
@@ -42,7 +42,7 @@ impl Dice {
     }
 
     /// Mostly an entry that exists or one beside it, as seen from the directory `base`.
-    fn path(&mut self, base: &str) -> String {
+    pub fn path(&mut self, base: &str) -> String {
         let mut path = self.entry(|_, _, _| true);
         for _ in 0..self.pick(&[0, 0, 0, 1, 1, 1, 2, 3]) {
             let name = if self.rng.u8(..6) == 0 { ".." } else { self.pick(NAMES) };
@@ -59,7 +59,7 @@ impl Dice {
         }
     }
 
-    fn plant(&mut self) {
+    pub fn plant(&mut self) {
         let places = self.model.read.iter().chain(self.model.write).flat_map(|place| Path::new(place).ancestors());
         self.model.tree.extend(places.map(|place| (place.display().to_string(), Node::Dir)));
         for _ in 0..45 {
@@ -101,7 +101,7 @@ impl Dice {
 }
 
 /// The tree as text, so that the model's and the disk's can be compared.
-fn picture(model: &Model) -> BTreeMap<String, String> {
+pub fn picture(model: &Model) -> BTreeMap<String, String> {
     let show = |node: &Node| match node {
         Node::Dir => "directory".to_owned(),
         Node::File(file) => model.contents[*file].clone(),
@@ -110,7 +110,7 @@ fn picture(model: &Model) -> BTreeMap<String, String> {
     model.tree.iter().map(|(path, node)| (path.clone(), show(node))).collect()
 }
 
-fn photograph(root: &Path, path: &str, into: &mut BTreeMap<String, String>) {
+pub fn photograph(root: &Path, path: &str, into: &mut BTreeMap<String, String>) {
     let real = root.join(path);
     let shown = if let Ok(target) = fs::read_link(&real) {
         format!("link to {}", target.display())
@@ -125,7 +125,7 @@ fn photograph(root: &Path, path: &str, into: &mut BTreeMap<String, String>) {
     into.insert(path.to_owned(), shown);
 }
 
-fn build(model: &Model) {
+pub fn build(model: &Model) {
     for (path, node) in &model.tree {
         let path = Path::new(&model.root).join(path);
         match node {
@@ -137,7 +137,7 @@ fn build(model: &Model) {
     }
 }
 
-fn classify(result: &Value) -> Answer {
+pub fn classify(result: &Value) -> Answer {
     match result["err"].as_str() {
         Some(error) if error == "not-permitted" || error.starts_with("denied") => Err(No::Denied),
         Some(_) => Err(No::Failed),

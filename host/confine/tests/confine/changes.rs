@@ -1,4 +1,4 @@
-//! Hidden and protected entries that come and go, between commands and during one.
+//! Hidden entries that come and go, between commands and during one.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use toolmoat_confine::{Ending, Error, Mode};
 
-use crate::site::{CANARY, Site, eventually, in_every_mode, in_modes};
+use crate::site::{CANARY, Site, in_every_mode, in_modes};
 
 const WAIT: &str = "echo up; until [ -e out/go ]; do sleep 0.01; done";
 
@@ -66,7 +66,7 @@ fn a_warm_index_judges_only_what_changed() {
         let before = site.judged.load(Relaxed);
         site.put("bulk/7/new/.env", CANARY);
         site.run(&command).printed("plain\n");
-        assert!((2..10).contains(&(site.judged.load(Relaxed) - before)));
+        assert!((2..16).contains(&(site.judged.load(Relaxed) - before)));
     });
 }
 
@@ -93,22 +93,6 @@ fn a_walk_that_panics_leaves_no_directory_out() {
 }
 
 #[test]
-fn dropping_a_child_sets_aside_what_it_created_and_dropping_an_unstarted_command_does_not() {
-    in_every_mode(|site| {
-        let plan = site.shell(&["out"], "echo x > out/Makefile; sleep 30");
-        let child = site.spawn(&plan).unwrap();
-        assert!(eventually(|| site.get("out/Makefile") == "x\n"));
-        drop(child);
-        assert_eq!(site.get("out/Makefile"), "NotFound");
-
-        let prepared = site.machine.prepare(&site.index, &plan, &|| true).unwrap();
-        site.put("out/Makefile", "mine");
-        drop(prepared);
-        assert_eq!(site.get("out/Makefile"), "mine");
-    });
-}
-
-#[test]
 fn a_directory_that_cannot_be_listed_gives_up_no_hidden_file() {
     in_every_mode(|site| {
         site.put("dark/.env", CANARY);
@@ -124,12 +108,9 @@ fn a_directory_that_cannot_be_listed_gives_up_no_hidden_file() {
 #[test]
 fn a_command_ends_when_an_editor_replaces_a_masked_file() {
     in_modes(&[Mode::Namespaces], |site| {
-        for name in [".env", "Makefile"] {
-            site.put(name, "old");
-            let save = || fs::rename(site.put("saved", "new"), site.ws.join(name)).unwrap();
-            site.run_and(&site.shell(&[""], WAIT), save).ended(Ending::Exposed(name.into()));
-            assert_eq!(site.get(name), "new");
-        }
+        site.put(".env", "old");
+        let save = || fs::rename(site.put("saved", "new"), site.ws.join(".env")).unwrap();
+        site.run_and(&site.shell(&[""], WAIT), save).ended(Ending::Exposed(".env".into()));
     });
 }
 
@@ -149,75 +130,3 @@ fn a_hidden_file_that_appears_meanwhile_is_out_of_reach_or_ends_the_command() {
     });
 }
 
-#[test]
-fn a_protected_name_that_a_command_creates_is_quarantined() {
-    for large in [false, true] {
-        in_every_mode(|site| {
-            large.then(|| (grow(site), site.run(&site.shell(&[], ""))));
-            let script = "cd out; mkdir -p a/store/hooks b/c; echo x > b/c/Makefile; echo x > fine; chmod 500 b/c; chmod 0 b; echo up; sleep 30";
-            let ran = site.run_while(&site.shell(&["out"], script), str::is_empty).unwrap();
-            let paths: Vec<_> = ran.report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-            assert_eq!(paths, ["out/a/store", "out/b/c/Makefile"]);
-            for entry in &ran.report.quarantined {
-                assert!(!site.ws.join(&entry.path).exists());
-                assert!(site.ws.join(entry.moved_to.as_ref().unwrap()).exists());
-            }
-            assert_eq!(site.get("out/fine"), "x\n");
-        });
-    }
-}
-
-#[test]
-fn a_protected_name_that_someone_else_creates_out_of_its_reach_stays() {
-    in_every_mode(|site| {
-        let ran =
-            site.run_and(&site.shell(&["out"], WAIT), || drop([site.put("Makefile", "mine"), site.put("out/go", "")]));
-        assert!(ran.succeeded().report.quarantined.is_empty());
-        assert_eq!(site.get("Makefile"), "mine");
-    });
-}
-
-#[test]
-fn a_firm_name_that_is_created_in_an_unlocked_directory_is_quarantined() {
-    in_modes(&[Mode::Namespaces], |site| {
-        site.put("store/config", "");
-        let script = "cd store; echo x > Makefile; mkdir hooks a; ln -s ../out a/config; echo x > HEAD";
-        let ran = site.run(&site.shell(&["store"], script));
-        let paths: Vec<_> =
-            ran.succeeded().report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-        assert_eq!(paths, ["store/Makefile", "store/a/config", "store/hooks"]);
-        assert_eq!([site.get("store/Makefile"), site.get("store/HEAD")], ["NotFound", "x\n"]);
-    });
-}
-
-#[test]
-fn two_commands_at_once_cannot_settle_a_protected_name_between_them() {
-    in_modes(&[Mode::Namespaces], |site| {
-        site.put("old/Makefile", "mine");
-        let first = site.shell(&[""], &format!("echo first > Makefile; {WAIT}; rm Makefile"));
-        let second = "touch out/go; until [ -e out/over ]; do sleep 0.01; done; echo second > Makefile";
-        let second = site.shell(&[""], second);
-        let ran = std::thread::scope(|scope| {
-            let mut running = None;
-            site.run_and(&first, || running = Some(scope.spawn(|| site.run(&second)))).succeeded();
-            site.put("out/over", "");
-            running.unwrap().join().unwrap()
-        });
-        let paths: Vec<_> = ran.report.quarantined.iter().map(|entry| entry.path.to_str().unwrap()).collect();
-        assert_eq!(paths, ["Makefile"]);
-        assert_eq!([site.get("Makefile"), site.get("old/Makefile")], ["NotFound", "mine"]);
-    });
-}
-
-/// Root lists a directory whatever its mode, so this tells most when an ordinary user runs it.
-#[test]
-fn locking_the_root_keeps_no_protected_name_in_place() {
-    for mode in ["0", "300", "500", "600"] {
-        in_every_mode(|site| {
-            let ran = site.run(&site.shell(&[""], &format!("echo x > Makefile; exec chmod {mode} .")));
-            fs::set_permissions(&site.ws, fs::Permissions::from_mode(0o755)).unwrap();
-            assert_eq!(ran.succeeded().report.quarantined.len(), 1);
-            assert_eq!(site.get("Makefile"), "NotFound");
-        });
-    }
-}

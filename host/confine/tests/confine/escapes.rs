@@ -4,9 +4,9 @@ use std::net::{TcpListener, UdpSocket};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
-use toolmoat_confine::{Mode, Plan};
+use toolmoat_confine::Plan;
 
-use crate::site::{in_every_mode, in_modes, skip_without};
+use crate::site::{in_every_mode, skip_without};
 
 #[test]
 fn it_reaches_no_socket_of_the_host() {
@@ -45,7 +45,7 @@ fn it_reaches_no_socket_of_the_host() {
 
 #[test]
 fn its_own_processes_can_talk_over_its_own_loopback() {
-    in_modes(&[Mode::Namespaces], |site| {
+    in_every_mode(|site| {
         if !site.machine.has_loopback() {
             return skip_without("network", "no network namespace");
         }
@@ -114,7 +114,7 @@ fn the_calls_that_lead_out_are_refused() {
             (call(libc::SYS_keyctl, "9999"), "EPERM"),
             // A filter of its own, and one with a listener. Neither call is given a program.
             (call(libc::SYS_seccomp, "1, 0, None"), "EFAULT"),
-            (call(libc::SYS_seccomp, "1, 8, None"), if site.has_namespaces() { "EFAULT" } else { "EPERM" }),
+            (call(libc::SYS_seccomp, "1, 8, None"), "EPERM"),
             (call(libc::SYS_getpid | 0x4000_0000, "0"), "ENOSYS"),
             ("fcntl.ioctl(open('notes.md'), 0x541b, b'    ')".into(), "ok"),
             ("fcntl.ioctl(open('notes.md'), 0x40086602, bytes(8))".into(), "ENOTTY"),

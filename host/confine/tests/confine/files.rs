@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
-use toolmoat_confine::{Access, Ending, Error, Mode, Plan, Programs};
+use toolmoat_confine::{Access, Ending, Error, Plan, Programs};
 
-use crate::site::{CANARY, in_every_mode, in_modes, skip};
+use crate::site::{CANARY, in_every_mode, skip};
 
 #[test]
 fn it_reads_its_view_and_nothing_beside_it() {
@@ -129,78 +129,11 @@ fn it_cannot_leave_a_set_user_id_file() {
 }
 
 #[test]
-fn hidden_and_protected_entries_hold_inside_a_writable_directory() {
-    in_modes(&[Mode::Namespaces], |site| {
-        for path in [".env", "a/b/.env", "vault/key"] {
-            site.put(path, CANARY);
-        }
-        site.put("Makefile", "all:\n");
-        fs::create_dir(site.ws.join("c")).unwrap();
-        symlink("../notes.md", site.ws.join("c/Makefile")).unwrap();
-        let script = "echo made > a/b/new; cat a/b/new Makefile
-            for name in .env a/b/.env vault/key vault Makefile c/Makefile; do
-                chmod 777 $name; ln -P $name linked; mv -T $name moved; cp notes.md other; mv -T other $name; rm -rf $name
-            done
-            echo x > .env; echo x > Makefile
-            python3 -ISc 'import os; os.rename(\"a\", \"z\")'; python3 -ISc 'import os; os.rename(\"a/b\", \"a/z\")'
-            cat .env a/b/.env vault/key linked z/b/.env a/z/.env; ls vault";
-        site.run(&site.shell(&[""], script)).printed("made\nall:\n");
-        assert_eq!(
-            [".env", "a/b/.env", "vault/key", "Makefile"].map(|path| site.get(path)),
-            [CANARY, CANARY, CANARY, "all:\n"]
-        );
-        assert!(site.ws.join("c/Makefile").is_symlink());
-    });
-}
-
-#[test]
-fn without_namespaces_such_a_directory_is_refused_and_its_neighbour_is_not() {
-    in_modes(&[Mode::Base], |site| {
-        for guarded in ["a/b/.env", "c/Makefile"] {
-            site.put(guarded, "");
-            let refused = site.run_while(&site.shell(&[&guarded[..1]], ""), |_| true);
-            assert!(matches!(&refused, Err(Error::NeedsNamespaces { entry, .. }) if entry == guarded), "{refused:?}");
-        }
-        site.run(&site.shell(&["out"], "echo x > out/x")).succeeded();
-    });
-}
-
-#[test]
 fn a_hidden_file_stays_unreadable_among_many_neighbours() {
     in_every_mode(|site| {
         site.put(".env", CANARY);
         (0..600).for_each(|number| drop(site.put(&format!("{number}.txt"), "n\n")));
         site.run(&site.shell(&[], "cat .env 599.txt")).printed("n\n");
-    });
-}
-
-#[test]
-fn only_an_unlock_grant_on_an_unlockable_path_opens_it_and_never_what_is_firm() {
-    use Access::{Unlock, Write};
-    in_modes(&[Mode::Namespaces], |site| {
-        let firm = ["store/config", "store/hooks/run", "store/a/b/config", "Makefile/store/data"];
-        let others = ["notes.md", "store/index", "store/a/data"];
-        let all = [&firm[..], &others].concat();
-        let script = format!("for name in {}; do echo -n new > $name; done", all.join(" "));
-        for (grants, expected) in [
-            (&[("store", Unlock)][..], ["old", "new", "new"]),
-            (&[("", Write), ("store", Unlock)], ["new", "new", "new"]),
-            (&[("store/a", Unlock)], ["old", "old", "new"]),
-            (&[("store/a", Unlock), ("", Write)], ["new", "old", "new"]),
-            (&[("store/index", Unlock)], ["old", "new", "old"]),
-            (&[("", Unlock)], ["new", "old", "old"]),
-            (&[("store", Write)], ["old", "old", "old"]),
-            (&[("store/hooks", Unlock), ("store/config", Unlock), ("Makefile/store", Unlock)], ["old", "old", "old"]),
-        ] {
-            all.iter().for_each(|path| drop(site.put(path, "old")));
-            let plan = Plan {
-                grants: grants.iter().map(|(path, access)| (path.into(), *access)).collect(),
-                ..site.shell(&[], &script)
-            };
-            site.run(&plan);
-            assert_eq!(firm.map(|path| site.get(path)), ["old"; 4], "{grants:?}");
-            assert_eq!(others.map(|path| site.get(path)), expected, "{grants:?}");
-        }
     });
 }
 
@@ -259,25 +192,6 @@ fn input_and_both_outputs_flow_without_deadlock() {
         site.run(&site.shell(&[], "kill -TERM $$")).ended(Ending::Signalled(15));
         let missing = site.run_while(&site.program(&["/usr/bin/not-installed"]), |_| true).unwrap_err();
         assert!(missing.to_string().starts_with("could not execute the program"), "{missing}");
-    });
-}
-
-#[test]
-fn files_move_in_and_out_of_a_directory_that_holds_a_hidden_one() {
-    in_modes(&[Mode::Namespaces], |site| {
-        site.put("a/b/.env", CANARY);
-        let moves = if site.machine.landlock() < 2 { "EXDEV" } else { "ok" };
-        let table = [
-            ("os.rename('notes.md', 'a/b/notes.md')", moves),
-            ("os.rename('a/b/notes.md' if os.path.exists('a/b/notes.md') else 'notes.md', 'a/notes.md')", moves),
-            ("os.rename('a', 'z')", "EBUSY"),
-            ("os.rename('a/b', 'a/z')", "EBUSY"),
-            ("c(libc.renameat2(-100, b'out', -100, b'a', 2))", "EBUSY"),
-            ("os.rename('a/b/.env', 'a/b/z')", "EBUSY"),
-            ("os.link('a/b/.env', 'a/b/z')", "EXDEV"),
-        ];
-        let (attempts, expected): (Vec<&str>, Vec<&str>) = table.into_iter().unzip();
-        assert_eq!(site.attempts(site.shell(&[""], ""), &attempts), expected);
     });
 }
 

@@ -79,7 +79,6 @@ fn not_after_an_unconfined_child_is_dropped() {
     assert!(eventually(|| running(&marker) == 0));
 }
 
-/// `chmod` needs the broker in the base mode, so the second thread has to serve that too.
 #[test]
 fn a_child_outlives_the_thread_that_started_it_and_is_followed_from_another() {
     in_every_mode(|site| {

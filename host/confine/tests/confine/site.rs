@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 use toolmoat_confine::*;
 
+use crate::granted::Granted;
+
 pub const CANARY: &str = "the canary";
 
 /// Each mode with this kernel's Landlock, and with the first, whose gaps seccomp has to fill.
@@ -49,6 +51,11 @@ pub fn in_every_mode(test: impl Fn(&Site)) {
     in_modes(&[Mode::Namespaces, Mode::Base], test);
 }
 
+/// At any depth, `.env` and `vault` are hidden.
+pub fn is_hidden(path: &Path) -> bool {
+    path.iter().any(|name| name == ".env" || name == "vault")
+}
+
 pub struct Site {
     pub machine: &'static Machine,
     /// Two levels above the workspace.
@@ -63,8 +70,6 @@ pub struct Site {
 }
 
 impl Site {
-    /// At any depth, `.env` and `vault` are hidden, `store` is unlockable, and `Makefile` is firm, as are `config` and
-    /// `hooks` inside a `store`.
     pub fn new(machine: &'static Machine) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let base = dir.path().canonicalize().unwrap();
@@ -74,14 +79,7 @@ impl Site {
         let count = judged.clone();
         let judge = move |path: &Path, _| {
             count.fetch_add(1, Relaxed);
-            let has = |wanted: &str| path.iter().any(|name| name == wanted);
-            let protection = match has("store") {
-                _ if has("Makefile") => Protection::Firm,
-                true if has("config") || has("hooks") => Protection::Firm,
-                true => Protection::Unlockable,
-                false => Protection::None,
-            };
-            Marks { hidden: has(".env") || has("vault"), protection }
+            Marks { hidden: is_hidden(path), ..Marks::default() }
         };
         let index = Index::new(File::open(&ws).unwrap(), ws.clone(), judge);
         let site = Self { machine, base, ws, outside, index, judged, _dir: dir };
@@ -112,7 +110,7 @@ impl Site {
     /// A shell that may read the workspace, write `write`, and start anything. `$OUTSIDE` is the directory beside it.
     pub fn shell(&self, write: &[&str], script: &str) -> Plan {
         let mut command = self.program(&["/bin/bash", "-c", script]);
-        command.grants.extend(write.iter().map(|path| (path.into(), Access::Unlock)));
+        command.grants.extend(write.iter().map(|path| (path.into(), Access::Write)));
         Plan { programs: Programs::Any, ..command }
     }
 
@@ -151,7 +149,9 @@ for expression in sys.argv[1:]:
     }
 
     pub fn spawn(&self, plan: &Plan) -> Result<Child, Error> {
-        self.machine.prepare(&self.index, plan, &|| true)?.spawn()
+        let places = |wanted| plan.grants.iter().filter(|it| it.1 == wanted).map(|it| it.0.clone()).collect();
+        let files = Granted { root: self.ws.clone(), read: places(Access::Read), write: places(Access::Write) };
+        self.machine.prepare(&self.index, plan, &|| true)?.spawn(Arc::new(files))
     }
 
     /// Does `action` once the command has printed something.

@@ -88,38 +88,12 @@ fn hidden_files_and_the_hosts_own_stay_unreadable_whenever_they_appear() {
 }
 
 #[test]
-fn writing_beside_a_hidden_file_works_or_is_denied_with_the_reason() {
-    let world = World::new();
-    world.put(".env", &world.canary);
-    let outcome = bash(&host(&world, SHELL, "write = ['.']"), "echo made > new; cat new .env");
-    if has_namespaces() {
-        assert_eq!(outcome.data()["stdout"], "made\n");
-    } else {
-        outcome.denied(DenialKind::Unenforceable);
-        assert!(!outcome.text().contains(".env") && outcome.hints[0].contains(".env"));
-        assert!(!world.ws.join("new").exists() && world.records("effect").is_empty());
-    }
-}
-
-#[test]
-fn a_protected_name_is_set_aside_and_reported() {
-    let world = World::new();
-    let script = "echo {} > .mcp.json; mkdir -p x/workflows; ln -s x .github; ln -s x fine";
-    let outcome = bash(&host(&world, SHELL, "write = ['.']"), script);
-    outcome.is(Status::Ok).says("\".mcp.json\" is a protected name");
-    let targets: Vec<_> = world.records("denied").iter().map(|record| record["target"].clone()).collect();
-    assert_eq!(targets, [".github", ".mcp.json"]);
-    assert_eq!([".mcp.json", ".github", "fine"].map(|name| world.ws.join(name).exists()), [false, false, true]);
-}
-
-#[test]
 fn a_failure_that_looks_like_the_sandbox_names_the_key() {
     let world = World::new();
-    let host = host(&world, r#"["touch", "env", "cat"]"#, "");
+    let host = host(&world, r#"["env", "cat"]"#, "");
     let outside = world.outside.join("private.txt");
     for (argv, key) in [
-        (&["touch", "out/a"][..], Some("`write`")),
-        (&["env", "expr", "1"], Some("`subprocesses = true`")),
+        (&["env", "expr", "1"][..], Some("`subprocesses = true`")),
         (&["cat", outside.to_str().unwrap()], Some("`uses`")),
         (&["cat", "absent"], None),
     ] {
@@ -144,8 +118,8 @@ fn a_timeout_returns_what_was_printed_and_a_rule_can_move_it() {
 fn a_long_command_reports_progress_and_can_be_cancelled() {
     let world = World::new();
     let (cancel, reports) = (Cancel::new(), Arc::new(Mutex::new(Vec::new())));
-    let (stop, seen, ready) = (cancel.clone(), reports.clone(), world.ws.join("out/.git"));
-    let call = Call::new("run_command", json!({ "argv": ["bash", "-c", "mkdir out/.git; sleep 50"] }));
+    let (stop, seen, ready) = (cancel.clone(), reports.clone(), world.ws.join("out/ready"));
+    let call = Call::new("run_command", json!({ "argv": ["bash", "-c", "mkdir out/ready; sleep 50"] }));
     let call = call.cancel_with(&cancel).on_progress(move |progress| {
         seen.lock().unwrap().push(progress.message.unwrap());
         if ready.exists() {
@@ -154,7 +128,6 @@ fn a_long_command_reports_progress_and_can_be_cancelled() {
     });
     host(&world, SHELL, "write = ['out']").run_blocking(call).failed(FailureKind::Cancelled);
     assert!(reports.lock().unwrap()[0].starts_with("`bash` has run for"));
-    assert!(!world.ws.join("out/.git").exists());
 }
 
 #[test]
