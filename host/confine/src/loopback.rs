@@ -1,10 +1,11 @@
 //! [`Loopback`]: the addresses on the host's own loopback to which a group of commands may connect.
 
 use std::net::SocketAddr;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use rustix::event::{PollFd, PollFlags, Timespec};
 
 /// Commands that are given the same `Loopback` reach each other's servers, and nothing else but what it
 /// [allows](Self::allow). A clone is the same loopback.
@@ -23,6 +24,15 @@ pub(crate) struct Listener {
     pub inode: u64,
     /// An epoll instance that watches the socket, which unlike a copy of the socket does not keep it open.
     pub watch: OwnedFd,
+}
+
+impl Listener {
+    /// The kernel takes a socket off the watch when it is closed, and reports a hang-up once it has been shut down.
+    pub(crate) fn is_listening(&self) -> bool {
+        let watched = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", self.watch.as_raw_fd()));
+        watched.is_ok_and(|text| text.contains("tfd:"))
+            && rustix::event::poll(&mut [PollFd::new(&self.watch, PollFlags::IN)], Some(&Timespec::default())) == Ok(0)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,6 +56,15 @@ impl Loopback {
     #[must_use]
     pub fn with_same_servers(&self) -> Self {
         Self { listeners: self.listeners.clone(), allowed: Arc::default() }
+    }
+
+    /// Whether one of its commands listens at `address` now.
+    pub fn is_served(&self, address: SocketAddr) -> bool {
+        self.serves(&Address::Tcp(SocketAddr::new(address.ip().to_canonical(), address.port())))
+    }
+
+    pub(crate) fn serves(&self, address: &Address) -> bool {
+        self.listeners().iter().any(|listener| listener.address == *address && listener.is_listening())
     }
 
     pub(crate) fn allows(&self, address: SocketAddr) -> bool {

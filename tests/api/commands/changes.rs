@@ -64,7 +64,8 @@ fn a_flood_of_refusals_neither_ends_the_command_nor_hides_one_of_a_protected_nam
 fn modes_times_appending_and_named_pipes_work_as_they_do_unconfined() {
     let world = World::new();
     world.put(".env", "");
-    let script = "set -e; umask 0; echo a > open; mkdir dir; umask 077; echo b >> open; : > own; cp own set; chmod 751 set
+    let script =
+        "set -e; umask 0; echo a > open; mkdir dir; umask 077; echo b >> open; : > own; cp own set; chmod 751 set
         touch -d @1000 set; truncate -s 3 open; cat open; mv -n own set || true; mkfifo pipe; echo c > pipe & cat pipe
         echo d > ~/d; mv ~/d d; cat d";
     let outcome = bash(&host(&world, SHELL, EVERYTHING), script);

@@ -31,7 +31,8 @@ fn git_does_ordinary_work_beside_hidden_files_and_stages_none() {
 fn what_git_would_run_or_obey_cannot_be_written() {
     let world = World::new();
     repository(&world);
-    for setting in ["core.hooksPath scripts/hooks", "include.path ../team.gitconfig", "filter.a.clean ./scripts/clean"] {
+    for setting in ["core.hooksPath scripts/hooks", "include.path ../team.gitconfig", "filter.a.clean ./scripts/clean"]
+    {
         git(&world, &format!("config {setting}"));
     }
     world.put("scripts/hooks/README", "");
@@ -48,7 +49,8 @@ fn what_git_would_run_or_obey_cannot_be_written() {
         "out/HEAD",
     ];
     let script = format!("for file in {} scripts/other .git/ORIG_HEAD; do : >> $file; done", refused.join(" "));
-    let outcome = bash(&host(&world, GIT_SHELL, "write = ['.']\n[workspace]\nprotect = ['.git/refs/heads/kept']"), &script);
+    let outcome =
+        bash(&host(&world, GIT_SHELL, "write = ['.']\n[workspace]\nprotect = ['.git/refs/heads/kept']"), &script);
     let denials: Vec<_> = outcome.denials.iter().map(|denial| (denial.target.as_str(), denial.kind)).collect();
     assert_eq!(denials, refused.map(|path| (path, DenialKind::Protected)));
 }
@@ -60,7 +62,8 @@ fn a_checkout_that_cannot_change_a_protected_file_says_so() {
     repository(&world);
     world.put(".envrc", "second");
     git(&world, "commit -qam second");
-    bash(&host(&world, GIT_SHELL, "write = ['.']"), "git checkout -q HEAD~1").says("refused this: \".envrc\" is protected");
+    bash(&host(&world, GIT_SHELL, "write = ['.']"), "git checkout -q HEAD~1")
+        .says("refused this: \".envrc\" is protected");
     assert_eq!(fs::read_to_string(world.ws.join(".envrc")).unwrap(), "second");
 }
 
@@ -77,7 +80,8 @@ fn a_linked_worktree_commits_and_a_forged_one_reaches_nothing() {
 
     succeed(&linked, &["bash", "-c", "echo a > a && git add a && git commit -qm second a"]);
     assert_eq!(git(&world, "log -1 --format=%s linked"), "second\n");
-    let outcome = bash(&linked, "cd ../ws/.git; for file in config hooks/a HEAD worktrees/linked/commondir; do : >> $file; done");
+    let outcome =
+        bash(&linked, "cd ../ws/.git; for file in config hooks/a HEAD worktrees/linked/commondir; do : >> $file; done");
     assert_eq!(outcome.denials.len(), 4, "{outcome:?}");
     assert_eq!(bash(&forged, "git log --format=%s; cat ../ws/.git/HEAD").data()["stdout"], "");
 }

@@ -69,10 +69,7 @@ fn git_rules(root: &Path) -> Option<Group> {
             ("GIT_COMMITTER_NAME", name),
             ("GIT_COMMITTER_EMAIL", email),
         ];
-        rules.push((
-            "Hooks and config stay read-only.",
-            writing.running("git add"),
-        ));
+        rules.push(("Hooks and config stay read-only.", writing.running("git add")));
         rules.push(("", Rule { subprocesses: true, env, ..writing.running("git commit") }));
     }
     Some(Group { name: "git", rules })

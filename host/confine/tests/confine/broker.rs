@@ -13,7 +13,8 @@ use crate::site::{CANARY, eventually, follow, in_every_mode};
 fn the_kernel_alone_lets_a_command_change_nothing_that_it_is_granted() {
     in_every_mode(|site| {
         let mode = site.mode("notes.md");
-        let script = "echo x >> notes.md; chmod 0 notes.md; truncate -s0 notes.md; mv notes.md a; ln notes.md b; rm notes.md
+        let script =
+            "echo x >> notes.md; chmod 0 notes.md; truncate -s0 notes.md; mv notes.md a; ln notes.md b; rm notes.md
             mkdir c; ln -s x d; mkfifo e; : > f; rmdir out; python3 -ISc 'import os; os.truncate(\"notes.md\", 0)'; ls";
         let prepared = site.machine.prepare(&site.index, &site.shell(&[""], script), &|| true).unwrap();
         follow(prepared.spawn(Arc::new(NoFiles)).unwrap(), |_| true).unwrap().printed("notes.md\nout\n");
@@ -55,14 +56,18 @@ fn commands_that_share_a_loopback_reach_each_other_and_what_it_allows() {
         let (loopback, ours) = (Loopback::default(), [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()));
         let [allowed, other] = ours.each_ref().map(|listener| listener.local_addr().unwrap());
         loopback.allow(allowed);
-        let on = |loopback: &Loopback, script| Plan { shared_loopback: Some(loopback.clone()), ..site.shell(&["out"], script) };
+        let on = |loopback: &Loopback, script| Plan {
+            shared_loopback: Some(loopback.clone()),
+            ..site.shell(&["out"], script)
+        };
         let serve = "exec python3 -ISc \"import socket, time; s = socket.create_server(('', 0))
 print(*s.getsockname(), file=open('out/at', 'w'), flush=True); time.sleep(30)\"";
         let server = site.spawn(&on(&loopback, serve)).unwrap();
         assert!(eventually(|| site.get("out/at").ends_with('\n')));
         let port: u16 = site.get("out/at").trim().strip_prefix("127.0.0.1 ").unwrap().parse().unwrap();
 
-        let attempts = [port, allowed.port(), other.port()].map(|port| format!("socket.create_connection(('127.0.0.1', {port}))"));
+        let attempts =
+            [port, allowed.port(), other.port()].map(|port| format!("socket.create_connection(('127.0.0.1', {port}))"));
         let reach = |loopback| site.attempts(on(loopback, ""), &attempts.each_ref().map(String::as_str));
         assert_eq!(reach(&loopback), ["ok", "ok", "ECONNREFUSED"]);
         let stranger = Loopback::default();
@@ -78,10 +83,16 @@ print(*s.getsockname(), file=open('out/at', 'w'), flush=True); time.sleep(30)\""
 fn a_brokered_socket_is_a_stream_that_listens_only_where_it_was_bound() {
     in_every_mode(|site| {
         let table = [
-            ("(s := socket.socket(), s.bind(('127.0.0.1', 0)), a := s.getsockname(), s.close(), socket.socket().bind(a))", "ok"),
+            (
+                "(s := socket.socket(), s.bind(('127.0.0.1', 0)), a := s.getsockname(), s.close(), socket.socket().bind(a))",
+                "ok",
+            ),
             ("socket.socket().listen()", "EACCES"),
             ("socket.socket(type=socket.SOCK_DGRAM)", "EACCES"),
-            ("(s := socket.create_server(('127.0.0.1', 0)), socket.socket().sendto(b'x', socket.MSG_FASTOPEN, s.getsockname()))", "ENOTSUP"),
+            (
+                "(s := socket.create_server(('127.0.0.1', 0)), socket.socket().sendto(b'x', socket.MSG_FASTOPEN, s.getsockname()))",
+                "ENOTSUP",
+            ),
             ("[socket.socket().close() for _ in range(300)]", "ok"),
         ];
         let (attempts, expected): (Vec<&str>, Vec<&str>) = table.into_iter().unzip();
@@ -96,7 +107,11 @@ fn it_gets_its_files_its_kept_home_and_a_pipe_for_its_input() {
         let home = site.base.join("kept");
         fs::create_dir(&home).unwrap();
         let script = "cat $NOTE; cat > ~/input; chmod 600 ~/input";
-        let plan = Plan { home: Some(home.clone()), env_files: vec![("NOTE".into(), "note\n".into())], ..site.shell(&[], script) };
+        let plan = Plan {
+            home: Some(home.clone()),
+            env_files: vec![("NOTE".into(), "note\n".into())],
+            ..site.shell(&[], script)
+        };
         let mut prepared = site.machine.prepare(&site.index, &plan, &|| true).unwrap();
         fs::File::from(prepared.pipe_stdin().unwrap()).write_all(b"fed").unwrap();
         follow(prepared.spawn(Arc::new(NoFiles)).unwrap(), |_| true).unwrap().succeeded().printed("note\n");

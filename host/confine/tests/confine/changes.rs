@@ -129,4 +129,3 @@ fn a_hidden_file_that_appears_meanwhile_is_out_of_reach_or_ends_the_command() {
         site.run_and(&command, || drop(site.put("src/.env", CANARY))).ended(Ending::Exposed("src/.env".into()));
     });
 }
-

@@ -44,13 +44,23 @@ impl Files for Granted {
             Operation::Link { from, to, .. } => rustix::fs::link(name(from)?, name(to)?)?,
             Operation::Symlink { target, path } => rustix::fs::symlink(target, name(path)?)?,
             Operation::SetMode { path, mode } => rustix::fs::chmod(target(path)?, mode)?,
-            Operation::SetTimes { path, times, .. } => rustix::fs::utimensat(CWD, target(path)?, times, AtFlags::empty())?,
-            Operation::SetSize { path, size } => File::options().write(true).open(target(path)?).unwrap().set_len(size).unwrap(),
+            Operation::SetTimes { path, times, .. } => {
+                rustix::fs::utimensat(CWD, target(path)?, times, AtFlags::empty())?
+            }
+            Operation::SetSize { path, size } => {
+                File::options().write(true).open(target(path)?).unwrap().set_len(size).unwrap()
+            }
             Operation::Reinstall { path, mut spare } => {
                 std::io::copy(&mut File::open(name(path)?).unwrap(), &mut spare).unwrap();
                 spare.set_permissions(PermissionsExt::from_mode(0o755)).unwrap();
                 rustix::fs::unlink(path)?;
-                rustix::fs::linkat(CWD, format!("/proc/self/fd/{}", spare.as_raw_fd()), CWD, path, AtFlags::SYMLINK_FOLLOW)?;
+                rustix::fs::linkat(
+                    CWD,
+                    format!("/proc/self/fd/{}", spare.as_raw_fd()),
+                    CWD,
+                    path,
+                    AtFlags::SYMLINK_FOLLOW,
+                )?;
             }
         }
         Ok(None)

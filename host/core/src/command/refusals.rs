@@ -15,13 +15,21 @@ pub(super) struct Refusals {
     gate: Arc<Gate>,
     pub(super) denials: Arc<Denials>,
     rule: String,
+    /// How many denials the call had before this command.
+    before: usize,
     /// The redacted reasons, those for what is merely not granted last.
     told: [Vec<String>; 2],
 }
 
 impl Refusals {
     pub(super) fn new(gate: &Arc<Gate>, rule: &Rule) -> Self {
-        Self { gate: gate.clone(), denials: Arc::default(), rule: join(&rule.words), told: Default::default() }
+        Self {
+            gate: gate.clone(),
+            denials: Arc::default(),
+            rule: join(&rule.words),
+            before: gate.denials().len(),
+            told: Default::default(),
+        }
     }
 
     /// Logs those that the broker has made since. Should that fail, the call is aborted, which ends the command.
@@ -42,6 +50,10 @@ impl Refusals {
     /// The lines that follow the command's own on its standard error.
     pub(super) fn finish(&mut self) -> String {
         self.log();
+        // The proxy takes its denials to the gate by itself.
+        let of_proxy =
+            self.gate.denials().into_iter().skip(self.before).filter(|it| it.capability == Capability::Http.as_str());
+        self.told[0].extend(of_proxy.map(|denial| denial.reason));
         let left_out = self.denials.left_out();
         if left_out > 0 {
             let reason = format!("the command was refused {left_out} more times, which are not logged one by one");

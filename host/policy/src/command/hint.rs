@@ -9,8 +9,9 @@ use crate::workspace::Rules;
 #[rustfmt::skip]
 const NETWORK: &[&str] = &[
     "could not resolve", "couldn't resolve", "name resolution", "name or service not known", "network is unreachable",
-    "eai_again", "enetunreach", "socket: permission denied", "listen eacces", "connect eacces",
+    "eai_again", "enetunreach",
 ];
+const SOCKETS: &[&str] = &["socket: permission denied", "listen eacces", "connect eacces"];
 const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
 const REFUSED: &[&str] = &["permission denied", "eacces", "operation not permitted"];
 const ABSENT: &[&str] = &["no such file", "not found", "enoent", "cannot open shared object"];
@@ -39,11 +40,13 @@ impl Line<'_> {
     fn advice(&self) -> Option<String> {
         let lower = self.line.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-        if says(NETWORK) {
+        if says(SOCKETS) && !self.rule.subprocesses {
             return Some(
-                "no key gives a command the network; fetch what it needs beforehand and name that place in `uses`"
-                    .into(),
+                "if it should have sockets on a loopback of its own, add `subprocesses = true` to its rule".into(),
             );
+        }
+        if says(NETWORK) || says(SOCKETS) {
+            return Some("a command reaches the network only by way of the proxy, under its rule's `http`".into());
         }
         let (read_only, refused) = (says(READ_ONLY), says(REFUSED));
         if !(read_only || refused || says(ABSENT)) {

@@ -7,11 +7,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 
-use rustix::event::{PollFd, PollFlags, Timespec, epoll};
+use rustix::event::epoll;
 use rustix::fs::{FileType, OFlags};
 use rustix::io::{Errno, Result};
 use rustix::net::{AddressFamily, Shutdown, SocketAddrAny, SocketAddrUnix, SocketFlags, SocketType, sockopt};
@@ -103,7 +103,7 @@ impl Sockets {
 
     fn listen(&mut self, inode: u64, backlog: i32) -> Result<Reply> {
         let mut listeners = self.loopback.listeners();
-        listeners.retain(is_listening);
+        listeners.retain(Listener::is_listening);
         let Some((socket, _)) = self.held.get(&inode) else {
             let listens_already = listeners.iter().any(|listener| listener.inode == inode);
             return if listens_already { Ok(Reply::Done) } else { Err(Errno::INVAL) };
@@ -127,8 +127,6 @@ impl Sockets {
 
     fn connect(&mut self, caller: &Caller, paths: &Paths, inode: u64, address: Address) -> Result<Reply> {
         let (socket, family) = self.held.get(&inode).ok_or(Errno::ISCONN)?;
-        let is_served =
-            |address: &Address| self.loopback.listeners().iter().any(|it| it.address == *address && is_listening(it));
         let socket_file;
         let peer: SocketAddrAny = match &address {
             &Address::Tcp(address) => {
@@ -139,10 +137,12 @@ impl Sockets {
                 // A server that asked for every address of both families listens on 127.0.0.1 alone.
                 let ips = [ip].into_iter().chain((ip == Ipv6Addr::LOCALHOST).then_some(Ipv4Addr::LOCALHOST.into()));
                 let mut peers = ips.map(|ip| SocketAddr::new(ip, address.port()));
-                let peer = peers.find(|peer| self.loopback.allows(*peer) || is_served(&Address::Tcp(*peer)));
+                let peer = peers.find(|peer| self.loopback.allows(*peer) || self.loopback.is_served(*peer));
                 in_family(peer.ok_or(Errno::CONNREFUSED)?, *family).into()
             }
-            Address::Abstract(name) if is_served(&address) => SocketAddrUnix::new_abstract_name(name)?.into(),
+            Address::Abstract(name) if self.loopback.serves(&address) => {
+                SocketAddrUnix::new_abstract_name(name)?.into()
+            }
             Address::Abstract(_) => return Err(Errno::CONNREFUSED),
             Address::Path(path) => {
                 let real = caller.resolve(&caller.place_at(libc::AT_FDCWD, path.clone(), true)?);
@@ -198,13 +198,6 @@ fn local_address(socket: &OwnedFd) -> Option<Address> {
     let unix = SocketAddrUnix::try_from(bound).ok()?;
     let path = || Some(Address::Path(OsStr::from_bytes(unix.path_bytes()?).into()));
     unix.abstract_name().map(|name| Address::Abstract(name.to_owned())).or_else(path)
-}
-
-/// The kernel takes a socket off the watch when it is closed, and reports a hang-up once it has been shut down.
-fn is_listening(listener: &Listener) -> bool {
-    let watched = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", listener.watch.as_raw_fd()));
-    watched.is_ok_and(|text| text.contains("tfd:"))
-        && rustix::event::poll(&mut [PollFd::new(&listener.watch, PollFlags::IN)], Some(&Timespec::default())) == Ok(0)
 }
 
 fn address(caller: &Caller, at: u64, length: u64) -> Result<Address> {
