@@ -68,7 +68,7 @@ fn a_hint_names_the_key_that_would_help() {
         ("cat: .env: Permission denied", Some("is hidden")),
         ("sh: 1: cannot create .mcp.json: Read-only file system", Some("`write`")),
         ("sh: /home/a/.pyenv/libexec/pyenv: No such file or directory", Some("`uses`")),
-        ("curl: (6) Could not resolve host: example.com", Some("no key gives a command the network")),
+        ("curl: (6) Could not resolve host: example.com", Some("its rule's `http`")),
         ("cat: /home/a/.ssh/config: No such file or directory", None),
         ("cat: absent: No such file or directory", None),
         ("cc1: fatal error: /usr/src/googletest/all.cc: Permission denied", Some("`uses`")),
