@@ -133,7 +133,8 @@ for names, flags in [([b"fine", b".envrc", os.environb[b"TMPDIR"] + b"/a"], os.O
     done, texts = False, set()
     thread = threading.Thread(target=flip, args=[names])
     thread.start()
-    for _ in range(1500):
+    for name in names * 500:
+        ctypes.memmove(path, name + b"\0", len(name) + 1)
         if (fd := libc.open(path, flags, 0o644)) >= 0:
             texts.add(b"" if flags else os.read(fd, 99))
             os.close(fd)

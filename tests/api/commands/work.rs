@@ -18,13 +18,14 @@ fn recommended(world: &World) -> Host {
     world.host(&policy)
 }
 
-/// Runs a command that must succeed with no change denied, and returns its standard output.
+/// Runs a command that must succeed with no change to the workspace denied, and returns its standard output.
 #[track_caller]
 pub fn succeed(host: &Host, argv: &[&str]) -> String {
     let outcome = run(host, argv);
-    // Where reads are brokered, a program that looks into a hidden file is told so, and most go on without it.
-    let only_looked = outcome.denials.iter().all(|denial| denial.kind == DenialKind::Hidden);
-    assert!(outcome.data()["exit_code"] == 0 && only_looked, "{outcome:?}");
+    // Where reads are brokered, a look into a hidden file is a denial, and so is cargo's attempt to lock its home.
+    let is_harmless =
+        outcome.denials.iter().all(|denial| matches!(denial.kind, DenialKind::Hidden | DenialKind::OutsideWorkspace));
+    assert!(outcome.data()["exit_code"] == 0 && is_harmless, "{outcome:?}");
     outcome.data()["stdout"].as_str().unwrap().to_owned()
 }
 

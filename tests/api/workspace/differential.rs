@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use toolmoat::{Host, Tenant};
 use toolmoat_tests::{Checks, World};
 
-use super::model::{Answer, Model, No};
+use super::model::{Answer, Model, No, Node};
 use super::random::{Dice, GRANTS, build, classify, photograph, picture};
 use super::run;
 
@@ -51,6 +51,15 @@ fn host(w: &World, (read, write): (&[&str], &[&str])) -> Host {
     super::host(w, "hide = ['sec/']\nprotect = ['Makefile']", &format!("{grant}\n{command}"))
 }
 
+/// Every other path is one that may be written, or a new name beside it, since most others are denied.
+fn likely_path(dice: &mut Dice) -> String {
+    let is_open = |model: &Model, path: &str, node: &Node| model.allows(Model::writable, path, Some(node));
+    if dice.rng.bool() || !dice.model.tree.iter().any(|(path, node)| is_open(&dice.model, path, node)) {
+        return dice.path("");
+    }
+    format!("./{}{}", dice.entry(is_open), dice.pick(&["", "", "/d", "/e"])).trim_end_matches('/').to_owned()
+}
+
 fn as_component(host: &Host, steps: &[Value]) -> Vec<Answer> {
     run(host, &json!(steps)).0.iter().map(classify).collect()
 }
@@ -84,8 +93,8 @@ mod commands {
             dice.plant();
             let planted = dice.model.clone();
             let step = |number| {
-                let (op, path) = (dice.pick(OPS), dice.path(""));
-                let to = if op == "put" { format!("written in step {number}") } else { dice.path("") };
+                let (op, path) = (dice.pick(OPS), likely_path(&mut dice));
+                let to = if op == "put" { format!("written in step {number}") } else { likely_path(&mut dice) };
                 let expected = dice.model.apply(op, "", &path, &to);
                 (json!({ "op": op, "path": path, "follow": true, "to": to, "text": to }), expected)
             };

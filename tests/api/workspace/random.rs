@@ -35,7 +35,7 @@ impl Dice {
         from[self.rng.usize(..from.len())].clone()
     }
 
-    fn entry(&mut self, wanted: impl Fn(&Model, &str, &Node) -> bool) -> String {
+    pub fn entry(&mut self, wanted: impl Fn(&Model, &str, &Node) -> bool) -> String {
         let entries = self.model.tree.iter().filter(|(path, node)| wanted(&self.model, path, node));
         let paths: Vec<_> = entries.map(|(path, _)| path.clone()).collect();
         self.pick(&paths)

@@ -66,7 +66,8 @@ fn a_warm_index_judges_only_what_changed() {
         let before = site.judged.load(Relaxed);
         site.put("bulk/7/new/.env", CANARY);
         site.run(&command).printed("plain\n");
-        assert!((2..16).contains(&(site.judged.load(Relaxed) - before)));
+        // The new entries, and the 40 beside them that get a rule each. A walk would judge twice as many.
+        assert!((2..60).contains(&(site.judged.load(Relaxed) - before)));
     });
 }
 
