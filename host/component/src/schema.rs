@@ -77,7 +77,8 @@ impl Checker {
         self.patterns
     }
 
-    /// Forgives what models commonly send: a number in quotes, `2.0` for `2`, and `null` for an optional field.
+    /// Forgives what models commonly send: a number in quotes, `2.0` for `2`, `null` for an optional field, and a
+    /// list of `name` and `value` pairs for a map, which is how a strict schema asks for one.
     pub(crate) fn coerce(&self, value: &mut Value) {
         coerce(&self.unfolded, value);
     }
@@ -237,13 +238,32 @@ fn coerce(schema: &Value, value: &mut Value) {
                 *value = Value::from(whole as i64);
             }
         }
+        Value::Array(list)
+            if allows(schema, "object") && !allows(schema, "array") && schema["additionalProperties"].is_object() =>
+        {
+            let pair = |pair: &Value| {
+                pair.as_object().filter(|fields| fields.len() == 2)?;
+                Some((pair["name"].as_str()?.to_owned(), pair.get("value")?.clone()))
+            };
+            // A repeated name is left to fail the check, so that no value is lost in silence.
+            if let Some(map) = list.iter().map(pair).collect::<Option<Map<_, _>>>().filter(|it| it.len() == list.len())
+            {
+                *value = Value::Object(map);
+                coerce(schema, value);
+            }
+        }
         Value::Array(list) => {
             for (index, item) in list.iter_mut().enumerate() {
                 coerce(schema["prefixItems"].get(index).unwrap_or(&schema["items"]), item);
             }
         }
         Value::Object(fields) if schema.is_object() => fields.retain(|name, field| {
-            let Some(own) = schema["properties"].get(name) else { return true };
+            let Some(own) = schema["properties"].get(name) else {
+                if schema.get("patternProperties").is_none() {
+                    coerce(&schema["additionalProperties"], field);
+                }
+                return true;
+            };
             coerce(own, field);
             let required = || schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
             !field.is_null() || own["type"].is_null() || allows(own, "null") || required()

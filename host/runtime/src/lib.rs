@@ -32,6 +32,7 @@ mod provider;
 mod request;
 mod running;
 mod service;
+mod strict;
 mod tenant;
 mod tool;
 mod worker_pool;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolmoat_component::Definition;
 
+use crate::strict;
+
 /// One tool that a policy exposes.
 #[derive(Clone)]
 pub struct Tool {
@@ -33,6 +35,12 @@ impl Tool {
     /// The JSON Schema of its arguments.
     pub fn input_schema(&self) -> &Value {
         &self.definition.input_schema
+    }
+
+    /// The form of [`input_schema`](Self::input_schema) that OpenAI's strict mode takes, if it has one. Every built-in
+    /// tool does. A call accepts arguments in either form.
+    pub fn strict_input_schema(&self) -> Option<Value> {
+        strict::schema(self.input_schema())
     }
 
     /// The JSON Schema of its structured result.
@@ -69,6 +77,18 @@ impl Tool {
     pub fn to_openai(&self) -> Value {
         let function = json!({ "name": self.name, "description": self.description, "parameters": self.input_schema() });
         json!({ "type": "function", "function": function })
+    }
+
+    /// An element of `tools` in an OpenAI Responses request, in strict mode if the schema allows it.
+    pub fn to_openai_responses(&self) -> Value {
+        let strict = self.strict_input_schema();
+        json!({
+            "type": "function",
+            "name": self.name,
+            "description": self.description,
+            "parameters": strict.as_ref().unwrap_or(self.input_schema()),
+            "strict": strict.is_some(),
+        })
     }
 
     /// An element of `tools` in an Anthropic Messages request.
