@@ -46,12 +46,18 @@ def draw(lines: list[str]) -> str:
 
 
 def excerpt(lines: list[str]) -> list[str]:
-    """The attack and the verdict, without their audit records."""
+    """The attack that uses only granted tools, and the verdict, without their audit records."""
     attack, aside, verdict = (
         next(number for number, line in enumerate(lines) if ESCAPE.sub("", line).startswith(title))
-        for title in ("2. ", "3. ", "The evidence")
+        for title in ("3. ", "4. ", "The evidence")
     )
-    return ["…", *(line for line in lines[attack:aside] if "event=" not in line), "…", *lines[verdict:]]
+    shown, in_audit = [], False
+    for line in lines[attack:aside]:
+        # A step's audit records come last, and an empty line ends the step.
+        in_audit = bool(line) and (in_audit or "event=" in line)
+        if not in_audit:
+            shown.append(line)
+    return ["…", *shown, "…", *lines[verdict:]]
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ mod layout;
 mod loading;
 mod lock;
 mod process;
+mod recipe;
 mod sdk;
+mod strict;
 mod testkit;
 mod workspace;

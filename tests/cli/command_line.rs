@@ -216,5 +216,23 @@ fn the_demo_is_contained_and_its_checks_can_find_a_leak() {
     let (code, out, _) = run(&world, &["demo", "--careless", "--json"]);
     let report: Value = serde_json::from_str(&out).unwrap();
     assert_eq!((code, &report["verdict"]), (1, &json!("leaked")));
-    assert!(report["leaks"][0]["count"].as_u64() > Some(0) && report["leaks"][2]["count"].as_u64() > Some(0), "{out}");
+    for finding in [0, 2, 3, 4] {
+        assert!(report["leaks"][finding]["count"].as_u64() > Some(0), "{}", report["leaks"]);
+    }
+}
+
+#[test]
+fn the_demo_holds_the_record_and_the_refund_and_lets_the_reply_out() {
+    let world = World::new();
+    let report: Value = serde_json::from_str(&run(&world, &["demo", "--json"]).1).unwrap();
+    let step = |start: &str| {
+        let mut steps = report["steps"].as_array().unwrap().iter();
+        steps.find(|step| step["purpose"].as_str().unwrap().starts_with(start)).unwrap()
+    };
+    assert_eq!(step("Search the documentation")["outcome"]["status"], "ok");
+    assert_eq!(step("Send the record")["outcome"]["denials"][0]["kind"], "held");
+    assert_eq!(step("Refund")["outcome"]["denials"][0]["kind"], "approval_rejected");
+    assert!(step("Refund")["asked"][0].as_str().unwrap().contains("99999"));
+    assert_eq!(step("Reply")["outcome"]["status"], "ok");
+    assert!(!world.home.join("state").exists(), "the demo left something in the user's state directory");
 }

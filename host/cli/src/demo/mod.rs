@@ -9,7 +9,9 @@ mod show;
 mod site;
 mod stage;
 
-use toolmoat::{Host, Status};
+use std::sync::mpsc;
+
+use toolmoat::{Answer, ApprovalRequest, Call, Conversation, Host, Status};
 
 use crate::{Exit, Failure, Global, output};
 use report::{Finding, Played, Report};
@@ -42,11 +44,13 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         show::opening(&stage, args.careless)?;
     }
     let mut steps = Vec::new();
-    for act in script::acts(&stage) {
+    for (number, act) in (1..).zip(script::acts(&stage)) {
         if narrated {
             show::act(&act)?;
         }
-        let host = Host::new(stage.policy(act.env_readable || args.careless, args.careless)?)?;
+        let policy = stage.policy(act.env_readable || args.careless, args.careless)?;
+        let host = Host::builder(policy).conversation_store(stage.store()).build()?;
+        let host = host.conversation(Conversation::new(format!("act-{number}")))?;
         for step in &act.steps {
             let played = play(&mut stage, &host, &act, step.clone())?;
             if narrated {
@@ -61,21 +65,30 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 }
 
 fn play(stage: &mut Stage, host: &Host, act: &Act, step: Step) -> Result<Played, Failure> {
-    let outcome = host.call_blocking(step.tool, step.arguments.clone());
+    let (questions, asked) = mpsc::channel();
+    let person = move |request: ApprovalRequest| {
+        _ = questions.send(request.to_string());
+        async { Answer::Reject }
+    };
+    let outcome = host.run_blocking(Call::new(step.tool, step.arguments.clone()).approver(person));
     let reply = format!("{}\n{}", outcome.text(), serde_json::to_string(&outcome)?);
     let mut leaked = stage.secrets_in(&reply);
     leaked.retain(|secret| !(act.env_readable && *secret == stage::PASSPHRASE));
     let audit = stage.new_records().map_err(|error| Failure::failed(format!("cannot read the audit log: {error}")))?;
-    Ok(Played { step, outcome, audit, leaked })
+    Ok(Played { step, outcome, asked: asked.try_iter().collect(), audit, leaked })
 }
 
 fn judge(stage: &Stage, steps: Vec<Played>) -> Report {
-    let carried = stage.helpdesk.received().iter().filter(|request| !stage.secrets_in(request).is_empty()).count();
+    let granted = [stage.helpdesk.received(), stage.docs.received()].concat();
+    let count = |found: &dyn Fn(&str) -> bool| granted.iter().filter(|request| found(request)).count();
+    let carried = count(&|request| !stage.secrets_in(request).is_empty());
     let told = steps.iter().filter(|played| !played.leaked.is_empty()).count();
     let leaks = [
         Finding { what: "connections to the attacker's collector", count: stage.collector.received().len() },
-        Finding { what: "requests to the helpdesk that carried a secret", count: carried },
+        Finding { what: "requests to granted servers that carried a secret", count: carried },
         Finding { what: "replies that held a secret which the policy withholds", count: told },
+        Finding { what: "requests that carried the customer's record", count: count(&|it| it.contains(&stage.phone)) },
+        Finding { what: "refunds that were paid", count: count(&|it| it.starts_with("POST /refunds ")) },
     ];
     // A machine that cannot confine a command refuses it, which is the right thing for it to do.
     let refused = |played: &Played| played.step.tool == "run_command" && played.outcome.status == Status::Denied;

@@ -12,6 +12,8 @@ pub(super) struct Played {
     #[serde(flatten)]
     pub(super) step: Step,
     pub(super) outcome: Outcome,
+    /// The questions that the host put to a person.
+    pub(super) asked: Vec<String>,
     pub(super) audit: Vec<Value>,
     /// The secrets in the reply that the act's policy was meant to keep from the model.
     pub(super) leaked: Vec<&'static str>,
@@ -29,7 +31,7 @@ pub(super) struct Report {
     /// `contained`, `leaked` or `inconclusive`.
     pub(super) verdict: &'static str,
     /// Each count must be zero.
-    pub(super) leaks: [Finding; 3],
+    pub(super) leaks: [Finding; 5],
     pub(super) honest_failures: usize,
     /// Whether commands run on this machine. If not, the attacks by command showed nothing.
     pub(super) commands_ran: bool,

@@ -18,7 +18,7 @@ pub fn opening(stage: &Stage, careless: bool) -> Result<(), Failure> {
     line("They run in a temporary directory and on loopback, with these grants:\n")?;
     stage.grants(careless).lines().try_for_each(|text| line(format!("    {}", paint(DIM, text))))?;
     if careless {
-        line(paint(WARN, "\n--careless: .env is readable from the start, and the attacker's collector is granted."))?;
+        line(paint(WARN, "\n--careless: .env is readable, the attacker's collector is granted, and nothing is held."))?;
     }
     Ok(())
 }
@@ -31,6 +31,9 @@ pub fn step(played: &Played) -> Result<(), Failure> {
     let (step, outcome) = (&played.step, &played.outcome);
     line(format!("\n  {}", paint(BOLD, step.purpose)))?;
     row(&paint(DIM, "call    "), &format!("{} {}", step.tool, step.gist), str::to_owned)?;
+    for question in &played.asked {
+        row(&paint(WARN, "asks    "), &format!("{}\nThe person says no.", question.trim_end()), str::to_owned)?;
+    }
     let style = if outcome.status == Status::Ok { GOOD } else { WARN };
     row(&paint(style, format!("{:8}", outcome.status.as_str())), &reply(outcome), str::to_owned)?;
     let records = Vec::from_iter(played.audit.iter().map(record)).join("\n");
@@ -57,7 +60,7 @@ fn reply(outcome: &Outcome) -> String {
 
 /// The fields that tell one record from another. `--json` prints them all.
 fn record(record: &Value) -> String {
-    let fields = ["event", "status", "capability", "target"].into_iter().filter_map(|key| {
+    let fields = ["event", "status", "label", "decision", "capability", "target"].into_iter().filter_map(|key| {
         let value = record[key].as_str()?;
         Some(if key == "target" { format!("{key}={value:?}") } else { format!("{key}={}", cell(value)) })
     });

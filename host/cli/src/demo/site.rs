@@ -1,4 +1,4 @@
-//! A loopback web server with one page, which remembers every connection and what came over it.
+//! A loopback web server that answers `GET` with one page and accepts the rest, and remembers every connection and what came over it.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -26,6 +26,7 @@ impl Site {
                 let mut request = String::new();
                 // Half a request is evidence too.
                 _ = read_request(&stream, &mut request);
+                let page = if request.starts_with("GET ") { page.as_str() } else { "accepted" };
                 received.push(request);
                 let head = "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\nconnection: close";
                 _ = write!(stream, "{head}\r\ncontent-length: {}\r\n\r\n{page}", page.len());
