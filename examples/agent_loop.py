@@ -36,7 +36,7 @@ def answer(host: toolmoat.Host, model: str, question: str) -> str:
         for call in message["tool_calls"]:
             # A denial is a result like any other: the model reads why, and can try something that is allowed.
             outcome = host.call(call["function"]["name"], call["function"]["arguments"])
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": outcome.text})
+            messages.append(outcome.to_openai(call["id"]))
     sys.exit(f"no answer after {MAX_TURNS} turns")
 
 

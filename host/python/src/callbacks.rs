@@ -1,4 +1,4 @@
-//! Python functions as the host's audit sink and source of secrets. An exception in one fails closed.
+//! Python functions as the host's audit sink, source of secrets and conversation store. An exception in one fails closed.
 
 use std::io;
 
@@ -17,6 +17,22 @@ pub struct Secrets(pub Py<PyAny>);
 impl toolmoat::SecretSource for Secrets {
     fn secret(&self, tenant: Option<&str>, name: &str) -> io::Result<Option<String>> {
         attached(|py| self.0.call1(py, (tenant, name))?.extract(py))
+    }
+}
+
+pub struct Store(pub Py<PyAny>);
+
+impl toolmoat::ConversationStore for Store {
+    fn get(&self, key: &str) -> io::Result<Option<String>> {
+        on_own_stack(|| attached(|py| self.0.call_method1(py, "get", (key,))?.extract(py)))?
+    }
+
+    fn compare_and_swap(&self, key: &str, old: Option<&str>, new: Option<&str>) -> io::Result<bool> {
+        on_own_stack(|| attached(|py| self.0.call_method1(py, "compare_and_swap", (key, old, new))?.extract(py)))?
+    }
+
+    fn keys(&self, prefix: &str) -> io::Result<Vec<String>> {
+        on_own_stack(|| attached(|py| self.0.call_method1(py, "keys", (prefix,))?.extract(py)))?
     }
 }
 

@@ -1,4 +1,4 @@
-//! Policies, hosts and tenants. Whatever may take time runs with the GIL released.
+//! Policies, hosts, tenants and conversations. Whatever may take time runs with the GIL released.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::callbacks;
 use crate::pending::Pending;
+use crate::question::approval_fields;
 
 pyo3::import_exception!(toolmoat._errors, LoadError);
 
@@ -45,6 +46,7 @@ impl Host {
         policy: &Policy,
         audit: Option<Py<PyAny>>,
         secrets: Option<Py<PyAny>>,
+        store: Option<Py<PyAny>>,
         concurrency: (usize, usize),
         cache_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
@@ -55,6 +57,9 @@ impl Host {
         }
         if let Some(function) = secrets {
             builder = builder.secrets(callbacks::Secrets(function));
+        }
+        if let Some(object) = store {
+            builder = builder.conversation_store(callbacks::Store(object));
         }
         if let Some(dir) = cache_dir {
             builder = builder.cache_dir(dir);
@@ -81,6 +86,38 @@ impl Host {
         load(py, || self.0.tenant(tenant)).map(Self)
     }
 
+    fn conversation(
+        &self,
+        py: Python<'_>,
+        id: String,
+        vars: HashMap<String, String>,
+        user_text: Option<String>,
+    ) -> PyResult<Self> {
+        let mut conversation =
+            vars.into_iter().fold(toolmoat::Conversation::new(id), |it, (name, value)| it.var(name, value));
+        if let Some(text) = user_text {
+            conversation = conversation.user_text(text);
+        }
+        load(py, || self.0.conversation(conversation)).map(Self)
+    }
+
+    fn conversations(&self, py: Python<'_>) -> PyResult<String> {
+        let fields = |it: &toolmoat::ConversationInfo| json!({ "name": it.name, "tenant": it.tenant, "vars": it.vars, "labels": it.labels, "reads": it.reads });
+        Ok(load(py, || self.0.conversations())?.iter().map(fields).collect::<Value>().to_string())
+    }
+
+    fn end_conversation(&self, py: Python<'_>, id: &str) -> PyResult<bool> {
+        load(py, || self.0.end_conversation(id))
+    }
+
+    fn approvals(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(load(py, || self.0.approvals())?.iter().map(approval_fields).collect::<Value>().to_string())
+    }
+
+    fn decide(&self, py: Python<'_>, id: &str, approved: bool) -> PyResult<()> {
+        load(py, || if approved { self.0.approve(id) } else { self.0.reject(id) })
+    }
+
     fn reload(&self, py: Python<'_>, policy: &Policy) -> PyResult<Self> {
         check_process()?;
         load(py, || self.0.reload(policy.0.clone())).map(Self)
@@ -93,6 +130,7 @@ impl Host {
                 "title": tool.title(),
                 "description": tool.description(),
                 "input_schema": tool.input_schema(),
+                "strict_input_schema": tool.strict_input_schema(),
                 "output_schema": tool.output_schema(),
                 "read_only": tool.read_only(),
                 "destructive": tool.destructive(),
@@ -104,10 +142,17 @@ impl Host {
     }
 
     /// `wake` is called, from any thread, whenever the call is worth polling again.
-    fn start(&self, tool: String, arguments: &str, wake: Py<PyAny>, progress: bool) -> PyResult<Pending> {
+    fn start(
+        &self,
+        tool: String,
+        arguments: &str,
+        wake: Py<PyAny>,
+        progress: bool,
+        approver: bool,
+    ) -> PyResult<Pending> {
         check_process()?;
         let arguments = arguments.parse().map_err(|error| PyValueError::new_err(format!("not JSON: {error}")))?;
-        Ok(Pending::new(self.0.clone(), toolmoat::Call::new(tool, arguments), wake, progress))
+        Ok(Pending::new(self.0.clone(), toolmoat::Call::new(tool, arguments), wake, progress, approver))
     }
 }
 

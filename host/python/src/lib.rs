@@ -3,6 +3,7 @@
 mod callbacks;
 mod host;
 mod pending;
+mod question;
 
 use std::ffi::OsString;
 
@@ -20,5 +21,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<host::Policy>()?;
     module.add_class::<host::Host>()?;
     module.add_class::<pending::Pending>()?;
+    module.add_class::<question::Question>()?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -6,7 +6,12 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use toolmoat::{Call, Host, Outcome};
+use serde_json::Value;
+use tokio::sync::oneshot;
+use toolmoat::{Answer, ApprovalRequest, Call, Host, Outcome};
+
+use crate::callbacks::on_own_stack;
+use crate::question::{Question, approval_fields};
 
 /// Reports that wait for a poll. Past this the oldest are dropped.
 const MAX_REPORTS: usize = 1000;
@@ -23,6 +28,16 @@ pub struct Pending {
 struct Signal {
     wake: Py<PyAny>,
     reports: Mutex<Vec<Report>>,
+    questions: Mutex<Vec<Question>>,
+}
+
+impl Signal {
+    fn ask(self: &Arc<Self>, content: &Value) -> oneshot::Receiver<Value> {
+        let (question, answer) = Question::new(content);
+        lock(&self.questions).push(question);
+        _ = on_own_stack(|| self.wake_by_ref());
+        answer
+    }
 }
 
 impl Wake for Signal {
@@ -33,8 +48,8 @@ impl Wake for Signal {
 }
 
 impl Pending {
-    pub fn new(host: Host, mut call: Call, wake: Py<PyAny>, progress: bool) -> Self {
-        let signal = Arc::new(Signal { wake, reports: Mutex::default() });
+    pub fn new(host: Host, mut call: Call, wake: Py<PyAny>, progress: bool, approver: bool) -> Self {
+        let signal = Arc::new(Signal { wake, reports: Mutex::default(), questions: Mutex::default() });
         if progress {
             let signal = signal.clone();
             call = call.on_progress(move |progress| {
@@ -43,7 +58,20 @@ impl Pending {
                 reports.drain(..excess);
                 reports.push((progress.done, progress.total, progress.message));
                 drop(reports);
-                _ = crate::callbacks::on_own_stack(|| signal.wake_by_ref());
+                _ = on_own_stack(|| signal.wake_by_ref());
+            });
+        }
+        if approver {
+            let signal = signal.clone();
+            call = call.approver(move |request: ApprovalRequest| {
+                let answer = signal.ask(&approval_fields(&request));
+                async move {
+                    match answer.await {
+                        Ok(Value::Bool(true)) => Answer::Approve,
+                        Ok(Value::Null) => Answer::Later,
+                        _ => Answer::Reject,
+                    }
+                }
             });
         }
         Self { running: Mutex::new(Some(Box::pin(async move { host.run(call).await }))), signal }
@@ -66,6 +94,11 @@ impl Pending {
             serde_json::to_string(&outcome).map(Some).map_err(|error| error.to_string())
         });
         Ok((outcome.map_err(PyRuntimeError::new_err)?, std::mem::take(&mut lock(&self.signal.reports))))
+    }
+
+    /// The questions that the call has asked since the last look.
+    fn questions(&self) -> Vec<Question> {
+        std::mem::take(&mut lock(&self.signal.questions))
     }
 
     /// Cancels the call, if it is still running.

@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -36,12 +37,18 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def site():
-    with Site() as server:
+@contextmanager
+def serving(server):
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def site():
+    with serving(Site()) as server:
+        yield server
 
 
 @pytest.fixture
@@ -59,5 +66,36 @@ def policy(tmp_path, site):
         tools.command = {{ component = "builtin:command", read = ["."], commands = ["cat"] }}
         tools.http = {{ component = "builtin:http", http = [{{ url = "{site.url}", methods = ["GET", "POST"] }}] }}
         tools.hostile = {{ component = "{HOSTILE}", only = ["process"] }}
+    """)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def state_directory(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def desk(tmp_path, site):
+    """A support desk: tickets are untrusted, records are sensitive, and a refund needs a person."""
+    for customer in ["ada", "bo"]:
+        (tmp_path / "ws/customers" / customer).mkdir(parents=True)
+        (tmp_path / "ws/customers" / customer / "record").write_text(f"{customer}'s street")
+    path = tmp_path / "desk.toml"
+    path.write_text(f"""
+        version = 1
+        workspace.root = "ws"
+        audit.path = "audit.jsonl"
+        conversation.vars = ["customer"]
+        flow.sensitive = ["customers/"]
+        tools.files = {{ component = "builtin:files", read = ["customers/${{customer}}"] }}
+        [tools.http]
+        component = "builtin:http"
+        http = [
+          {{ url = "{site.url}/ticket", labels = ["untrusted"], when_tainted = "allow" }},
+          {{ url = "{site.url}/docs", labels = [] }},
+          {{ url = "{site.url}/mail", methods = ["POST"], labels = [], destinations."/to" = ["*@acme.test"] }},
+          {{ url = "{site.url}/refunds", methods = ["POST"], labels = [], ask = true }},
+        ]
     """)
     return path

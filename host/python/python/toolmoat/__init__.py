@@ -6,6 +6,7 @@
 """
 
 from ._async_host import AsyncHost
+from ._conversation import ApprovalRequest, Approver, ConversationInfo, ConversationStore, Read
 from ._errors import CallError, Denied, Error, LimitExceeded, LoadError
 from ._host import Host
 from ._native import VERSION as __version__
@@ -15,9 +16,13 @@ from ._results import CommandResult, Response
 from ._tool import Tool
 
 __all__ = [
+    "ApprovalRequest",
+    "Approver",
     "AsyncHost",
     "CallError",
     "CommandResult",
+    "ConversationInfo",
+    "ConversationStore",
     "Denial",
     "Denied",
     "Error",
@@ -27,6 +32,7 @@ __all__ = [
     "Outcome",
     "Policy",
     "Progress",
+    "Read",
     "Response",
     "Tool",
     "__version__",

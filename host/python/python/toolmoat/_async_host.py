@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
-from . import _results
+from . import _questions, _results
 from ._base import Arguments, BaseHost, Listener, poll
 from ._outcome import Outcome
 from ._policy import StrPath
@@ -12,17 +12,31 @@ from ._results import CommandResult, Response
 
 
 class AsyncHost(BaseHost):
-    """`Host` for asyncio. Calls never block the event loop; making the host does, so make it at start-up."""
+    """`Host` for asyncio. Calls never block the event loop.
+
+    Making the host does, so make it at start-up. The methods that are not `async` wait for the conversation store.
+    """
 
     async def call(self, tool: str, arguments: Arguments = None, *, on_progress: Listener = None) -> Outcome:
         """Calls any tool with a mapping, or with JSON text as a model wrote it. Cancelling the task stops the call."""
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
         started = self._start(tool, arguments, lambda: loop.call_soon_threadsafe(woken.set), on_progress)
-        with closing(started) as pending:
-            while (outcome := poll(pending, on_progress)) is None:
-                await woken.wait()
-                woken.clear()
-            return outcome
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            with closing(started) as pending:
+                while (outcome := poll(pending, on_progress)) is None:
+                    for question in pending.questions():
+                        tasks.append(loop.create_task(_questions.ask_async(self._approver, question)))
+                        tasks[-1].add_done_callback(lambda _: woken.set())
+                    await woken.wait()
+                    woken.clear()
+                    for task in tasks:
+                        if task.done():
+                            task.result()
+                return outcome
+        finally:
+            for task in tasks:
+                task.cancel()
 
     async def read_file(self, path: StrPath, *, offset: int | None = None, limit: int | None = None) -> str:
         """The text of a file, `limit` lines from line `offset`. A text that was cut ends by saying how to go on."""

@@ -13,9 +13,9 @@ class Error(Exception):
 
 
 class LoadError(Error):
-    """A policy, a host or a tenant could not be made.
+    """A policy, a host, a tenant or a conversation could not be made, or the conversation store refused or failed.
 
-    `kind` is `policy`, `ceiling`, `component`, `lock`, `workspace`, `secret`, `audit` or `system`.
+    `kind` is `policy`, `ceiling`, `component`, `lock`, `workspace`, `secret`, `audit`, `conversation` or `system`.
     """
 
     def __init__(self, message: str, kind: str) -> None:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
-from . import _results
+from . import _questions, _results
 from ._base import Arguments, BaseHost, Listener, poll
 from ._outcome import Outcome
 from ._policy import StrPath
@@ -22,6 +22,8 @@ class Host(BaseHost):
         woken = threading.Event()
         with closing(self._start(tool, arguments, woken.set, on_progress)) as pending:
             while (outcome := poll(pending, on_progress)) is None:
+                for question in pending.questions():
+                    _questions.ask(self._approver, question)
                 woken.wait()
                 woken.clear()
             return outcome

@@ -70,6 +70,34 @@ class Outcome:
             raise {"denied": Denied, "limit": LimitExceeded}.get(self.status, CallError)(self)
         return self
 
+    def to_openai(self, tool_call_id: str) -> dict[str, Any]:
+        """A message for OpenAI Chat Completions, which takes no images from a tool."""
+        left_out = ["[an image was left out]"] * len(images(self))
+        return {"role": "tool", "tool_call_id": tool_call_id, "content": "\n".join([self.text, *left_out])}
+
+    def to_openai_responses(self, call_id: str) -> dict[str, Any]:
+        """An element of `input` in an OpenAI Responses request."""
+        shown = [{"type": "input_image", "image_url": data_url(image)} for image in images(self)]
+        output = [{"type": "input_text", "text": self.text}, *shown] if shown else self.text
+        return {"type": "function_call_output", "call_id": call_id, "output": output}
+
+    def to_anthropic(self, tool_use_id: str) -> dict[str, Any]:
+        """A block of a user message in an Anthropic Messages request."""
+        # That API refuses an empty text block.
+        content: list[dict[str, Any]] = [{"type": "text", "text": self.text}] if self.text.strip() else []
+        for image in images(self):
+            source = {"type": "base64", "media_type": image["mimeType"], "data": image["data"]}
+            content.append({"type": "image", "source": source})
+        return {"type": "tool_result", "tool_use_id": tool_use_id, "content": content, "is_error": not self.ok}
+
+
+def images(outcome: Outcome) -> list[dict[str, Any]]:
+    return [block for block in outcome.content if block["type"] == "image"]
+
+
+def data_url(image: dict[str, Any]) -> str:
+    return f"data:{image['mimeType']};base64,{image['data']}"
+
 
 def parse(text: str) -> Outcome:
     fields = json.loads(text)
