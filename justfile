@@ -21,6 +21,10 @@ guests *names:
 bench *names:
     tests/bench {{names}}
 
+# Replay the tasks and attacks of AgentDojo through the real host
+dojo *arguments:
+    tests/dojo/run {{arguments}}
+
 # Run the official MCP conformance suite, which needs Node 22 or later
 conformance:
     cargo build --locked --bin toolmoat
