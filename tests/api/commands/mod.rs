@@ -3,6 +3,8 @@
 mod changes;
 mod git;
 mod hostile;
+mod installs;
+mod network;
 mod output;
 mod rules;
 mod work;

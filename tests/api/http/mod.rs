@@ -7,7 +7,6 @@ mod credentials;
 mod network;
 mod raw;
 mod rules;
-mod servers;
 mod tools;
 
 use std::io::Write;
@@ -15,7 +14,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use serde_json::{Value, json};
 use toolmoat::{Builder, Host, Outcome, Status};
-use toolmoat_tests::{Checks, World, aws_key, guest};
+use toolmoat_tests::{Checks, World, aws_key, guest, servers};
 
 /// The value of the secret `desk`. No pattern would find it.
 const TOKEN: &str = "correct horse 4471 staple";

@@ -15,6 +15,7 @@ mod large;
 mod load;
 mod measure;
 mod peers;
+mod proxy;
 mod python;
 mod redaction;
 
@@ -33,6 +34,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("campaign", campaign::run),
     ("installed", installed::run),
     ("http", http::run),
+    ("proxy", proxy::run),
     ("python", python::run),
     ("redaction", redaction::run),
     ("large-log", large::log),

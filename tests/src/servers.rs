@@ -1,4 +1,5 @@
 //! Loopback servers that do what `Site` does not: TLS, HTTP/2, bodies that come slowly, and proxying.
+#![expect(missing_docs, reason = "the names of these fixtures say what they are")]
 
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -124,6 +125,12 @@ impl Server {
 
 /// A certificate authority that no system trusts.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Default for Authority {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl Authority {
     pub fn new() -> Self {
