@@ -22,7 +22,8 @@ impl Registry {
         let files = root.clone();
         let server = Server::with_tls(authority.acceptor(name, 2999, "http/1.1"), move |request| {
             let path = request.uri().path().replace("%2f", "/").replace("%2F", "/");
-            let (index, kind) = if path.ends_with('/') { ("index.html", "text/html") } else { ("", "application/octet-stream") };
+            let (index, kind) =
+                if path.ends_with('/') { ("index.html", "text/html") } else { ("", "application/octet-stream") };
             match std::fs::read(files.join(format!(".{path}{index}"))) {
                 Ok(body) => reply(200, &[("content-type", kind)], body),
                 Err(_) => reply(404, &[], ""),
@@ -47,7 +48,8 @@ impl Registry {
         let bins = programs.iter().map(|program| program.parent().unwrap());
         let uses: Vec<&Path> = bins.clone().map(|bin| bin.parent().unwrap()).chain([&*clients]).collect();
         let own = [clients.join("bin"), clients.join("node_modules/.bin")];
-        let path = std::env::join_paths(own.iter().map(PathBuf::as_path).chain(bins).chain([Path::new("/usr/bin")])).unwrap();
+        let path =
+            std::env::join_paths(own.iter().map(PathBuf::as_path).chain(bins).chain([Path::new("/usr/bin")])).unwrap();
         format!("uses = {uses:?}, env = {{ PATH = {path:?} }}")
     }
 }

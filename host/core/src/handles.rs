@@ -94,15 +94,13 @@ impl Capabilities {
             let table = TableId { tenant: owner.tenant.cloned(), table: above.unwrap_or(config).name.as_str().into() };
             let look_ups = self.look_ups.get(table.clone(), LookUps::default);
             let rates = TableRates::new(&self.rates, table);
+            let egress = Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups);
+            let egress = Arc::new(egress.among(tables.clone()).within(above.cloned()));
             Ok(ToolHandles {
                 config: config.clone(),
                 commands: (!config.as_written().commands.is_empty())
-                    .then(|| self.commands.runner(&workspace, config, owner.host_paths)),
-                egress: Arc::new(
-                    Egress::new(owner.network.clone(), owner.secrets.clone(), rates, look_ups)
-                        .among(tables.clone())
-                        .within(above.cloned()),
-                ),
+                    .then(|| self.commands.runner(&workspace, config, owner.host_paths, &egress)),
+                egress,
                 workspace: workspace.clone(),
             })
         };

@@ -12,8 +12,14 @@ fn install(path: &str, script: &str) {
     // Go sends nothing for `localhost` or a loopback address through a proxy.
     let registry = Registry::start(&world, "registry.localhost", 1);
     let (url, toolchains) = (format!("{}/{path}", registry.url), Registry::toolchains());
-    let rule = format!("[{{ run = 'bash', subprocesses = true, {toolchains}, http = [{{ url = '{url}', private = true }}] }}]");
-    let host = host(&world, &rule, "write = ['out']\n[network]\nca = 'ca.crt'\n[limits]\ntimeout = '5min'\n[workspace]\nhide = ['!*']");
+    let rule = format!(
+        "[{{ run = 'bash', subprocesses = true, {toolchains}, http = [{{ url = '{url}', private = true }}] }}]"
+    );
+    let host = host(
+        &world,
+        &rule,
+        "write = ['out']\n[network]\nca = 'ca.crt'\n[limits]\ntimeout = '5min'\n[workspace]\nhide = ['!*']",
+    );
     let outcome = bash(&host, &format!("set -e; REGISTRY={url}; cd out; {script}"));
     assert!(outcome.is(Status::Ok).data()["stdout"].as_str().unwrap().contains("hello"), "{outcome:?}");
     let requests = world.records("effect").into_iter().filter(|record| record["capability"] == "http").count();
@@ -51,10 +57,16 @@ fn pnpm_installs_a_scoped_package() {
 fn cargo_fetches() {
     let manifest = r#"[package]\nname = "app"\n[lib]\npath = "lib.rs"\n[dependencies]\ngreet = { version = "1", registry = "own" }\n"#;
     let fetch = "CARGO_REGISTRIES_OWN_INDEX=sparse+$REGISTRY/ cargo fetch";
-    install("cargo", &format!("printf '{manifest}' > Cargo.toml; {fetch}; cat ~/.cargo/registry/src/*/greet-1.0.0/src/lib.rs"));
+    install(
+        "cargo",
+        &format!("printf '{manifest}' > Cargo.toml; {fetch}; cat ~/.cargo/registry/src/*/greet-1.0.0/src/lib.rs"),
+    );
 }
 
 #[test]
 fn go_downloads() {
-    install("go", "GOPROXY=$REGISTRY GOSUMDB=off GOFLAGS=-modcacherw go mod download acme.test/greet@v1.0.0; echo hello");
+    install(
+        "go",
+        "GOPROXY=$REGISTRY GOSUMDB=off GOFLAGS=-modcacherw go mod download acme.test/greet@v1.0.0; echo hello",
+    );
 }

@@ -79,8 +79,12 @@ fn the_proxy_is_the_only_way_out_and_serves_only_its_own_command() {
 fn a_command_uses_a_secret_that_it_never_sees() {
     let world = World::new();
     let (server, url) = echo(&world);
-    let host = host(&world, &format!("{{ url = '{url}', private = true, headers = {{ Authorization = '${{desk}}' }} }}"));
-    bash(&host, &format!("(curl -sS {url}; env) | tr a-z A-Z")).is(Status::Ok).says("[REDACTED").lacks(&TOKEN.to_uppercase());
+    let host =
+        host(&world, &format!("{{ url = '{url}', private = true, headers = {{ Authorization = '${{desk}}' }} }}"));
+    bash(&host, &format!("(curl -sS {url}; env) | tr a-z A-Z"))
+        .is(Status::Ok)
+        .says("[REDACTED")
+        .lacks(&TOKEN.to_uppercase());
     assert_eq!(server.last().headers()["authorization"], TOKEN);
 }
 
@@ -112,7 +116,8 @@ fn labels_rates_and_approvals_hold_for_a_command() {
     let (world, server) = (World::new(), Server::hello());
     let rules = format!("{{ url = '{}', methods = ['GET', 'POST'], rate = '3/hour' }}", server.url);
     let flow = "[flow]\nsensitive = []\nuntrusted = []";
-    let answering = |answer: Answer| builder(&world, &rules, flow).approver(move |_| std::future::ready(answer)).build().unwrap();
+    let answering =
+        |answer: Answer| builder(&world, &rules, flow).approver(move |_| std::future::ready(answer)).build().unwrap();
     let post = format!("curl -s -o /dev/null -w '%{{http_code}} ' -d 1 {}", server.url);
     assert_eq!(stdout(&bash(&answering(Answer::Reject), &format!("{post}; {post}"))), "200 403 ");
     bash(&answering(Answer::Later), &post).denied(DenialKind::ApprovalPending);

@@ -22,7 +22,10 @@ pub fn run() {
 }
 
 fn serve(world: &World, url: &str) -> Client {
-    let rule = format!("run = 'bash', subprocesses = true, {}, http = [{{ url = '{url}', private = true }}]", Registry::toolchains());
+    let rule = format!(
+        "run = 'bash', subprocesses = true, {}, http = [{{ url = '{url}', private = true }}]",
+        Registry::toolchains()
+    );
     let policy = world.write_policy(&format!(
         "network.ca = 'ca.crt'\nlimits.timeout = '10min'\n[tools.command]\ncomponent = 'builtin:command'\nwrite = ['out']\n\
          commands = [{{ {rule} }}]"
@@ -39,7 +42,8 @@ fn confined(client: &mut Client, script: &str, expected: &str) -> Duration {
 fn install() {
     let world = World::new();
     let registry = Registry::start(&world, "localhost", PACKAGES);
-    let packages: serde_json::Map<_, _> = (0..PACKAGES).map(|number| (format!("@acme/greet{number}"), "1".into())).collect();
+    let packages: serde_json::Map<_, _> =
+        (0..PACKAGES).map(|number| (format!("@acme/greet{number}"), "1".into())).collect();
     let (project, home) = (world.ws.join("out/app"), world.home.join("bare-home"));
     let clean = || {
         [&project, &home].into_iter().for_each(|dir| _ = std::fs::remove_dir_all(dir));
@@ -68,7 +72,8 @@ fn download() {
     let (world, authority) = (World::new(), Authority::new());
     world.put("../ca.crt", authority.pem());
     let server = Server::with_tls(authority.acceptor("localhost", 2999, "http/1.1"), |_| {
-        let frames = futures::stream::repeat(Bytes::from(vec![7; 1_000_000])).take(1000).map(|piece| Ok(Frame::data(piece)));
+        let frames =
+            futures::stream::repeat(Bytes::from(vec![7; 1_000_000])).take(1000).map(|piece| Ok(Frame::data(piece)));
         reply(200, &[], "").map(|_| BodyExt::boxed_unsync(StreamBody::new(frames)))
     });
     let url = format!("https://localhost:{}", server.port);

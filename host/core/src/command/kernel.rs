@@ -10,17 +10,32 @@ use toolmoat_policy::command::Reach;
 use super::error::CommandError;
 use super::files::CommandFiles;
 use super::invocation::Invocation;
+use super::network;
 use super::plan::plan;
 use super::programs::Missing;
 use crate::ambient;
 use crate::context::Abort;
 use crate::outcome::LimitKind;
+use crate::proxy::Proxy;
 use crate::workspace::{Denials, FsError, Name, View};
 
 /// A command whose confinement has been worked out. Nothing has started.
 pub(super) struct Ready<'a> {
     invocation: Invocation<'a>,
     how: How,
+    proxy: Option<Proxy>,
+}
+
+/// A command that runs, and the proxy that serves it until it ends.
+pub(super) struct Started {
+    pub(super) child: Child,
+    _proxy: Option<Proxy>,
+}
+
+impl Started {
+    pub(super) fn wait(self, observer: &mut dyn Observer) -> Result<Report, Error> {
+        self.child.wait(observer)
+    }
 }
 
 enum How {
@@ -36,18 +51,19 @@ impl<'a> Ready<'a> {
             Missing::NotInstalled => CommandError::failed(context, missing.explain(&rule.words[0])),
             Missing::InWorkspace => invocation.deny(DenialKind::NotGranted, missing.explain(&rule.words[0])),
         })?;
-        let plan = Plan {
+        let mut plan = Plan {
             argv: request.permit.argv().iter().map(Into::into).collect(),
             cwd: working_dir(invocation)?,
             stdin: request.stdin.clone(),
             ..plan(table, &gate.config().paths, rule, program)
         };
+        let proxy = network::connect(invocation, &mut plan)?;
         if rule.unconfined {
-            return Ok(Self { invocation, how: How::Unconfined(plan.into()) });
+            return Ok(Self { invocation, proxy, how: How::Unconfined(plan.into()) });
         }
         let machine = ambient::programs::machine().map_err(|reason| unenforceable(invocation, reason))?;
         let prepared = table.index().and_then(|index| machine.prepare(index, &plan, &|| context.check().is_ok()));
-        Ok(Self { invocation, how: How::Confined(prepared.map_err(|error| explain(invocation, error))?.into()) })
+        Ok(Self { invocation, proxy, how: How::Confined(prepared.map_err(|error| explain(invocation, error))?.into()) })
     }
 
     pub(super) fn layers(&self) -> Vec<&'static str> {
@@ -58,7 +74,7 @@ impl<'a> Ready<'a> {
     }
 
     /// Starts the command. What the broker refuses it goes to `denials`.
-    pub(super) fn spawn(self, denials: &Arc<Denials>) -> Result<Child, CommandError> {
+    pub(super) fn spawn(self, denials: &Arc<Denials>) -> Result<Started, CommandError> {
         let Invocation { gate, table, .. } = self.invocation;
         let child = match self.how {
             How::Confined(prepared) => {
@@ -73,7 +89,7 @@ impl<'a> Ready<'a> {
             }
             How::Unconfined(plan) => toolmoat_confine::spawn_unconfined(table.workspace.real_path(), &plan),
         };
-        child.map_err(|error| explain(self.invocation, error))
+        child.map(|child| Started { child, _proxy: self.proxy }).map_err(|error| explain(self.invocation, error))
     }
 
     pub(super) fn run(self, denials: &Arc<Denials>, observer: &mut dyn Observer) -> Result<Report, CommandError> {

@@ -15,6 +15,7 @@ mod git;
 mod indexes;
 mod invocation;
 mod kernel;
+mod network;
 mod plan;
 mod programs;
 mod refusals;

@@ -16,6 +16,7 @@ use super::refusals::Refusals;
 use super::request::{Output, Request};
 use super::spawner::{KernelSpawner, Launch, Spawner};
 use super::table::Table;
+use crate::egress::Egress;
 use crate::gate::{Action, Gate, Proposal};
 use crate::workspace::Workspace;
 
@@ -35,8 +36,15 @@ impl Commands {
     }
 
     /// Finds the programs that the table `config` names. No command will read the hidden ones of `host_paths`.
-    pub fn runner(&self, workspace: &Arc<Workspace>, config: &Arc<ToolConfig>, host_paths: &Arc<HostPaths>) -> Runner {
-        let table = Table::new(self.indexes.clone(), workspace.clone(), config.clone(), host_paths.clone());
+    pub fn runner(
+        &self,
+        workspace: &Arc<Workspace>,
+        config: &Arc<ToolConfig>,
+        host_paths: &Arc<HostPaths>,
+        egress: &Arc<Egress>,
+    ) -> Runner {
+        let table =
+            Table::new(self.indexes.clone(), workspace.clone(), config.clone(), host_paths.clone(), egress.clone());
         Runner { spawner: self.spawner.clone(), table }
     }
 }

@@ -8,12 +8,14 @@ use toolmoat_policy::{HostPaths, ToolConfig};
 use super::git::Git;
 use super::indexes::Indexes;
 use super::programs::Programs;
+use crate::egress::Egress;
 use crate::workspace::Workspace;
 
 pub(super) struct Table {
     pub(super) config: Arc<ToolConfig>,
     pub(super) workspace: Arc<Workspace>,
     pub(super) host_paths: Arc<HostPaths>,
+    pub(super) egress: Arc<Egress>,
     pub(super) programs: Programs,
     indexes: Arc<Indexes>,
     /// Fetched for the first command.
@@ -27,9 +29,10 @@ impl Table {
         workspace: Arc<Workspace>,
         config: Arc<ToolConfig>,
         host_paths: Arc<HostPaths>,
+        egress: Arc<Egress>,
     ) -> Self {
         let programs = Programs::find(&config.commands, workspace.real_path());
-        Self { config, workspace, host_paths, programs, indexes, index: OnceLock::new(), git: OnceLock::new() }
+        Self { config, workspace, host_paths, egress, programs, indexes, index: OnceLock::new(), git: OnceLock::new() }
     }
 
     pub(super) fn git(&self) -> &Git {

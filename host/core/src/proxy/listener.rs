@@ -31,7 +31,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    /// Listens for the requests that `grant` covers, each of which passes `gate`. The error is for the operator.
+    /// Listens for the requests that `grant` covers, each of which passes `gate`.
     pub fn start(
         gate: &Arc<Gate>,
         egress: &Arc<Egress>,
