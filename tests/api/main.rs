@@ -9,6 +9,7 @@ mod embedding;
 mod files;
 mod flow;
 mod foreign;
+mod functions;
 mod http;
 mod layout;
 mod loading;
@@ -16,6 +17,8 @@ mod lock;
 mod process;
 mod recipe;
 mod sdk;
+#[cfg(target_os = "linux")]
+mod servers;
 mod strict;
 mod testkit;
 mod workspace;

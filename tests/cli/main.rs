@@ -12,5 +12,7 @@ mod host_process;
 mod init;
 mod mcp;
 mod policy;
+#[cfg(target_os = "linux")]
+mod servers;
 mod service_example;
 mod supply;

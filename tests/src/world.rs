@@ -77,6 +77,13 @@ impl World {
         path
     }
 
+    /// Copies the fixture MCP server into the workspace, and gives its table with `keys` at the end.
+    pub fn server_table(&self, keys: &str) -> String {
+        self.put("server.py", include_str!("../mcp/server.py"));
+        let server = "{ run = ['/usr/bin/python3', 'server.py'] }";
+        format!("[tools.old]\nserver = {server}\nread = ['.']\nwrite = ['out']\n{keys}\n")
+    }
+
     /// Starts a host under the policy that [`write_policy`](Self::write_policy) makes of `text`.
     pub fn builder(&self, text: &str) -> Result<Builder, Error> {
         Ok(Host::builder(Policy::from_file(self.write_policy(text))?).cache_dir(cache_dir().join("toolmoat")))

@@ -1,15 +1,15 @@
 //! `toolmoat add`: shows what a component wants, asks, and adds it to the policy and the lock file.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::json;
 use toolmoat_component::listing;
 use toolmoat_component::verify::{self, VerifiedLoader};
-use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_lock::Lock;
 use toolmoat_policy::{Source, ToolConfig};
 
-use crate::global::POLICY_FILE;
+use crate::supply::base::{Base, Draft};
 use crate::supply::files::{self, Snapshot};
 use crate::supply::registry::{self, Access, SCHEME};
 use crate::supply::{self, Candidate, Loader, report, table};
@@ -44,20 +44,6 @@ pub struct Args {
     grant: bool,
     #[command(flatten)]
     access: Access,
-}
-
-/// The policy before the addition.
-struct Base {
-    file: Snapshot,
-    text: String,
-    policy: LoadedPolicy,
-}
-
-/// The policy with the new table, which has passed the parser and any ceiling.
-struct Draft {
-    table: String,
-    bytes: Vec<u8>,
-    policy: LoadedPolicy,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
@@ -132,27 +118,6 @@ fn choose<'a>(bare: &'a Draft, granted: Option<&'a Draft>) -> Option<&'a Draft> 
 }
 
 impl Base {
-    /// With no policy file, the new one starts as the default that applied until now.
-    fn read(global: &Global) -> Result<Self, Failure> {
-        let named = global.policy_file();
-        let file = Snapshot::take(&std::path::absolute(named.unwrap_or(Path::new(POLICY_FILE)))?)?;
-        let policy = named.map_or_else(|| LoadedPolicy::read_only("."), LoadedPolicy::from_file)?;
-        let bytes = file.bytes.as_deref().unwrap_or(toolmoat_policy::DEFAULT.as_bytes());
-        Ok(Self { text: toolmoat_policy::decode(bytes, POLICY_FILE)?, file, policy })
-    }
-
-    fn entries(&self) -> impl Iterator<Item = &ToolConfig> {
-        self.policy.rules.tools.iter().map(|entry| &**entry)
-    }
-
-    fn with(&self, name: &str, lines: &[String]) -> Result<Draft, toolmoat::Error> {
-        let table = table::table(name, lines);
-        let policy = LoadedPolicy::from_toml(&table::append(&self.text, &table), &self.policy.rules.dir)?;
-        let bytes =
-            table::append_to_file(self.file.bytes.as_deref().unwrap_or(self.text.as_bytes()), &self.text, &table);
-        Ok(Draft { table, bytes, policy })
-    }
-
     /// Checks that `draft` will load, and returns its lock. No pin that exists is changed, but the one called `name`.
     fn check(&self, draft: &Draft, name: &str, candidate: &Candidate, loader: &Loader) -> Result<Lock, Failure> {
         let verified = VerifiedLoader::new(&self.policy, &loader.cache)?;
@@ -160,7 +125,9 @@ impl Base {
             if entry.name == name { Ok(candidate.component.clone()) } else { verified.load(entry) }
         };
         supply::during("loading the policy's other components", |_| {
-            let tables = &draft.policy.rules.tools;
+            let is_component =
+                |table: &&Arc<ToolConfig>| !matches!(table.component, Source::Server | Source::Functions);
+            let tables = Vec::from_iter(draft.policy.rules.tools.iter().filter(is_component).cloned());
             let components = tables.iter().map(|table| load(table)).collect::<Result<Vec<_>, _>>()?;
             listing::expose(tables.iter().zip(&components).map(|(table, loaded)| (&**table, loaded.manifest())))
                 .map(drop)
@@ -168,10 +135,14 @@ impl Base {
 
         let mut pins = verify::read(&self.policy)?.unwrap_or_default();
         // Once there is a lock file, a component that it does not list fails the load.
-        for entry in self.entries().filter(|entry| matches!(entry.component, Source::File(_))) {
+        for entry in self.entries().filter(|entry| matches!(entry.component, Source::File(_) | Source::Server)) {
             if !pins.components.contains_key(&entry.name) {
                 output::note(format!("[tools.{}] has no pin yet, and will be pinned as it is now", entry.name));
-                pins.components.insert(entry.name.clone(), loader.load(&entry.component, None, None)?.pin()?);
+                let pin = match entry.component {
+                    Source::Server => supply::pin_server(&self.policy, &entry.name)?,
+                    _ => loader.load(&entry.component, None, None)?.pin()?,
+                };
+                pins.components.insert(entry.name.clone(), pin);
             }
         }
         if !matches!(draft.entry(name)?.component, Source::Builtin(_)) {

@@ -15,6 +15,7 @@ mod doctor;
 mod exit;
 mod fuzz;
 mod global;
+mod import;
 mod init;
 mod input;
 mod inspect;
@@ -76,6 +77,7 @@ enum Command {
     New(new::Args),
     Inspect(inspect::Args),
     Add(add::Args),
+    Import(import::Args),
     Lock(lock::Args),
     Push(push::Args),
     Fuzz(fuzz::Args),
@@ -100,6 +102,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::New(args) => new::run(args, global),
         Command::Inspect(args) => inspect::run(args, global),
         Command::Add(args) => add::run(args, global),
+        Command::Import(args) => import::run(args, global),
         Command::Lock(args) => lock::run(args, global),
         Command::Push(args) => push::run(args, global),
         Command::Fuzz(args) => fuzz::run(args, global),

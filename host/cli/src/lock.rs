@@ -19,7 +19,7 @@ use crate::{Exit, Failure, Global};
 /// After this, a comparison of two texts settles for a coarser answer.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-/// Pin each component's digest and tool definitions in toolmoat.lock
+/// Pin each component's digest, and the tool definitions of each component and server, in toolmoat.lock
 #[derive(clap::Args)]
 #[command(
     after_help = "A component with no pin yet is pinned. One that differs from its pin is shown, and you are asked.
@@ -95,19 +95,23 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 
 /// `old`, with the pins of `names`, or else all of them, made anew.
 fn relock(policy: &LoadedPolicy, old: Option<&Lock>, names: &[String], loader: &Loader) -> Result<Lock, Failure> {
-    let entries = || policy.rules.tools.iter().filter(|entry| !matches!(entry.component, Source::Builtin(_)));
+    let entries =
+        || policy.rules.tools.iter().filter(|entry| !matches!(entry.component, Source::Builtin(_) | Source::Functions));
     if let Some(name) = names.iter().find(|name| entries().all(|entry| entry.name != **name)) {
         let known = entries().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
         return Err(Failure::usage(format!("the policy has no [tools.{name}] to pin; it has: {known}")));
     }
     let mut new = old.filter(|_| !names.is_empty()).cloned().unwrap_or_default();
     // Once there is a lock file, a component that it does not list fails the load.
-    let would_fail = |source: &Source| old.is_none() && matches!(source, Source::File(_));
+    let would_fail = |source: &Source| old.is_none() && matches!(source, Source::File(_) | Source::Server);
     for entry in
         entries().filter(|entry| names.is_empty() || names.contains(&entry.name) || would_fail(&entry.component))
     {
-        let candidate = loader.load(&entry.component, entry.signed_by.as_deref(), None)?;
-        new.components.insert(entry.name.clone(), candidate.pin()?);
+        let pin = match entry.component {
+            Source::Server => supply::pin_server(policy, &entry.name)?,
+            _ => loader.load(&entry.component, entry.signed_by.as_deref(), None)?.pin()?,
+        };
+        new.components.insert(entry.name.clone(), pin);
     }
     Ok(new)
 }
@@ -116,7 +120,7 @@ fn fetch(policy: &LoadedPolicy, loader: &Loader, global: &Global) -> Result<Exit
     let verified = VerifiedLoader::new(policy, &loader.cache)?;
     let pins = verify::read(policy)?.map(|lock| lock.components).unwrap_or_default();
     let mut fetched = Vec::new();
-    for entry in &policy.rules.tools {
+    for entry in policy.rules.tools.iter().filter(|it| !matches!(it.component, Source::Server | Source::Functions)) {
         let load = || supply::during(&format!("loading [tools.{}]", entry.name), |_| verified.load(entry));
         let Err(error) = load() else { continue };
         let pulled = pins.get(&entry.name).and_then(|pin| pin.pulled.as_ref());

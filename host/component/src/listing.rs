@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use toolmoat_core::error::{Error, ErrorKind};
-use toolmoat_policy::ToolConfig;
+use toolmoat_policy::{Source, ToolConfig};
 
 use crate::manifest::{Definition, Manifest, Need};
 
@@ -53,9 +53,19 @@ pub fn expose<'a>(tables: impl IntoIterator<Item = (&'a ToolConfig, &'a Manifest
 
 fn chosen<'a>(config: &ToolConfig, manifest: &'a Manifest) -> Result<Vec<&'a Arc<Definition>>, Error> {
     let all = &manifest.tools;
+    // The command line registers no function, and still loads the policy of a program that does.
+    if config.component == Source::Functions && all.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = || some(&all.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ", ");
+    // A misspelt entry would leave its tool without the `ask` or the `rate` that was meant for it.
+    if let Some(absent) = config.calls.iter().find(|call| all.iter().all(|tool| tool.name != call.name)) {
+        let (table, absent) = (&config.name, &absent.name);
+        return Err(error(format!("`calls` in [tools.{table}] names {absent:?}, but its tools are: {}", names())));
+    }
     let Some(only) = &config.only else { return Ok(all.iter().collect()) };
     if let Some(absent) = only.iter().find(|name| all.iter().all(|tool| tool.name != **name)) {
-        let (table, names) = (&config.name, some(&all.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ", "));
+        let (table, names) = (&config.name, names());
         return Err(error(format!(
             "`only` in [tools.{table}] names {absent:?}, but the component's tools are: {names}"
         )));

@@ -85,7 +85,8 @@ struct Extra {
 }
 
 impl Manifest {
-    pub(crate) fn new(tools: Vec<Definition>, wants: Option<Value>) -> Result<Self, String> {
+    /// Checks `tools` against the rules and limits for definitions.
+    pub fn new(tools: Vec<Definition>, wants: Option<Value>) -> Result<Self, String> {
         if tools.len() > MAX_TOOLS {
             return Err(format!("it has {} tools, and the limit is {MAX_TOOLS}; split it", tools.len()));
         }
@@ -147,7 +148,8 @@ impl Definition {
         (1..=MAX_NAME).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     }
 
-    fn check(&self) -> Result<(), String> {
+    /// Checks its name, its sizes and its schemas. The error follows its name.
+    pub fn check(&self) -> Result<(), String> {
         if !Self::is_valid_name(&self.name) {
             return Err(format!("needs a name of 1 to {MAX_NAME} letters, digits and underscores"));
         }
@@ -158,8 +160,12 @@ impl Definition {
             if schema["type"] != "object" {
                 return Err("has a schema whose `type` is not \"object\"".to_owned());
             }
+            let text = schema.to_string();
+            if text.len() > MAX_JSON {
+                return Err(format!("has a schema larger than {MAX_JSON} bytes"));
+            }
             // It will be read back from the cache.
-            if schema.to_string().parse::<Value>().is_err() {
+            if text.parse::<Value>().is_err() {
                 return Err("has a schema that is nested more than 127 levels deep".to_owned());
             }
         }

@@ -88,7 +88,7 @@ impl Capabilities {
         let open = |config: &Arc<ToolConfig>| {
             // A tenant's table may have any name, so its state is kept under that of the host's table.
             let above = owner.host_policy.and_then(|policy| {
-                let alike = policy.tools.iter().filter(|other| other.component == config.component);
+                let alike = policy.tools.iter().filter(|other| other.has_tools_of(config));
                 alike.min_by_key(|other| other.name != config.name)
             });
             let table = TableId { tenant: owner.tenant.cloned(), table: above.unwrap_or(config).name.as_str().into() };
@@ -98,7 +98,7 @@ impl Capabilities {
             let egress = Arc::new(egress.among(tables.clone()).within(above.cloned()));
             Ok(ToolHandles {
                 config: config.clone(),
-                commands: (!config.as_written().commands.is_empty())
+                commands: (config.as_written().command_rules().count() > 0)
                     .then(|| self.commands.runner(&workspace, config, owner.host_paths, &egress)),
                 egress,
                 workspace: workspace.clone(),

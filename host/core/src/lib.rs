@@ -7,6 +7,7 @@
 
 pub mod ambient;
 pub mod audit;
+pub mod calls;
 pub mod command;
 pub mod context;
 pub mod conversation;

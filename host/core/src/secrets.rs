@@ -27,7 +27,7 @@ impl<F: Fn(Option<&str>, &str) -> io::Result<Option<String>> + Send + Sync + 'st
 }
 
 /// The values of a policy's `[secrets]`. Only egress can read one, to put it in a request's header.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Secrets(BTreeMap<String, String>);
 
 impl Secrets {

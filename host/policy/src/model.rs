@@ -231,6 +231,12 @@ impl ToolConfig {
         matches!(self.component, Source::Server | Source::Functions)
     }
 
+    /// Whether the same component, server or functions stand behind both tables.
+    pub fn has_tools_of(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|table| table.server.as_ref().map(|rule| &rule.words));
+        self.component == other.component && ours == theirs
+    }
+
     /// The entry of `calls` for the tool whose own name is `name`.
     pub fn call(&self, name: &str) -> Option<&CallRule> {
         self.calls.iter().find(|call| call.name == name)

@@ -14,6 +14,7 @@ use toolmoat_core::secrets::SecretSource;
 use toolmoat_policy::HostPaths;
 
 use crate::admission::Admission;
+use crate::function::{Function, Functions};
 use crate::host::Host;
 use crate::instance::Instance;
 use crate::policy::Policy;
@@ -35,6 +36,7 @@ pub struct Builder {
     running: usize,
     waiting: usize,
     cache_dir: Option<PathBuf>,
+    functions: Vec<Function>,
     hidden: Vec<PathBuf>,
     system: System,
 }
@@ -61,6 +63,7 @@ impl Host {
             running: RUNNING,
             waiting: WAITING,
             cache_dir: None,
+            functions: Vec::new(),
             hidden: Vec::new(),
             system: System::default(),
         }
@@ -106,6 +109,12 @@ impl Builder {
         self
     }
 
+    /// Registers a function. It is offered by each table of the policy that has `functions = true`.
+    pub fn function(mut self, function: Function) -> Self {
+        self.functions.push(function);
+        self
+    }
+
     /// Keeps a file or directory of your own, such as a token, out of every tool's reach, under every policy.
     pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
         self.hidden.push(path.into());
@@ -135,6 +144,8 @@ impl Builder {
             capabilities: Capabilities::new(self.system),
             host_paths: HostPaths { hidden: hidden.collect::<Result<_, _>>()?, protected: Vec::new() },
             cache,
+            functions: Arc::new(Functions::new(self.functions)?),
+            servers: Arc::default(),
             secrets: self.secrets,
             sink: self.sink,
         };

@@ -5,19 +5,22 @@ use std::sync::Arc;
 
 use toolmoat_component::listing::{self, some};
 use toolmoat_component::verify::VerifiedLoader;
-use toolmoat_component::{Cache, Definition, Need};
+use toolmoat_component::{Definition, Need};
 use toolmoat_core::error::{Error, ErrorKind};
 use toolmoat_core::policy::LoadedPolicy;
+use toolmoat_core::secrets::Secrets;
+use toolmoat_mcp_client::{Server, Surroundings};
 use toolmoat_policy::{Source, ToolConfig};
 use toolmoat_redact::Redactor;
 
 use crate::provider::Provider;
+use crate::service::Service;
 use crate::tool::Tool;
 
 pub(crate) struct Catalog {
     pub(crate) listed: Vec<Tool>,
     /// One for each `[tools.NAME]` table, in the policy's order.
-    providers: Vec<(Source, Arc<dyn Provider>)>,
+    providers: Vec<(Arc<ToolConfig>, Arc<dyn Provider>)>,
     /// Also holds the tools that are not listed for want of a grant, so that an attempt is denied and logged.
     routes: HashMap<String, Route>,
 }
@@ -31,15 +34,33 @@ pub(crate) struct Route {
 }
 
 impl Catalog {
-    pub(crate) fn load(policy: &LoadedPolicy, cache: &Cache, redactor: &Redactor) -> Result<Self, Error> {
+    pub(crate) fn load(
+        policy: &LoadedPolicy,
+        service: &Service,
+        secrets: &Arc<Secrets>,
+        redactor: &Redactor,
+    ) -> Result<Self, Error> {
+        let Service { cache, capabilities, functions, host_paths, servers, sink, .. } = service;
         let loader = VerifiedLoader::new(policy, cache)?;
-        Self::new(policy, redactor, |config| Ok(loader.load(config)?))
+        Self::new(policy, redactor, |config| {
+            Ok(match config.component {
+                Source::Functions => functions.clone(),
+                Source::Server => Arc::new(match loader.pinned_server(config)? {
+                    Some(pinned) => Server::new(servers, pinned, true),
+                    None => {
+                        let around = Surroundings { capabilities, host_paths, secrets, sink: sink.clone() };
+                        Server::new(servers, toolmoat_mcp_client::describe(policy, &config.name, around)?, false)
+                    }
+                }),
+                _ => loader.load(config)?,
+            })
+        })
     }
 
     /// A tenant runs the very components that its host loaded and checked.
     pub(crate) fn narrowed(&self, policy: &LoadedPolicy, redactor: &Redactor) -> Result<Self, Error> {
         Self::new(policy, redactor, |config| {
-            let found = self.providers.iter().find(|(source, _)| *source == config.component);
+            let found = self.providers.iter().find(|(table, _)| table.has_tools_of(config));
             found.map(|(_, provider)| provider.clone()).ok_or_else(|| {
                 let message = format!("[tools.{}] names a component that the host's policy does not", config.name);
                 Error::new(ErrorKind::Ceiling, message)
@@ -54,7 +75,7 @@ impl Catalog {
     ) -> Result<Self, Error> {
         let tables = &policy.rules.tools;
         let providers: Vec<_> =
-            tables.iter().map(|config| Ok((config.component.clone(), load(config)?))).collect::<Result<_, Error>>()?;
+            tables.iter().map(|config| Ok((config.clone(), load(config)?))).collect::<Result<_, Error>>()?;
         let manifests = tables.iter().zip(&providers).map(|(config, (_, provider))| (&**config, provider.manifest()));
         let (mut listed, mut routes) = (Vec::new(), HashMap::new());
         for exposed in listing::expose(manifests)? {
@@ -80,7 +101,7 @@ impl Catalog {
 
     /// Loads or compiles the built-in components.
     pub(crate) fn warm(&self) {
-        let builtin = self.providers.iter().filter(|(source, _)| matches!(source, Source::Builtin(_)));
+        let builtin = self.providers.iter().filter(|(table, _)| matches!(table.component, Source::Builtin(_)));
         builtin.for_each(|(_, provider)| provider.warm());
     }
 
@@ -97,6 +118,10 @@ impl Catalog {
 /// The tool as a model sees it, with the commands and URLs that it was granted.
 fn describe(config: &ToolConfig, name: &str, definition: &Arc<Definition>, redactor: &Redactor) -> Tool {
     let mut description = definition.description.clone();
+    if config.server.is_some() {
+        // A server can put what it has read into a description.
+        description = redactor.redact(description).into_string();
+    }
     for need in &definition.needs {
         let (title, rules) = match need {
             Need::Commands => ("Granted commands", config.commands.describe()),
@@ -108,7 +133,7 @@ fn describe(config: &ToolConfig, name: &str, definition: &Arc<Definition>, redac
     Tool {
         name: name.to_owned(),
         description,
-        open_world: !config.as_written().http.is_empty(),
+        open_world: !config.as_written().http.is_empty() || config.component == Source::Functions,
         definition: definition.clone(),
     }
 }

@@ -33,9 +33,9 @@ pub(crate) struct Instance {
 impl Instance {
     /// Puts `policy` in force for the host itself.
     pub(crate) fn new(service: Arc<Service>, policy: LoadedPolicy) -> Result<Self, Error> {
-        let secrets = Secrets::of_host(&policy.rules, service.secrets.as_deref())?;
+        let secrets = Arc::new(Secrets::of_host(&policy.rules, service.secrets.as_deref())?);
         let redactor = secrets.redactor(&policy.rules)?;
-        let catalog = Arc::new(Catalog::load(&policy, &service.cache, &redactor)?);
+        let catalog = Arc::new(Catalog::load(&policy, &service, &secrets, &redactor)?);
         let audit =
             service.sink.clone().map_or_else(|| AuditTarget::open(&policy), |sink| Ok(AuditTarget::Sink(sink)))?;
         Self {
@@ -45,7 +45,7 @@ impl Instance {
             root: policy.root().to_owned(),
             host_paths: Arc::new(policy.host_paths(&service.host_paths)),
             network: service.capabilities.network(&policy.rules)?,
-            secrets: Arc::new(secrets),
+            secrets,
             handles: Vec::new(),
             service,
             policy,

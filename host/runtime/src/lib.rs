@@ -24,6 +24,7 @@ mod call;
 mod catalog;
 mod conversation;
 mod dispatch;
+mod function;
 mod host;
 mod instance;
 mod operator;
@@ -39,6 +40,7 @@ mod worker_pool;
 
 pub use builder::Builder;
 pub use conversation::Conversation;
+pub use function::{Function, FunctionContext, FunctionError};
 pub use host::Host;
 pub use policy::Policy;
 pub use request::Call;

@@ -40,6 +40,7 @@ impl Host {
     /// Forgets the labels, variables and approvals of this host's or tenant's conversation `name`, and says whether it had
     /// any. Do this only once the model's context is gone too.
     pub fn end_conversation(&self, name: &str) -> Result<bool, Error> {
+        self.0.instance.service.servers.end_conversation(self.0.instance.tenant.as_deref(), name);
         self.0.instance.service.desk.end(self.0.instance.tenant.as_deref(), name)
     }
 }

@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use toolmoat_component::{Component, Definition, Manifest};
+use toolmoat_core::calls;
 use toolmoat_core::gate::Gate;
 use toolmoat_core::handles::ToolHandles;
 use toolmoat_core::reply::{CallError, ToolOutput};
+use toolmoat_mcp_client::Server;
+
+use crate::function::Functions;
 
 /// Offers tools and runs them.
 pub(crate) trait Provider: Send + Sync {
@@ -17,7 +21,7 @@ pub(crate) trait Provider: Send + Sync {
     fn digest(&self) -> &str;
 
     /// Does now what its first call would otherwise wait for.
-    fn warm(&self);
+    fn warm(&self) {}
 
     /// Runs `tool` on this thread, which may block. Whatever it does passes `gate`.
     fn call(
@@ -50,5 +54,47 @@ impl Provider for Component {
         arguments: &Value,
     ) -> Result<ToolOutput, CallError> {
         self.call(gate, handles, tool, arguments)
+    }
+}
+
+impl Provider for Server {
+    fn manifest(&self) -> &Manifest {
+        self.manifest()
+    }
+
+    fn digest(&self) -> &str {
+        self.digest()
+    }
+
+    fn call(
+        &self,
+        gate: &Arc<Gate>,
+        handles: &Arc<ToolHandles>,
+        tool: &Definition,
+        arguments: &Value,
+    ) -> Result<ToolOutput, CallError> {
+        calls::pass(gate, handles, &tool.name, arguments)?;
+        self.call(gate, handles, &tool.name, arguments)
+    }
+}
+
+impl Provider for Functions {
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn digest(&self) -> &str {
+        "function"
+    }
+
+    fn call(
+        &self,
+        gate: &Arc<Gate>,
+        handles: &Arc<ToolHandles>,
+        tool: &Definition,
+        arguments: &Value,
+    ) -> Result<ToolOutput, CallError> {
+        calls::pass(gate, handles, &tool.name, arguments)?;
+        self.run(gate, &tool.name, arguments.clone())
     }
 }

@@ -1,5 +1,6 @@
 //! A call as the embedder describes it.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -31,6 +32,13 @@ impl Call {
     #[must_use]
     pub fn approver(mut self, approver: impl Approver) -> Self {
         self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Gives a [`Function`](crate::Function) something of the caller's, such as a transaction. No other tool sees it.
+    #[must_use]
+    pub fn data(mut self, data: Arc<dyn Any + Send + Sync>) -> Self {
+        self.caller.data = Some(data);
         self
     }
 

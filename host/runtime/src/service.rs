@@ -7,9 +7,11 @@ use toolmoat_core::audit::AuditSink;
 use toolmoat_core::conversation::{Approver, Desk};
 use toolmoat_core::handles::Capabilities;
 use toolmoat_core::secrets::SecretSource;
+use toolmoat_mcp_client::Pool;
 use toolmoat_policy::HostPaths;
 
 use crate::admission::Admission;
+use crate::function::Functions;
 
 pub(crate) struct Service {
     pub(crate) admission: Arc<Admission>,
@@ -19,8 +21,11 @@ pub(crate) struct Service {
     pub(crate) capabilities: Capabilities,
     /// Chosen for the first policy, so that no reload loses a label.
     pub(crate) desk: Arc<Desk>,
+    pub(crate) functions: Arc<Functions>,
     /// The host's own files that no policy names.
     pub(crate) host_paths: HostPaths,
     pub(crate) secrets: Option<Box<dyn SecretSource>>,
+    /// The processes of MCP servers.
+    pub(crate) servers: Arc<Pool>,
     pub(crate) sink: Option<Arc<dyn AuditSink>>,
 }

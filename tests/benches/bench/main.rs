@@ -18,6 +18,7 @@ mod peers;
 mod proxy;
 mod python;
 mod redaction;
+mod server;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
@@ -37,6 +38,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("proxy", proxy::run),
     ("python", python::run),
     ("redaction", redaction::run),
+    ("server", server::run),
     ("large-log", large::log),
     ("large-directory", large::directory),
 ];

@@ -1,7 +1,7 @@
 //! `toolmoat init`: writes a least-privilege policy that suits the project in the current directory.
 
 mod text;
-mod toolchains;
+pub mod toolchains;
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};

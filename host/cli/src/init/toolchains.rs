@@ -150,7 +150,7 @@ fn installation(program: &str, root: &Path) -> Vec<PathBuf> {
 
 /// The directories that a program, and what it links to, were installed into: those above `bin`, or above a version
 /// manager's `shims`. Where that would take in much of the home directory, only the program's own directory.
-fn prefixes(program: &Path) -> Vec<PathBuf> {
+pub fn prefixes(program: &Path) -> Vec<PathBuf> {
     let too_wide = |dir: &Path| {
         dir.parent().is_none() || home().is_some_and(|home| home.starts_with(dir) || dir == home.join(".local"))
     };
@@ -164,7 +164,7 @@ fn prefixes(program: &Path) -> Vec<PathBuf> {
 }
 
 /// With `~` for the home directory, so that the policy suits the whole team.
-fn spell(path: &Path) -> String {
+pub fn spell(path: &Path) -> String {
     match home().and_then(|home| path.strip_prefix(home).ok()) {
         Some(rest) => format!("~/{}", rest.display()),
         None => path.display().to_string(),

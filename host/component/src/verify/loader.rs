@@ -8,7 +8,7 @@ use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_lock::{Digest, FILE_NAME, Pin, Tools};
 use toolmoat_policy::{Source, ToolConfig};
 
-use super::pinned::{digest_of_tools, tools};
+use super::pinned::{self, digest_of_tools, tools};
 use super::pins::Pins;
 use super::refusal::refusal;
 use super::signed::Signer;
@@ -30,7 +30,8 @@ pub struct VerifiedLoader<'a> {
 impl<'a> VerifiedLoader<'a> {
     /// Reads the lock file of `policy`, unless all of its components are built in.
     pub fn new(policy: &LoadedPolicy, cache: &'a Cache) -> Result<Self, Error> {
-        let all_built_in = policy.rules.tools.iter().all(|config| matches!(config.component, Source::Builtin(_)));
+        let all_built_in =
+            policy.rules.tools.iter().all(|config| matches!(config.component, Source::Builtin(_) | Source::Functions));
         Ok(Self { cache, pins: if all_built_in { None } else { Pins::read(policy, cache)? } })
     }
 
@@ -53,6 +54,13 @@ impl<'a> VerifiedLoader<'a> {
             self.check_tools(config, &pins.tools(&config.name)?, component.manifest())?;
         }
         Ok(component)
+    }
+
+    /// The tools that the server of `config` is pinned to, if there is a lock file.
+    pub fn pinned_server(&self, config: &ToolConfig) -> Result<Option<Manifest>, Error> {
+        let Some(pins) = &self.pins else { return Ok(None) };
+        self.pin(config)?;
+        pinned::manifest(pins.tools(&config.name)?).map(Some).map_err(|cause| self.mismatch(config, &cause))
     }
 
     fn file(

@@ -49,3 +49,23 @@ pub fn digest_of_tools(manifest: &Manifest) -> Option<Digest> {
     let borrowed: BTreeMap<_, _> = manifest.tools.iter().map(|tool| (&tool.name, Pinned::new(tool))).collect();
     serde_json::to_vec(&borrowed).ok().map(|json| Digest::of(&json))
 }
+
+/// The manifest that [`tools`] was made from. The error says what is wrong with a pin that was edited.
+pub(super) fn manifest(tools: Tools) -> Result<Manifest, String> {
+    let define = |(name, mut pinned): (String, Value)| {
+        let mut take = |key: &str| pinned.get_mut(key).map(Value::take);
+        let hints = take("hints").unwrap_or_default();
+        let has = |hint: &str| hints.as_array().is_some_and(|hints| hints.iter().any(|it| it == hint));
+        let text = |value: Value| value.as_str().map(str::to_owned);
+        Definition {
+            title: take("title").and_then(text),
+            description: take("description").and_then(text).unwrap_or_default(),
+            output_schema: take("output_schema").map(Lazy::from),
+            read_only: has("read_only"),
+            destructive: has("destructive"),
+            idempotent: has("idempotent"),
+            ..Definition::new(name, take("input_schema").unwrap_or_default())
+        }
+    };
+    Manifest::new(tools.into_iter().map(define).collect(), None)
+}

@@ -25,7 +25,7 @@ pub(super) fn all(table: &Table) -> Vec<RuleCheck> {
         rule: rule.to_string(),
         verdict: verdict(table, rule),
     };
-    table.config.commands.rules.iter().map(check).collect()
+    table.config.command_rules().map(check).collect()
 }
 
 fn verdict(table: &Table, rule: &Rule) -> Result<(PathBuf, Vec<&'static str>), String> {

@@ -37,7 +37,7 @@ pub(super) fn conclude(
         Ending::Exited(code) => output.exit_code = code,
         Ending::Signalled(signal) => output.exit_code = 128 + signal,
         Ending::Stopped => return Err(timed_out(invocation, output)),
-        Ending::OverLimit(limit) => return Err(over_limit(invocation, limit, &output)),
+        Ending::OverLimit(limit) => return Err(over_limit(invocation, limit, &last_words(&output))),
         Ending::Exposed(path) => {
             context.hint(format!("`{rule}` was ended because {path:?} was created or replaced while it ran"));
             return Err(CommandError::failed(
@@ -77,7 +77,7 @@ fn timed_out(invocation: Invocation, output: Output) -> CommandError {
     CommandError::TimedOut(output)
 }
 
-fn over_limit(invocation: Invocation, limit: Limit, output: &Output) -> CommandError {
+pub(super) fn over_limit(invocation: Invocation, limit: Limit, last_words: &str) -> CommandError {
     let (context, limits) = (invocation.context(), invocation.context().limits());
     let (kind, key, value) = match limit {
         Limit::Processes => (LimitKind::Processes, "processes", limits.processes.to_string()),
@@ -88,7 +88,7 @@ fn over_limit(invocation: Invocation, limit: Limit, output: &Output) -> CommandE
     context.hint(format!("if `{}` needs more, raise `{key}` under `[limits]`", invocation.rule()));
     let cause = format!("the command went past its `{key}` limit of {value} and was ended");
     context.note_limit(kind, cause.as_str());
-    CommandError::Limit(format!("{cause}\n{}", last_words(output)).trim_end().to_owned())
+    CommandError::Limit(format!("{cause}\n{last_words}").trim_end().to_owned())
 }
 
 fn last_words(output: &Output) -> String {

@@ -1,5 +1,6 @@
 //! Gets a command ready for the kernel, and words the kernel's refusals.
 
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -55,6 +56,7 @@ impl<'a> Ready<'a> {
             argv: request.permit.argv().iter().map(Into::into).collect(),
             cwd: working_dir(invocation)?,
             stdin: request.stdin.clone(),
+            long_lived: gate.config().server.is_some(),
             ..plan(table, &gate.config().paths, rule, program)
         };
         let proxy = network::connect(invocation, &mut plan)?;
@@ -71,6 +73,15 @@ impl<'a> Ready<'a> {
             How::Confined(prepared) => prepared.layers(),
             How::Unconfined(_) => vec!["unconfined"],
         }
+    }
+
+    /// Makes its standard input a pipe, and returns the end to write to.
+    pub(super) fn pipe_stdin(&mut self) -> Result<OwnedFd, CommandError> {
+        let invocation = self.invocation;
+        let How::Confined(prepared) = &mut self.how else {
+            return Err(invocation.deny(DenialKind::Unenforceable, "a server cannot be `unconfined`".to_owned()));
+        };
+        prepared.pipe_stdin().map_err(|error| explain(invocation, error))
     }
 
     /// Starts the command. What the broker refuses it goes to `denials`.

@@ -21,6 +21,7 @@ mod programs;
 mod refusals;
 mod request;
 mod runner;
+mod server;
 mod spawner;
 mod table;
 
@@ -29,3 +30,4 @@ pub use error::CommandError;
 pub use request::{Output, Request};
 pub use runner::{Commands, Runner};
 pub use spawner::{KernelSpawner, Launch, Process, Runnable, Spawner};
+pub use toolmoat_confine::{Observer, Stream};

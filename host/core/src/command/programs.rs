@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use toolmoat_policy::command::{Grant, Rule};
+use toolmoat_policy::command::Rule;
 
 use crate::ambient::programs::{SYSTEM_PATH, find, is_installed, search_path};
 
@@ -41,11 +41,11 @@ impl Missing {
 }
 
 impl Programs {
-    pub(super) fn find(grant: &Grant, workspace: &Path) -> Self {
+    pub(super) fn find<'a>(rules: impl Iterator<Item = &'a Rule>, workspace: &Path) -> Self {
         let mut search = search_path();
         search.retain(|dir| !dir.starts_with(workspace));
         let mut found = BTreeMap::new();
-        for name in grant.rules.iter().map(|rule| &rule.words[0]) {
+        for name in rules.map(|rule| &rule.words[0]) {
             found.entry(name.clone()).or_insert_with(|| locate(name, &search, workspace));
         }
         let helpers = found.values().flatten().flat_map(|program| helper_binaries(program));

@@ -1,5 +1,6 @@
 //! [`Runner`]: spends a permit. It gets the command ready, takes it through the gate, and only then runs it.
 
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,7 @@ use super::indexes::Indexes;
 use super::invocation::Invocation;
 use super::refusals::Refusals;
 use super::request::{Output, Request};
+use super::server;
 use super::spawner::{KernelSpawner, Launch, Spawner};
 use super::table::Table;
 use crate::egress::Egress;
@@ -81,6 +83,18 @@ impl Runner {
             Watch { invocation, refusals, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
         let report = process.run(&denials, &mut watch)?;
         ending::conclude(invocation, report, watch.captures, watch.refusals)
+    }
+
+    /// Runs the table's `server` to its end, on this thread, behind a [detached](Gate::detached) gate.
+    ///
+    /// `take_stdin` gets the pipe to its standard input. `Ok` says how it ended, in words that follow "the server".
+    pub fn serve(
+        &self,
+        gate: &Arc<Gate>,
+        take_stdin: impl FnOnce(OwnedFd),
+        observer: &mut dyn Observer,
+    ) -> Result<String, CommandError> {
+        server::run(&self.table, gate, take_stdin, observer)
     }
 
     /// What would become of each of the table's rules on this machine. Nothing is run.

@@ -31,7 +31,7 @@ impl Table {
         host_paths: Arc<HostPaths>,
         egress: Arc<Egress>,
     ) -> Self {
-        let programs = Programs::find(&config.commands, workspace.real_path());
+        let programs = Programs::find(config.command_rules(), workspace.real_path());
         Self { config, workspace, host_paths, egress, programs, indexes, index: OnceLock::new(), git: OnceLock::new() }
     }
 

@@ -1,5 +1,6 @@
 //! What ties a running call to its caller: cancellation and progress.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,6 +11,8 @@ pub struct Caller {
     pub cancel: Option<Cancel>,
     /// Hears of the tool's progress.
     pub on_progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
+    /// Passed on to the embedder's own functions.
+    pub data: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 /// Stops calls from another thread or task. Its clones are the same switch.

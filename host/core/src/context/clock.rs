@@ -76,7 +76,7 @@ impl Clock {
     }
 
     /// Adds a command rule's `timeout` to the call's. Only the longest counts, so a tool cannot earn time for ever.
-    pub(crate) fn extend(&self, by: Duration) {
+    pub fn extend(&self, by: Duration) {
         self.extension.fetch_max(by.as_nanos() as u64, Relaxed);
     }
 

@@ -4,6 +4,7 @@ mod abort;
 mod caller;
 mod clock;
 
+use std::any::Any;
 use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
@@ -81,6 +82,11 @@ impl CallContext {
     /// The `call_id` of its audit records.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// What the caller gave for the embedder's own functions.
+    pub fn data(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
+        self.caller.data.as_ref()
     }
 
     /// What the call may spend.
@@ -190,7 +196,8 @@ impl CallContext {
         }
     }
 
-    pub(crate) fn take_hints(&self) -> Vec<String> {
+    /// The hints so far, which are then forgotten.
+    pub fn take_hints(&self) -> Vec<String> {
         std::mem::take(&mut self.hints.lock())
     }
 
@@ -199,7 +206,8 @@ impl CallContext {
         *self.log.lock() = lines;
     }
 
-    pub(crate) fn take_log(&self) -> Vec<String> {
+    /// The lines that were kept, which are then forgotten.
+    pub fn take_log(&self) -> Vec<String> {
         std::mem::take(&mut self.log.lock())
     }
 

@@ -40,4 +40,14 @@ impl Egress {
     pub fn within(self, host_table: Option<Arc<ToolConfig>>) -> Self {
         Self { host_table, ..self }
     }
+
+    /// Whether requests carry the same secrets by either.
+    pub fn has_secrets_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.secrets, &other.secrets) || self.secrets == other.secrets
+    }
+
+    /// The counts of the table's rates, and the host's table if the tenant has a policy of its own.
+    pub(crate) fn rates(&self) -> (&TableRates, Option<&ToolConfig>) {
+        (&self.rates, self.host_table.as_deref())
+    }
 }

@@ -5,13 +5,26 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use toolmoat_policy::Limits;
+use toolmoat_policy::{Limits, ToolConfig};
 
 use super::call::{Gate, Lifetime};
 use super::recorder::Recorder;
 use crate::context::{CallContext, Caller};
 
 const NO_DEADLINE: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+
+/// A process remembers what it was told and what it read, so calls that differ in any of this never share one.
+#[derive(PartialEq)]
+pub struct Identity {
+    /// `None` is the host itself.
+    pub tenant: Option<String>,
+    /// Its name, if the policy has `[flow]`.
+    pub conversation: Option<String>,
+    policy: String,
+    root: String,
+    /// With the conversation's variables filled in.
+    config: Arc<ToolConfig>,
+}
 
 impl Gate {
     /// A gate with this one's tenant, conversation, table and tool, an id of its own, no deadline and no approver.
@@ -31,8 +44,21 @@ impl Gate {
         let Lifetime::Process(served) = &self.lifetime else { return };
         if let Some(ended) = std::mem::replace(&mut *served.lock(), call.cloned()) {
             self.context().take_hints().into_iter().for_each(|hint| ended.context().hint(hint));
+            self.context().over_limit().inspect(|over| ended.context().note_limit(over.kind, over.message.as_str()));
         }
         self.denials.lock().clear();
         self.effects.store(0, Relaxed);
+    }
+
+    /// Whose calls may share a process with this one.
+    pub fn identity(&self) -> Identity {
+        let Recorder { principal, conversation, .. } = &self.recorder;
+        Identity {
+            tenant: conversation.tenant().map(str::to_owned),
+            conversation: principal.flow.is_some().then(|| conversation.name().to_owned()),
+            policy: principal.policy_digest.clone(),
+            root: principal.root.clone(),
+            config: self.config().clone(),
+        }
     }
 }

@@ -22,5 +22,6 @@ pub use action::{Action, Clearance, Extent};
 pub use ask::Question;
 pub(crate) use authorize::Verdict;
 pub use call::{Gate, Refused};
+pub use detached::Identity;
 pub use proposal::{Change, Proposal};
 pub use recorder::Principal;

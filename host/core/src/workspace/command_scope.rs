@@ -67,6 +67,11 @@ impl Denials {
         std::mem::take(&mut self.0.lock().unlogged)
     }
 
+    /// Has each denial count as new again.
+    pub(crate) fn forget(&self) {
+        self.0.lock().seen.iter_mut().for_each(HashSet::clear);
+    }
+
     /// How many there were beyond those that are kept.
     pub(crate) fn left_out(&self) -> u64 {
         self.0.lock().left_out
