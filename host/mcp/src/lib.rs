@@ -7,6 +7,7 @@
 //! asks a client for its roots, and only [`Server::reload`] replaces the host. Elicitation can approve only what
 //! the policy leaves to a person.
 
+mod budget;
 mod calls;
 mod client;
 mod convert;

@@ -13,6 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolmoat::{Answer, ApprovalRequest, Approver, Call, Cancel, Host, Outcome, Progress};
 
+use crate::budget::Charge;
 use crate::event_loop::EventLoop;
 
 /// Steps that wait for a slow client. Later progress reports are dropped, so that a call never waits for its client.
@@ -32,12 +33,14 @@ pub struct Question {
     pub over: CancellationToken,
 }
 
-/// What the client can take part in.
+/// What the client can take part in, and what its transport gave.
 pub struct Options {
     pub progress: bool,
     pub elicitation: bool,
     /// Set if the call may run on this loop's own thread.
     pub event_loop: Option<Arc<EventLoop>>,
+    /// That of its request, held until the call ends.
+    pub charge: Option<Arc<Charge>>,
 }
 
 pub struct RunningCall {
@@ -49,13 +52,22 @@ pub struct RunningCall {
     /// An outcome that waits for the steps before it.
     ended: Option<Result<Outcome, ErrorData>>,
     steps: mpsc::Receiver<Step>,
+    _charge: Option<Arc<Charge>>,
 }
 
 impl RunningCall {
-    /// The call starts with the first [`next`](Self::next).
-    pub fn new(host: Host, tool: String, arguments: Value, options: Options) -> Self {
+    /// The call starts with the first [`next`](Self::next). If it has to wait for its turn, `current` then gives its host.
+    pub fn new(
+        host: Host,
+        tool: String,
+        arguments: Value,
+        options: Options,
+        current: impl FnOnce(&Cancel) -> Host + Send + Sync + 'static,
+    ) -> Self {
         let (cancel, (sender, steps)) = (Cancel::new(), mpsc::channel(MAX_STEPS));
-        let mut call = Call::new(tool.as_str(), arguments).cancel_with(&cancel);
+        let its_cancel = cancel.clone();
+        let mut call =
+            Call::new(tool.as_str(), arguments).cancel_with(&cancel).after_waiting(move || current(&its_cancel));
         if options.elicitation {
             call = call.approver(AskClient(sender.clone()));
         }
@@ -63,7 +75,7 @@ impl RunningCall {
             call = call.on_progress(move |progress| drop(sender.try_send(Step::Progress(progress))));
         }
         let outcome = run(host.clone(), call, options.event_loop).boxed();
-        Self { host, tool, began: Instant::now(), cancel, outcome, ended: None, steps }
+        Self { host, tool, began: Instant::now(), cancel, outcome, ended: None, steps, _charge: options.charge }
     }
 
     /// The next step. It must not be called again after [`Step::Ended`].

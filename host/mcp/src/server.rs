@@ -1,6 +1,7 @@
 //! What the transports share: the host in force, the calls in flight, and the metrics.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -8,13 +9,18 @@ use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, Tool};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-use toolmoat::{Conversation, Error, Host, Outcome, Policy, Status};
+use toolmoat::{Conversation, Error, FailureKind, Host, Outcome, Policy, Status};
 
+use crate::budget::Budget;
 use crate::calls::Calls;
 use crate::convert;
 use crate::metrics::Metrics;
 use crate::parked::ParkedCalls;
 use crate::running::RunningCall;
+
+/// How long a failed audit write counts against the server's health. A balancer sends an unhealthy server no call that
+/// could show its recovery.
+const FAULT_TIME: Duration = Duration::from_secs(30);
 
 type Observer = Box<dyn Fn(&str, &Outcome) + Send + Sync>;
 
@@ -23,6 +29,7 @@ pub struct Server {
     /// The size of one message, in bytes.
     pub(crate) max_request: usize,
     pub(crate) catalog: ArcSwap<Catalog>,
+    pub(crate) budget: Arc<Budget>,
     pub(crate) calls: Calls,
     pub(crate) parked: ParkedCalls,
     /// Set by the HTTP transport. On stdio nothing could read the counts.
@@ -35,6 +42,8 @@ pub struct Server {
     /// overtake a newer one.
     base: Mutex<Host>,
     conversation: Conversation,
+    /// When the latest call ended, if it failed for want of its audit record.
+    audit_failed: Mutex<Option<Instant>>,
     on_outcome: Observer,
 }
 
@@ -52,7 +61,9 @@ impl Server {
         Ok(Arc::new(Self {
             max_request,
             catalog: ArcSwap::from_pointee(Catalog::new(host.conversation(conversation.clone())?)),
+            budget: Budget::new(max_request),
             calls: Calls::default(),
+            audit_failed: Mutex::default(),
             parked: ParkedCalls::default(),
             metrics: OnceLock::new(),
             reloaded: watch::Sender::new(()),
@@ -101,6 +112,14 @@ impl Server {
         self.calls.cancel_all();
     }
 
+    /// Why calls cannot succeed, in words that anyone may read.
+    pub(crate) fn fault(&self) -> Option<&'static str> {
+        if self.catalog.load().host.check_workspace().is_err() {
+            return Some("the workspace was moved, deleted or replaced; reload the policy");
+        }
+        self.audit_failed.lock().filter(|at| at.elapsed() < FAULT_TIME).map(|_| "the audit log cannot be written")
+    }
+
     /// Turns an outcome into the client's reply, and tells the operator their part of it.
     pub(crate) fn finish_call(&self, call: &RunningCall, outcome: Outcome) -> Result<CallToolResult, ErrorData> {
         let (host, name) = (&call.host, call.tool.as_str());
@@ -110,6 +129,7 @@ impl Server {
         if let Some(metrics) = self.metrics.get() {
             metrics.count_call(shown, &outcome, call.began.elapsed());
         }
+        *self.audit_failed.lock() = (outcome.failure == Some(FailureKind::AuditFailed)).then(Instant::now);
         (self.on_outcome)(shown, &outcome);
         if known.is_none() && outcome.status == Status::Error {
             return Err(ErrorData::invalid_params(outcome.text(), None));

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 /// The array elements and object members of one message. Each costs far more in memory than it does on the wire.
 const MAX_VALUES: usize = 250_000;
+/// The bytes in a message whose values are not counted.
+const SHORT: usize = 256;
 /// The longest top-level member that can be taken for the id.
 const MAX_MEMBER: usize = 512;
 
@@ -82,13 +84,15 @@ pub fn too_long(limit: usize) -> ErrorData {
     ErrorData::invalid_request(message, None)
 }
 
-/// Checks, before `message` is parsed, that it does not hold too many values.
-pub fn check_values(message: &[u8]) -> Result<(), ErrorData> {
-    if message.len() > MAX_VALUES && Skim::of(message).values > MAX_VALUES {
+/// Counts the values in `message` before it is parsed, and checks that they are not too many.
+pub fn count_values(message: &[u8]) -> Result<usize, ErrorData> {
+    // A short message is taken to hold as many as it could, which spares it a pass.
+    let values = if message.len() <= SHORT { message.len() / 2 } else { Skim::of(message).values };
+    if values > MAX_VALUES {
         let message = format!("limit: the message holds over {MAX_VALUES} JSON values; split the work");
         return Err(ErrorData::invalid_request(message, None));
     }
-    Ok(())
+    Ok(values)
 }
 
 #[cfg(test)]
@@ -121,8 +125,8 @@ mod tests {
     #[test]
     fn values_are_counted_outside_strings_only() {
         let array = |length| json!(vec![0; length]).to_string();
-        assert!(check_values(array(MAX_VALUES).as_bytes()).is_ok());
-        assert!(check_values(array(MAX_VALUES + 1).as_bytes()).is_err());
-        assert!(check_values(json!([array(MAX_VALUES + 1)]).to_string().as_bytes()).is_ok());
+        assert!(count_values(array(MAX_VALUES).as_bytes()).is_ok());
+        assert!(count_values(array(MAX_VALUES + 1).as_bytes()).is_err());
+        assert!(count_values(json!([array(MAX_VALUES + 1)]).to_string().as_bytes()).is_ok());
     }
 }

@@ -1,13 +1,16 @@
 //! The answer to one `tools/call` request: start or resume its call, and carry each of its steps to the client.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult, ServerRequest};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
+use toolmoat::{Cancel, Host};
 
+use crate::budget::Charge;
 use crate::calls::{self, RequestName};
 use crate::elicitation::{self, APPROVE};
 use crate::event_loop::EventLoop;
@@ -15,6 +18,9 @@ use crate::parked::ParkedCall;
 use crate::running::{Options, Question, RunningCall, Step};
 use crate::server::Server;
 use crate::{client, convert};
+
+/// How often a call that is held back looks whether the replies before it have been read.
+const BACKLOG_POLL: Duration = Duration::from_millis(10);
 
 type Context = RequestContext<RoleServer>;
 
@@ -24,6 +30,7 @@ pub struct StdioCall {
     pub cancel: CancellationToken,
     /// Set if no other call is in flight, so that this one may run on the thread that read it.
     pub event_loop: Option<Arc<EventLoop>>,
+    pub charge: Arc<Charge>,
 }
 
 pub async fn answer(
@@ -32,12 +39,12 @@ pub async fn answer(
     context: &Context,
 ) -> Result<CallToolResponse, ErrorData> {
     let entry;
-    let (cancelled, event_loop) = match context.extensions.get::<StdioCall>() {
-        Some(call) => (&call.cancel, call.event_loop.clone()),
+    let (cancelled, event_loop, charge) = match context.extensions.get::<StdioCall>() {
+        Some(call) => (&call.cancel, call.event_loop.clone(), Some(call.charge.clone())),
         None => {
             let session = client::http_head(context).and_then(|head| calls::session(&head.headers));
             entry = server.calls.begin(session.map(|session| RequestName { session, request: context.id.clone() }))?;
-            (&entry.cancel, None)
+            (&entry.cancel, None, client::http_head(context).and_then(|head| head.extensions.get().cloned()))
         }
     };
     let (tool, arguments) = (request.name.into_owned(), Value::Object(request.arguments.unwrap_or_default()));
@@ -48,10 +55,14 @@ pub async fn answer(
         }
         (call, Some(arguments))
     } else {
+        if server.budget.is_backed_up() {
+            return Err(ErrorData::internal_error("limit: too many replies are still unread; try again shortly", None));
+        }
         let (progress, elicitation) = (context.meta.get_progress_token().is_some(), client::shows_forms(context));
         let to_repeat = (elicitation && !client::has_handshake(context)).then(|| arguments.clone());
         let host = server.catalog.load().host.clone();
-        (RunningCall::new(host, tool, arguments, Options { progress, elicitation, event_loop }), to_repeat)
+        let (options, server) = (Options { progress, elicitation, event_loop, charge }, server.clone());
+        (RunningCall::new(host, tool, arguments, options, move |cancel| host_after_waiting(&server, cancel)), to_repeat)
     };
     let cancel = call.cancel.clone();
     let forward_cancellation = async {
@@ -64,6 +75,14 @@ pub async fn answer(
         never = forward_cancellation => never,
         response = follow(server, call, to_repeat, context) => response,
     }
+}
+
+/// Holds a call whose turn has come until there is room for its reply, and gives the host that is in force by then.
+fn host_after_waiting(server: &Server, cancel: &Cancel) -> Host {
+    while server.budget.is_backed_up() && !cancel.is_cancelled() {
+        std::thread::sleep(BACKLOG_POLL);
+    }
+    server.catalog.load().host.clone()
 }
 
 /// Each step is written before the next is taken, so that no progress report can follow the reply.

@@ -41,8 +41,15 @@ pub(crate) fn run(
             let message = format!("the arguments do not fit the schema of {name}: {cause}");
             CallError::Host(FailureKind::InvalidArguments, message)
         })?;
+        let handles = &instance.handles[route.table];
+        if !gate.config().paths.is_empty() || handles.commands.is_some() {
+            handles.workspace.check_in_place().map_err(|error| {
+                gate.context().hint(error.to_string());
+                CallError::Host(FailureKind::HostFailed, "the workspace was moved or replaced; tell the user".into())
+            })?;
+        }
         // 4. Run the tool with its table's handles. Each read, change, command and request passes the gate.
-        route.provider.call(gate, &instance.handles[route.table], &route.tool.definition, &arguments)
+        route.provider.call(gate, handles, &route.tool.definition, &arguments)
     };
     let result = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err(host_failed()));
     // 5. Redact the result and cut it, decide the status, and write the `call` record.

@@ -95,6 +95,12 @@ impl Host {
         Instance::new(self.0.instance.service.clone(), policy.0).map(Self::of)
     }
 
+    /// Checks that the workspace is still the directory that this host opened. If it was moved, deleted or replaced, the
+    /// tools that use it fail until a [`reload`](Self::reload).
+    pub fn check_workspace(&self) -> Result<(), Error> {
+        self.0.instance.handles.first().map_or(Ok(()), |handles| handles.workspace.check_in_place())
+    }
+
     /// Loads or compiles the built-in components now, which their first calls would otherwise wait for.
     pub fn warm(&self) {
         self.0.instance.catalog.warm();
@@ -104,6 +110,18 @@ impl Host {
     /// `toolmoat-core`, which makes no compatibility promise.
     pub fn diagnose(&self) -> Vec<RuleCheck> {
         self.0.instance.handles.iter().flat_map(|handles| &handles.commands).flat_map(Runner::check).collect()
+    }
+}
+
+impl Call {
+    /// If the call has to wait for its turn, it runs under the host that `current` gives once that turn has come.
+    ///
+    /// Give the same tenant and conversation, made from the latest [`reload`](Host::reload), so that a waiting call does
+    /// not keep a grant that was revoked. `current` runs on the call's thread, and may block.
+    #[must_use]
+    pub fn after_waiting(mut self, current: impl FnOnce() -> Host + Send + Sync + 'static) -> Self {
+        self.after_waiting = Some(Box::new(|| current().0));
+        self
     }
 }
 

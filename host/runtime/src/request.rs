@@ -7,24 +7,29 @@ use serde_json::Value;
 use toolmoat_core::context::{Caller, Cancel, Progress};
 use toolmoat_core::conversation::Approver;
 
+use crate::conversation::Session;
+
+pub(crate) type ChooseSession = Box<dyn FnOnce() -> Arc<Session> + Send + Sync>;
+
 /// A call with options, for [`Host::run`](crate::Host::run).
 pub struct Call {
     pub(crate) tool: String,
     pub(crate) arguments: Value,
     pub(crate) caller: Caller,
+    pub(crate) after_waiting: Option<ChooseSession>,
     pub(crate) approver: Option<Arc<dyn Approver>>,
 }
 
 impl Call {
     /// `arguments` is a JSON object, or `null` for none.
     pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
-        Self { tool: tool.into(), arguments, caller: Caller::default(), approver: None }
+        Self { tool: tool.into(), arguments, caller: Caller::default(), approver: None, after_waiting: None }
     }
 
     /// Hears of the tool's progress, at most 100 times a second. It runs on the call's thread, and should not block.
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.caller.on_progress = Some(Box::new(listener));
+        self.caller.on_progress = Some(Arc::new(listener));
         self
     }
 

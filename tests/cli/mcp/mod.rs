@@ -1,6 +1,7 @@
 //! `toolmoat serve`, driven over its real transports.
 
 mod approvals;
+mod bounds;
 mod clients;
 mod http;
 mod stdio;

@@ -119,3 +119,9 @@ pub fn read_all(file: &File, most: u64) -> io::Result<Vec<u8>> {
 pub fn unix_time() -> u64 {
     now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_secs()
 }
+
+/// The device and inode of what `path` names.
+pub fn file_id(path: &Path) -> io::Result<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().map(|found| (found.dev(), found.ino()))
+}

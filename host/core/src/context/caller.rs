@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The caller's side of one call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Caller {
     /// Stops the call.
     pub cancel: Option<Cancel>,
     /// Hears of the tool's progress.
-    pub on_progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
+    pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    /// Also stops the call. It is thrown when the future of a call that changed hosts is dropped.
+    pub(super) dropped: Option<Cancel>,
     /// Passed on to the embedder's own functions.
     pub data: Option<Arc<dyn Any + Send + Sync>>,
 }

@@ -8,7 +8,7 @@ use std::any::Any;
 use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
@@ -48,7 +48,7 @@ pub struct CallContext {
     redactor: Redactor,
     caller: Caller,
     slot: OnceLock<Weak<dyn RunningSlot>>,
-    abandoned: AtomicBool,
+    abandoned: Cancel,
     /// Set when the call must end, in case the tool gets to hear of it as a mere error.
     abort: OnceLock<Abort>,
     /// The first budget that ran out.
@@ -69,7 +69,7 @@ impl CallContext {
             redactor,
             caller,
             slot: OnceLock::new(),
-            abandoned: AtomicBool::new(false),
+            abandoned: Cancel::new(),
             abort: OnceLock::new(),
             over_limit: OnceLock::new(),
             redactions: AtomicUsize::new(0),
@@ -87,6 +87,11 @@ impl CallContext {
     /// What the caller gave for the embedder's own functions.
     pub fn data(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
         self.caller.data.as_ref()
+    }
+
+    /// The caller of a call that takes this one's place. Abandoning this one cancels that too.
+    pub fn caller_of_successor(&self) -> Caller {
+        Caller { dropped: Some(self.abandoned.clone()), ..self.caller.clone() }
     }
 
     /// What the call may spend.
@@ -127,7 +132,8 @@ impl CallContext {
 
     /// Whether the call may go on. A long loop in the host asks this each time round.
     pub fn check(&self) -> Result<(), Abort> {
-        if self.abandoned.load(Relaxed) || self.caller.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+        let Caller { cancel, dropped, .. } = &self.caller;
+        if self.abandoned.is_cancelled() || cancel.iter().chain(dropped).any(Cancel::is_cancelled) {
             return Err(Abort::Cancelled);
         }
         if self.clock.time_left().is_zero() {
@@ -148,7 +154,7 @@ impl CallContext {
 
     /// Cancels the call, because nobody waits for its outcome any more.
     pub fn abandon(&self) {
-        self.abandoned.store(true, Relaxed);
+        self.abandoned.cancel();
     }
 
     /// Tells the call which slot it runs in.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,6 +20,8 @@ use crate::error::{Error, ErrorKind};
 /// One tenant's workspace.
 pub struct Workspace {
     root: File,
+    /// The device and inode of `root`.
+    id: (u64, u64),
     real_path: PathBuf,
     root_paths: Vec<String>,
     pub(super) rules: Arc<Rules>,
@@ -44,7 +47,17 @@ impl Workspace {
         root_paths.dedup();
         let settings = Settings { root: Some(real_path.clone()), ..settings.clone() };
         let rules = Arc::new(aliases::rules(&root, &settings, host_paths));
-        Ok(Self { root, real_path, root_paths, rules, labels: None, root_is_held: false.into() })
+        let id = root.metadata().map(|held| (held.dev(), held.ino())).map_err(|cause| unusable(&cause))?;
+        Ok(Self { id, root, real_path, root_paths, rules, labels: None, root_is_held: false.into() })
+    }
+
+    /// Checks that the directory which is held open is still the one at its path.
+    pub fn check_in_place(&self) -> Result<(), Error> {
+        if ambient::file_id(&self.real_path).is_ok_and(|id| id == self.id) {
+            return Ok(());
+        }
+        let message = format!("the workspace {:?} was moved, deleted or replaced; reload the policy", self.real_path);
+        Err(Error::new(ErrorKind::Workspace, message))
     }
 
     /// Adds the labels that `policy` gives to files.
@@ -64,6 +77,7 @@ impl Workspace {
         let root_paths = dir.to_str().map(path::tidy_root).into_iter().collect();
         Ok(Self {
             root: ambient::open_dir(dir)?,
+            id: ambient::file_id(dir)?,
             real_path: dir.to_owned(),
             root_paths,
             rules: self.rules.clone(),

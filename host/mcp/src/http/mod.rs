@@ -3,6 +3,7 @@
 mod body;
 mod events;
 mod guard;
+mod reply;
 mod route;
 
 use std::convert::Infallible;
@@ -22,12 +23,11 @@ use tokio_util::task::TaskTracker;
 
 use crate::server::Server;
 pub use guard::{Guard, parse_host, parse_origin};
-use route::Routes;
+use reply::{WRITE_TIMEOUT, WriteDeadline};
+use route::{MAX_HEAD, Routes};
 
 /// Open connections, or half of the process's descriptors if that is less: calls need the rest.
 const MAX_CONNECTIONS: u64 = 4096;
-/// The size of a request's line and headers.
-const MAX_HEAD: usize = 64 << 10;
 /// How long a connection may take to send its next request's head. It is longer than the minute for which common
 /// proxies keep an idle connection, so that they close it first.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
@@ -96,7 +96,8 @@ async fn serve_connection(stream: TcpStream, routes: Arc<Routes>) {
     let service = service_fn(|request| async { Ok::<_, Infallible>(routes.answer(request).await) });
     let mut protocol = http1::Builder::new();
     protocol.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD);
-    let mut connection = pin!(protocol.serve_connection(TokioIo::new(stream), service));
+    let mut connection =
+        pin!(protocol.serve_connection(TokioIo::new(WriteDeadline::new(stream, WRITE_TIMEOUT)), service));
     if routes.server.closing.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
         _ = connection.await;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::header::{self, HeaderValue};
 use http::{HeaderMap, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use hyper::body::{Body, Frame, Incoming};
 use rmcp::ErrorData;
 use rmcp::model::{ClientCapabilities, ClientJsonRpcMessage, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 use super::body::BodyReader;
 use super::events::{self, Response};
 use super::guard::{Guard, Refusal};
+use super::reply;
 use crate::calls::{self, RequestName, SESSION_HEADER};
 use crate::client::{self, PendingRequests};
 use crate::handler::Handler;
@@ -26,6 +27,8 @@ use crate::skim;
 
 /// A handshake, a cancellation or a client's answer is smaller than this, so a larger message is taken for none of them.
 const MAX_PEEK: usize = 64 << 10;
+/// The size of a request's line and headers.
+pub const MAX_HEAD: usize = 64 << 10;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub struct Routes {
@@ -48,13 +51,23 @@ impl Routes {
             .disable_allowed_hosts();
         let protocol = Arc::new(StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config));
         server.metrics.get_or_init(Metrics::new);
-        Self { server, guard, bodies: BodyReader::new(limit), pending: PendingRequests::default(), protocol }
+        let bodies = BodyReader::new(limit, server.budget.clone());
+        Self { server, guard, bodies, pending: PendingRequests::default(), protocol }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
+        // hyper's limit is on its buffer, which can grow past it in one read.
+        let fields = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len());
+        if fields.sum::<usize>() + request.uri().path_and_query().map_or(0, |path| path.as_str().len()) > MAX_HEAD {
+            let error = ErrorData::invalid_request("limit: the headers are over 64 KiB", None);
+            return self.refuse(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "size", error);
+        }
         // Probes know no token and use any name, and this tells them nothing else.
         if request.uri().path() == "/health" {
-            return page(request.method(), "text/plain", "ok\n".to_owned());
+            return match self.server.fault() {
+                None => page(request.method(), "text/plain", "ok\n".to_owned()),
+                Some(fault) => plain(StatusCode::SERVICE_UNAVAILABLE, "text/plain", format!("{fault}\n")),
+            };
         }
         if let Err(refusal) = self.guard.check_site(request.headers()) {
             return self.refuse_by_guard(&refusal);
@@ -94,7 +107,7 @@ impl Routes {
     /// client, so each handshake is given a random session id to tell clients apart. It is stored nowhere.
     async fn message(&self, request: Request<Incoming>) -> Response {
         let (mut head, body) = request.into_parts();
-        let (body, _share) = match self.bodies.read(body).await {
+        let (body, charge) = match self.bodies.read(body).await {
             Ok(read) => read,
             Err(failed) => return self.refuse(failed.status, failed.reason, *failed.error),
         };
@@ -105,9 +118,15 @@ impl Routes {
         }
         let (client, requests) = self.pending.client(session.clone().unwrap_or_default());
         head.extensions.insert(client);
+        head.extensions.insert(Arc::new(charge));
         let (protocol, request) = (self.protocol.clone(), Request::from_parts(head, Full::new(body)));
         let response = async move { protocol.handle(request).await.map(BodyExt::boxed_unsync) };
-        let mut response = events::merge(Box::pin(response), requests).await;
+        let (response, budget) = (events::merge(Box::pin(response), requests).await, self.server.budget.clone());
+        let charge_frame = move |frame: Frame<Bytes>| frame.map_data(|bytes| reply::charged(bytes, &budget));
+        // A mapped body has no known length, and would be sent in chunks.
+        let length = response.body().size_hint().exact();
+        let mut response = response.map(|body| body.map_frame(charge_frame).boxed_unsync());
+        response.headers_mut().extend(length.map(|length| (header::CONTENT_LENGTH, length.into())));
         if !response.status().is_success() {
             return response;
         }

@@ -43,7 +43,8 @@ impl Stdio {
         let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
         let event_loop = EventLoop::start()?;
         let _runtime = event_loop.handle().enter();
-        let (output, input_ended) = (Output::start(output, event_loop.clone()), CancellationToken::new());
+        let (output, input_ended) =
+            (Output::start(output, &server.budget, event_loop.clone()), CancellationToken::new());
         let input = Input::new(input, server.max_request, input_ended.clone());
         let transport = LineTransport::new(server.clone(), event_loop.clone(), input, output.clone());
         let session = tokio::spawn(run_session(server.clone(), transport));

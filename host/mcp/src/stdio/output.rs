@@ -11,6 +11,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::budget::{Budget, Charge};
 use crate::event_loop::EventLoop;
 
 /// A buffer that grew past this is shrunk after its write. A reply of this size fits the pipe in one write.
@@ -18,8 +19,9 @@ pub const BUFFER_SIZE: usize = 512 << 10;
 
 pub struct Output {
     descriptor: OwnedFd,
-    /// The lines that the next write takes.
-    queued: Mutex<Vec<u8>>,
+    /// The lines that the next write takes, and their charge.
+    queued: Mutex<(Vec<u8>, Charge)>,
+    budget: Arc<Budget>,
     line_queued: Notify,
     /// The bytes that are queued or being written.
     backlog: watch::Sender<usize>,
@@ -28,13 +30,14 @@ pub struct Output {
 
 impl Output {
     /// Starts the task that writes.
-    pub fn start(descriptor: OwnedFd, event_loop: Arc<EventLoop>) -> Arc<Self> {
+    pub fn start(descriptor: OwnedFd, budget: &Arc<Budget>, event_loop: Arc<EventLoop>) -> Arc<Self> {
         // Only a pipe has a size, and a smaller one costs only time.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&descriptor, BUFFER_SIZE);
         let output = Arc::new(Self {
             descriptor,
-            queued: Mutex::default(),
+            queued: Mutex::new((Vec::new(), budget.charge())),
+            budget: budget.clone(),
             line_queued: Notify::new(),
             backlog: watch::Sender::new(0),
             broken: CancellationToken::new(),
@@ -45,10 +48,11 @@ impl Output {
 
     /// Queues one message. The sender bounds the queue, with [`backlog_at_most`](Self::backlog_at_most).
     pub fn send(&self, message: &impl Serialize) -> serde_json::Result<()> {
-        let mut queued = self.queued.lock();
+        let (queued, charge) = &mut *self.queued.lock();
         let start = queued.len();
         serde_json::to_writer(&mut *queued, message).inspect_err(|_| queued.truncate(start))?;
         queued.push(b'\n');
+        charge.add_reply(queued.len() - start);
         self.backlog.send_if_modified(|backlog| {
             *backlog += queued.len() - start;
             // Nobody waits for the backlog to grow.
@@ -80,7 +84,8 @@ impl Output {
         let mut lines = Vec::new();
         loop {
             self.line_queued.notified().await;
-            std::mem::swap(&mut lines, &mut *self.queued.lock());
+            let charge;
+            (lines, charge) = std::mem::replace(&mut *self.queued.lock(), (lines, self.budget.charge()));
             let (output, length) = (self.clone(), lines.len());
             let write = move || {
                 if output.write_all(&lines).is_err() {
@@ -91,6 +96,7 @@ impl Output {
                 lines
             };
             lines = event_loop.run_blocking(write).await.unwrap_or_default();
+            drop(charge);
             self.backlog.send_modify(|backlog| *backlog -= length);
         }
     }

@@ -7,17 +7,19 @@ use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, InitializeRequestParams
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::budget::Charge;
 use crate::skim::{self, Skim};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Gives `None` for a line that calls for nothing. The error is the reply to send.
-pub fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
+/// Gives `None` for a line that calls for nothing. The error is the reply to send. A call is added to `charge`.
+pub fn message(line: &[u8], charge: &mut Charge) -> Result<Option<ClientJsonRpcMessage>, Value> {
     let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
     if line.is_empty() {
         return Ok(None);
     }
-    let message = json(line).map_err(|error| Skim::of(line).refuse(error))?;
+    let counted = skim::count_values(line).and_then(|values| Ok((json(line)?, values)));
+    let (message, values) = counted.map_err(|error| Skim::of(line).refuse(error))?;
     if message.get("method").is_none() && (message.get("result").is_some() || message.get("error").is_some()) {
         // A malformed answer gets no error, since answering an answer could start an exchange without end.
         return Ok(serde_json::from_value(message).ok());
@@ -25,13 +27,16 @@ pub fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
     let id = message.get("id").and_then(|id| RequestId::deserialize(id).ok());
     let refuse = |error| skim::refusal(id.clone(), error);
     check_envelope(&message, id.is_some()).map_err(|why| refuse(ErrorData::invalid_request(why, None)))?;
+    // Only a call is held for long. A cancellation or an answer must get through a full budget.
+    if message["method"] == "tools/call" {
+        charge.add_request(line.len(), values).map_err(refuse)?;
+    }
     typed(message, id.clone()).map(Some).map_err(|error| {
         refuse(ErrorData::invalid_params(format!("the parameters do not fit the method: {error}"), None))
     })
 }
 
 fn json(line: &[u8]) -> Result<Value, ErrorData> {
-    skim::check_values(line)?;
     serde_json::from_slice(line).map_err(|error| {
         ErrorData::parse_error(format!("the line is not JSON: {error}; send one message a line, in UTF-8"), None)
     })
@@ -76,6 +81,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::budget::Budget;
+
+    fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
+        super::message(line, &mut Budget::new(0).charge())
+    }
 
     fn parse_call(params: Value) -> Result<Value, Value> {
         let line = json!({ "jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params }).to_string();

@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep_until};
 use super::input::{Input, Line};
 use super::output::{self, Output};
 use super::parse;
+use crate::budget::Charge;
 use crate::calls::{self, CallEntry, RequestName};
 use crate::event_loop::EventLoop;
 use crate::server::Server;
@@ -54,12 +55,13 @@ impl LineTransport {
             if self.server.calls.count() >= PACED_CALLS {
                 sleep_until(self.last_line + PACE).await;
             }
+            let mut charge = self.server.budget.charge();
             let parsed = match self.input.next_line().await? {
-                Line::Whole(line) => parse::message(&line),
+                Line::Whole(line) => parse::message(&line, &mut charge),
                 Line::TooLong(skim) => Err(skim.refuse(skim::too_long(self.server.max_request))),
             };
             self.last_line = Instant::now();
-            match parsed.and_then(|message| message.map_or(Ok(None), |message| self.admit(message))) {
+            match parsed.and_then(|message| message.map_or(Ok(None), |message| self.admit(message, charge))) {
                 Ok(Some(message)) => return Some(message),
                 Ok(None) => {}
                 Err(refusal) => _ = self.output.send(&refusal),
@@ -68,10 +70,14 @@ impl LineTransport {
     }
 
     /// Gives `message` back if it is for rmcp. The error is the reply to send.
-    fn admit(&mut self, mut message: ClientJsonRpcMessage) -> Result<Option<ClientJsonRpcMessage>, Value> {
+    fn admit(
+        &mut self,
+        mut message: ClientJsonRpcMessage,
+        charge: Charge,
+    ) -> Result<Option<ClientJsonRpcMessage>, Value> {
         let for_rmcp = match &mut message {
             JsonRpcMessage::Request(request) => {
-                self.begin(request).map_err(|error| skim::refusal(Some(request.id.clone()), error))?;
+                self.begin(request, charge).map_err(|error| skim::refusal(Some(request.id.clone()), error))?;
                 true
             }
             JsonRpcMessage::Notification(notice) => match &notice.notification {
@@ -86,7 +92,7 @@ impl LineTransport {
     }
 
     /// A call gets its entry before the next line is read, since that line may cancel it or end the input.
-    fn begin(&mut self, request: &mut JsonRpcRequest<ClientRequest>) -> Result<(), ErrorData> {
+    fn begin(&mut self, request: &mut JsonRpcRequest<ClientRequest>, charge: Charge) -> Result<(), ErrorData> {
         // rmcp would give one of the two requests the other's reply.
         if self.unanswered.contains_key(&request.id) {
             return Err(calls::id_in_use());
@@ -95,7 +101,7 @@ impl LineTransport {
         if let ClientRequest::CallToolRequest(call) = &mut request.request {
             let event_loop = (self.server.calls.count() == 0).then(|| self.event_loop.clone());
             let cancel = entry.insert(self.server.calls.begin(Some(name(&request.id)))?).cancel.clone();
-            call.extensions.insert(StdioCall { cancel, event_loop });
+            call.extensions.insert(StdioCall { cancel, event_loop, charge: charge.into() });
         }
         self.unanswered.insert(request.id.clone(), entry);
         Ok(())
