@@ -1,14 +1,14 @@
 """Turns what a tool returned or raised into what the host receives."""
 
 import dataclasses
-import enum
-import json
 import traceback
 from typing import Literal
 from urllib.error import HTTPError, URLError
 
 from wit_world.exports import tools as wit
 from wit_world.imports import context
+
+from ._schema import sendable, to_json
 
 Kind = Literal["invalid-arguments", "not-found", "conflict", "unavailable", "failed"]
 
@@ -36,7 +36,7 @@ def output(value: object) -> wit.Output:
     if value is None:
         return wit.Output([], None, None)
     if isinstance(value, str):
-        return wit.Output([wit.Content_Text(_sendable(value))], None, None)
+        return wit.Output([wit.Content_Text(sendable(value))], None, None)
     if isinstance(value, Image):
         return wit.Output([wit.Content_Image(wit.Image(value.media_type, value.data))], None, None)
     text = to_json(value)
@@ -51,13 +51,9 @@ def failure(error: Exception) -> wit.Failure:
         # Not `format_exc`, which would look for the source files in the workspace.
         frames = traceback.walk_tb(error.__traceback__)
         places = "".join(f"\n  {at.f_code.co_filename}:{line} in {at.f_code.co_name}" for at, line in frames)
-        context.log(context.Level.ERROR, _sendable(message + places))
+        context.log(context.Level.ERROR, sendable(message + places))
     known = wit.FailureKind.__members__.get(kind.upper().replace("-", "_"), wit.FailureKind.FAILED)
-    return wit.Failure(known, _sendable(message), None)
-
-
-def to_json(value: object) -> str:
-    return _sendable(json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False))
+    return wit.Failure(known, sendable(message), None)
 
 
 def _kind(error: Exception) -> Kind:
@@ -68,16 +64,3 @@ def _kind(error: Exception) -> Kind:
     if isinstance(error, FileNotFoundError):
         return "not-found"
     return "conflict" if isinstance(error, FileExistsError) else "failed"
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, enum.Enum):
-        return value.value
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    raise TypeError(f"a {type(value).__name__} has no JSON form; return text, numbers, lists, dicts or dataclasses")
-
-
-def _sendable(text: str) -> str:
-    """A lone surrogate has no UTF-8 form, and would crash the component on the way out."""
-    return text if text.isascii() else text.encode(errors="replace").decode()

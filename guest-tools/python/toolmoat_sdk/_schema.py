@@ -1,15 +1,17 @@
-"""Derives a JSON Schema from a type annotation, with the function that builds such a value from JSON."""
+"""Derives a JSON Schema from a type annotation, with the function that builds such a value from JSON.
+
+The SDK for components and the host's Python package share this file, so it imports neither.
+"""
 
 import dataclasses
 import enum
 import inspect
 import json
+import re
 import types
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
-
-from ._results import to_json
 
 JSON_TYPES: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 SUPPORTED = "str, int, float, bool, Literal, an Enum, list[T], dict[str, T], T | None or a dataclass"
@@ -92,6 +94,42 @@ class Shaper:
         chosen = [it for it in dataclasses.fields(kind) if it.init or not self.is_input]
         fields = [Field(it.name, hints[it.name], _default(it)) for it in chosen]
         return Shaper(self.is_input, (*self.enclosing, kind)).record(fields, kind)
+
+
+def parameters(function: Callable[..., object], hints: Mapping[str, Any], notes: Mapping[str, str]) -> list[Field]:
+    fields = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name not in hints or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"{name!r} of {function.__name__} must be a named parameter with a type annotation")
+        fields.append(Field(name, hints[name], parameter.default, notes.get(name)))
+    return fields
+
+
+def read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
+    """The text without its `Args:` section, and the entries of that section."""
+    section = re.search(r"^Args:\n((?:[ \t]+.*\n?|\n)*)", docstring, re.MULTILINE)
+    if section is None:
+        return docstring, {}
+    parts = re.split(r"^(\w+)(?: \(.*?\))?:", inspect.cleandoc("\n" + section[1]), flags=re.MULTILINE)
+    notes = {name: " ".join(text.split()) for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+    return (docstring[: section.start()] + docstring[section.end() :]).strip(), notes
+
+
+def to_json(value: object) -> str:
+    return sendable(json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, enum.Enum):
+        return value.value
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    raise TypeError(f"a {type(value).__name__} has no JSON form; return text, numbers, lists, dicts or dataclasses")
+
+
+def sendable(text: str) -> str:
+    """A lone surrogate has no UTF-8 form, and cannot be passed to the host."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _choice(values: Iterable[object], load: Callable[[Any], Any]) -> Shape:

@@ -13,7 +13,7 @@ from wit_world import exports
 from wit_world.exports import tools as wit
 
 from . import _results
-from ._schema import Field, Shape, Shaper
+from ._schema import Shaper, parameters, read_docstring
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Need = Literal["read", "write", "commands", "http"]
@@ -64,9 +64,9 @@ def tool(
             raise ValueError(f"the tool {called!r} needs a name of its own, of 1 to 48 letters, digits and underscores")
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"the tool {called!r} is async; make it a plain function")
-        description, notes = _read_docstring(inspect.getdoc(function) or called)
+        description, notes = read_docstring(inspect.getdoc(function) or called)
         hints = typing.get_type_hints(function, include_extras=True)
-        arguments = _arguments(function, hints, notes)
+        arguments = Shaper(is_input=True).record(parameters(function, hints, notes), function)
         schemas = json.dumps(arguments.schema), _output_schema(hints.get("return"))
         extra = json.dumps({"title": title, "idempotent": idempotent, "needs": needed})
         _definitions.append(wit.Definition(called, description, *schemas, read_only, destructive, extra))
@@ -100,25 +100,6 @@ def export(*, wants: Mapping[str, object] | None = None) -> type[exports.Tools]:
     return Tools
 
 
-def _arguments(function: Callable[..., object], hints: Mapping[str, Any], notes: Mapping[str, str]) -> Shape:
-    fields = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        if name not in hints or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise TypeError(f"{name!r} of {function.__name__} must be a named parameter with a type annotation")
-        fields.append(Field(name, hints[name], parameter.default, notes.get(name)))
-    return Shaper(is_input=True).record(fields, function)
-
-
 def _output_schema(annotation: object) -> str | None:
     is_structured = dataclasses.is_dataclass(annotation) and annotation is not _results.Image
     return json.dumps(Shaper(is_input=False).of(annotation).schema) if is_structured else None
-
-
-def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
-    """The text without its `Args:` section, and the entries of that section."""
-    section = re.search(r"^Args:\n((?:[ \t]+.*\n?|\n)*)", docstring, re.MULTILINE)
-    if section is None:
-        return docstring, {}
-    parts = re.split(r"^(\w+)(?: \(.*?\))?:", inspect.cleandoc("\n" + section[1]), flags=re.MULTILINE)
-    notes = {name: " ".join(text.split()) for name, text in zip(parts[1::2], parts[2::2], strict=True)}
-    return (docstring[: section.start()] + docstring[section.end() :]).strip(), notes

@@ -8,11 +8,14 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
-use crate::callbacks;
 use crate::pending::Pending;
 use crate::question::approval_fields;
+use crate::{callbacks, function};
 
 pyo3::import_exception!(toolmoat._errors, LoadError);
+
+/// The audit sink, the source of secrets and the conversation store.
+type Callbacks = (Option<Py<PyAny>>, Option<Py<PyAny>>, Option<Py<PyAny>>);
 
 #[pyclass(frozen, module = "toolmoat._native")]
 pub struct Policy(toolmoat::Policy);
@@ -44,14 +47,17 @@ impl Host {
     fn new(
         py: Python<'_>,
         policy: &Policy,
-        audit: Option<Py<PyAny>>,
-        secrets: Option<Py<PyAny>>,
-        store: Option<Py<PyAny>>,
+        callbacks: Callbacks,
+        functions: Vec<String>,
         concurrency: (usize, usize),
         cache_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
         check_process()?;
         let mut builder = toolmoat::Host::builder(policy.0.clone()).concurrency(concurrency.0, concurrency.1);
+        for definition in &functions {
+            builder = builder.function(function::define(definition)?);
+        }
+        let (audit, secrets, store) = callbacks;
         if let Some(function) = audit {
             builder = builder.audit(callbacks::Audit(function));
         }

@@ -1,6 +1,8 @@
 //! `toolmoat._native`: the embedding API with JSON text at the border. The typed API in `python/` wraps it.
 
 mod callbacks;
+mod context;
+mod function;
 mod host;
 mod pending;
 mod question;
@@ -18,6 +20,7 @@ fn main(py: Python<'_>, argv: Vec<OsString>) -> u8 {
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<context::Context>()?;
     module.add_class::<host::Policy>()?;
     module.add_class::<host::Host>()?;
     module.add_class::<pending::Pending>()?;

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use serde_json::Value;
 use tokio::sync::oneshot;
-use toolmoat::{Answer, ApprovalRequest, Call, Host, Outcome};
+use toolmoat::{Answer, ApprovalRequest, Call, FunctionContext, Host, Outcome};
 
 use crate::callbacks::on_own_stack;
 use crate::question::{Question, approval_fields};
@@ -25,15 +25,16 @@ pub struct Pending {
     signal: Arc<Signal>,
 }
 
-struct Signal {
+/// The way from the host's threads to the Python code that waits for a call.
+pub struct Signal {
     wake: Py<PyAny>,
     reports: Mutex<Vec<Report>>,
     questions: Mutex<Vec<Question>>,
 }
 
 impl Signal {
-    fn ask(self: &Arc<Self>, content: &Value) -> oneshot::Receiver<Value> {
-        let (question, answer) = Question::new(content);
+    pub fn ask(self: &Arc<Self>, content: &Value, context: Option<FunctionContext>) -> oneshot::Receiver<Value> {
+        let (question, answer) = Question::new(content, context);
         lock(&self.questions).push(question);
         _ = on_own_stack(|| self.wake_by_ref());
         answer
@@ -50,6 +51,7 @@ impl Wake for Signal {
 impl Pending {
     pub fn new(host: Host, mut call: Call, wake: Py<PyAny>, progress: bool, approver: bool) -> Self {
         let signal = Arc::new(Signal { wake, reports: Mutex::default(), questions: Mutex::default() });
+        call = call.data(signal.clone());
         if progress {
             let signal = signal.clone();
             call = call.on_progress(move |progress| {
@@ -64,7 +66,7 @@ impl Pending {
         if approver {
             let signal = signal.clone();
             call = call.approver(move |request: ApprovalRequest| {
-                let answer = signal.ask(&approval_fields(&request));
+                let answer = signal.ask(&approval_fields(&request), None);
                 async move {
                     match answer.await {
                         Ok(Value::Bool(true)) => Answer::Approve,

@@ -6,26 +6,35 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use toolmoat::ApprovalRequest;
+use toolmoat::{ApprovalRequest, FunctionContext};
+
+use crate::context::Context;
 
 #[pyclass(frozen, module = "toolmoat._native")]
 pub struct Question {
     /// JSON.
     #[pyo3(get)]
     text: String,
+    /// A call to a function has one, and a request for approval does not.
+    context: Option<FunctionContext>,
     reply: Mutex<Option<oneshot::Sender<Value>>>,
 }
 
 impl Question {
     /// The question, and where its answer arrives. The receiver fails if Python drops the question.
-    pub fn new(content: &Value) -> (Self, oneshot::Receiver<Value>) {
+    pub fn new(content: &Value, context: Option<FunctionContext>) -> (Self, oneshot::Receiver<Value>) {
         let (reply, answer) = oneshot::channel();
-        (Self { text: content.to_string(), reply: Mutex::new(Some(reply)) }, answer)
+        (Self { text: content.to_string(), context, reply: Mutex::new(Some(reply)) }, answer)
     }
 }
 
 #[pymethods]
 impl Question {
+    #[getter]
+    fn context(&self) -> Option<Context> {
+        self.context.clone().map(Context)
+    }
+
     /// Takes JSON. An answer after the first, or after the call has ended, is ignored.
     fn answer(&self, py: Python<'_>, text: &str) -> PyResult<()> {
         let value = text.parse().map_err(|error| PyValueError::new_err(format!("not JSON: {error}")))?;

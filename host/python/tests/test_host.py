@@ -1,3 +1,4 @@
+import base64
 import os
 import pickle
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from conftest import PICTURE
 
 import toolmoat
 
@@ -57,7 +59,20 @@ def test_whatever_a_model_writes_ends_in_an_outcome(policy):
 def test_definitions_come_in_the_shapes_that_model_apis_take(policy):
     tool = next(tool for tool in toolmoat.Host(policy).tools if tool.name == "read_file")
     assert tool.to_openai()["function"]["parameters"]["required"] == ["path"]
+    assert tool.to_openai_responses()["strict"] and "offset" in tool.to_openai_responses()["parameters"]["required"]
     assert tool.to_anthropic()["input_schema"]["required"] == ["path"]
+
+
+def test_outcomes_come_in_the_shapes_that_model_apis_take(policy):
+    (policy.parent / "ws/dot.png").write_bytes(base64.b64decode(PICTURE))
+    host = toolmoat.Host(policy)
+    text, image, denied = (host.call("read_file", {"path": path}) for path in ["notes.md", "dot.png", ".env"])
+    assert text.to_openai("a") == {"role": "tool", "tool_call_id": "a", "content": "one\ntwo\n"}
+    assert text.to_openai_responses("a") == {"type": "function_call_output", "call_id": "a", "output": "one\ntwo\n"}
+    assert [outcome.to_anthropic("a")["is_error"] for outcome in (text, denied)] == [False, True]
+    assert "left out" in image.to_openai("a")["content"]
+    assert image.to_openai_responses("a")["output"][-1]["image_url"] == f"data:image/png;base64,{PICTURE}"
+    assert image.to_anthropic("a")["content"][-1]["source"]["data"] == PICTURE
 
 
 def test_a_policy_that_does_not_load_says_why():

@@ -8,6 +8,7 @@
 from ._async_host import AsyncHost
 from ._conversation import ApprovalRequest, Approver, ConversationInfo, ConversationStore, Read
 from ._errors import CallError, Denied, Error, LimitExceeded, LoadError
+from ._function import Context, Function, function
 from ._host import Host
 from ._native import VERSION as __version__
 from ._outcome import Denial, Outcome, Progress
@@ -21,11 +22,13 @@ __all__ = [
     "AsyncHost",
     "CallError",
     "CommandResult",
+    "Context",
     "ConversationInfo",
     "ConversationStore",
     "Denial",
     "Denied",
     "Error",
+    "Function",
     "Host",
     "LimitExceeded",
     "LoadError",
@@ -36,4 +39,5 @@ __all__ = [
     "Response",
     "Tool",
     "__version__",
+    "function",
 ]

@@ -26,7 +26,11 @@ class AsyncHost(BaseHost):
             with closing(started) as pending:
                 while (outcome := poll(pending, on_progress)) is None:
                     for question in pending.questions():
-                        tasks.append(loop.create_task(_questions.ask_async(self._approver, question)))
+                        if question.context is None:
+                            answering = _questions.ask_async(self._approver, question)
+                        else:
+                            answering = _questions.run_function_async(self._functions, question)
+                        tasks.append(loop.create_task(answering))
                         tasks[-1].add_done_callback(lambda _: woken.set())
                     await woken.wait()
                     woken.clear()

@@ -2,11 +2,12 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from . import _conversation, _native, _outcome
 from ._conversation import ApprovalRequest, Approver, ConversationInfo, ConversationStore
+from ._function import Function
 from ._outcome import Outcome, Progress
 from ._policy import Policy, StrPath, native
 from ._tool import Tool
@@ -23,6 +24,7 @@ class BaseHost:
         *,
         audit: Callable[[dict[str, Any]], object] | None = None,
         secrets: Callable[[str | None, str], str | None] | None = None,
+        functions: Iterable[Function[..., Any]] = (),
         approver: Approver | None = None,
         conversation_store: ConversationStore | None = None,
         running: int = 64,
@@ -33,12 +35,19 @@ class BaseHost:
 
         `audit(record)` takes the place of the log file. It is called on the host's threads, and an exception in it
         fails the call. `secrets(tenant, name)` is asked before the variables and files that the policy names.
+        `functions`, made with `toolmoat.function`, are the tools of a table that has `functions = true`.
         `approver(request)`, plain or async, answers for a person. Without one, a request waits in `approvals()`.
         `conversation_store` keeps labels and approvals in place of the state directory.
         At most `running` calls run at once and `waiting` more wait; past that a call ends with `limit`.
         """
         sink = None if audit is None else lambda line: _write(audit, line)
-        self._native = _native.Host(native(policy), sink, secrets, conversation_store, (running, waiting), cache_dir)
+        listed = list(functions)
+        if not all(isinstance(each, Function) for each in listed):
+            raise TypeError("each of `functions` must be decorated with @toolmoat.function")
+        callbacks = (sink, secrets, conversation_store)
+        definitions = [each._definition for each in listed]
+        self._native = _native.Host(native(policy), callbacks, definitions, (running, waiting), cache_dir)
+        self._functions = {each.name: each for each in listed}
         self._approver = approver
 
     @property

@@ -23,7 +23,10 @@ class Host(BaseHost):
         with closing(self._start(tool, arguments, woken.set, on_progress)) as pending:
             while (outcome := poll(pending, on_progress)) is None:
                 for question in pending.questions():
-                    _questions.ask(self._approver, question)
+                    if question.context is None:
+                        _questions.ask(self._approver, question)
+                    else:
+                        _questions.run_function(self._functions, question)
                 woken.wait()
                 woken.clear()
             return outcome

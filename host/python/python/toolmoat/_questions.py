@@ -5,13 +5,17 @@ import contextvars
 import functools
 import inspect
 import json
+import logging
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import Future
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from . import _conversation, _native
 from ._conversation import Approver
+from ._function import Context, Function
+from ._schema import to_json
 
 Result = TypeVar("Result")
 
@@ -23,6 +27,40 @@ def ask(approver: Approver | None, question: _native.Question) -> None:
 
 async def ask_async(approver: Approver | None, question: _native.Question) -> None:
     _decide(question, await _without_blocking(_request(approver, question)))
+
+
+def run_function(functions: Mapping[str, Function[..., Any]], question: _native.Question) -> None:
+    """Starts a function on a thread of its own, so that the call can end at its time limit."""
+
+    def run() -> None:
+        with _reporting(question):
+            question.answer(to_json({"value": _settled(_bound(functions, question)())}))
+
+    _in_thread(run)
+
+
+async def run_function_async(functions: Mapping[str, Function[..., Any]], question: _native.Question) -> None:
+    with _reporting(question):
+        question.answer(to_json({"value": await _without_blocking(_bound(functions, question))}))
+
+
+def _bound(functions: Mapping[str, Function[..., Any]], question: _native.Question) -> Callable[[], object]:
+    call, context = json.loads(question.text), question.context
+    assert context is not None
+    return functions[call["name"]]._bind(call["arguments"], Context(context))
+
+
+@contextmanager
+def _reporting(question: _native.Question) -> Iterator[None]:
+    """Makes a function's exception the call's error. The traceback is not redacted, so it is logged only to debug."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger("toolmoat").debug("a function raised an exception", exc_info=True)
+        question.answer(to_json({"error": f"{type(error).__name__}: {error}"}))
+    except BaseException as error:
+        question.answer(to_json({"error": f"the function was stopped by {type(error).__name__}"}))
+        raise
 
 
 def _request(approver: Approver | None, question: _native.Question) -> Callable[[], object]:

@@ -1,0 +1,1 @@
+../../../../guest-tools/python/toolmoat_sdk/_schema.py
