@@ -114,7 +114,7 @@ impl Process {
     }
 
     pub fn is_running(&self) -> bool {
-        !self.state.lock().stopping
+        !self.state.lock().stopping && self.gate.context().check().is_ok()
     }
 
     /// Calls the tool that the server knows as `name`.
@@ -189,6 +189,11 @@ impl Process {
         }
         match why {
             Some(Err(CommandError::Aborted(abort))) => abort.into(),
+            Some(Err(CommandError::Limit(message))) => {
+                // The process keeps only the first limit that it met, which may be an earlier call's.
+                let over = self.gate.context().over_limit().filter(|over| over.message == message);
+                Abort::limit(over.map_or(LimitKind::Resources, |over| over.kind), message).into()
+            }
             Some(Err(why)) => CallError::Tool(FailureKind::Crashed, why.to_string()),
             Some(Ok(how)) => CallError::Tool(FailureKind::Crashed, format!("the server {how}")),
             None => CallError::Tool(FailureKind::Crashed, format!("the server {cause}")),

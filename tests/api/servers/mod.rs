@@ -126,6 +126,29 @@ fn a_process_is_shared_by_no_two_tenants_and_under_flow_by_no_two_conversations(
 }
 
 #[test]
+fn the_process_that_was_idle_longest_makes_room() {
+    let world = World::new();
+    let host = host(&world, "");
+    let calls_of = |tenant: usize| calls(&host.tenant(Tenant::new(tenant.to_string())).unwrap());
+    (0..64).for_each(|tenant| assert_eq!(calls_of(tenant), 1));
+    assert_eq!([0, 64, 0, 1].map(calls_of), [2, 1, 3, 1]);
+    assert!(eventually(|| processes(&world) == 64));
+}
+
+#[test]
+fn a_call_waits_for_its_turn_at_a_process_and_outlives_the_crash_before_it() {
+    let world = World::new();
+    let host = host(&world, "");
+    let outcomes = std::thread::scope(|scope| {
+        let host = &host;
+        let threads = ["nothing", "die", "nothing", "nothing"]
+            .map(|tool| scope.spawn(move || host.call_blocking(tool, json!({}))));
+        threads.map(|thread| thread.join().unwrap().status)
+    });
+    assert_eq!(outcomes, [Status::Ok, Status::Error, Status::Ok, Status::Ok]);
+}
+
+#[test]
 fn a_server_runs_from_its_first_call_until_its_host_is_dropped() {
     let world = World::new();
     let old = host(&world, "");

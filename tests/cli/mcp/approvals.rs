@@ -1,6 +1,6 @@
 //! Approvals by elicitation, in both of its forms and on both transports.
 
-use toolmoat_tests::{Page, Site};
+use toolmoat_tests::{Page, Site, repository, tool_path};
 
 use super::wire::{Listening, Piped};
 use super::*;
@@ -155,6 +155,28 @@ fn a_repeated_call_resumes_the_parked_one_and_its_handle_works_once() {
     let shop = Shop::new();
     let server = Listening::start(&shop.world, &[]);
     check(&shop, &mut |message| server.post(&[], message).next());
+}
+
+#[test]
+fn the_official_python_client_is_asked_in_both_forms_on_both_transports() {
+    for (mode, over_http) in [("legacy", false), ("legacy", true), ("auto", false), ("auto", true)] {
+        let shop = Shop::new();
+        let (toolmoat, mut client) =
+            (shop.world.command(), std::process::Command::new(tool_path("mcp-python/bin/python")));
+        client.envs(toolmoat.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        client.arg(repository().join("tests/mcp/approve.py")).args([mode, &shop.refund(0)["params"].to_string()]);
+        let server = over_http.then(|| Listening::start(&shop.world, &[]));
+        match &server {
+            Some(server) => client.arg(format!("http://{}/mcp", server.address)),
+            None => client
+                .arg(toolmoat.get_program())
+                .args(["serve", "--policy"])
+                .arg(shop.world.home.join("toolmoat.toml")),
+        };
+        let done = client.output().unwrap();
+        assert_eq!(done.stdout, b"[true, false]\n", "{mode}, {over_http}: {}", String::from_utf8_lossy(&done.stderr));
+        assert_eq!(shop.paths(), ["/start", "/start", "/refunds"]);
+    }
 }
 
 #[test]

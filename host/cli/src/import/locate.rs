@@ -118,9 +118,11 @@ impl Grant {
 
     /// A script is given with what lies around it. A directory is the server's data, which only the operator can grant.
     fn add_argument(&mut self, word: &str, site: &Site) {
-        let path = real_path(&site.root.join(word));
         if word.is_empty() || word.starts_with('-') {
-        } else if path.is_dir() && path.starts_with(site.root) {
+            return;
+        }
+        let path = real_path(&site.root.join(word));
+        if path.is_dir() && path.starts_with(site.root) {
             self.notes.push(format!("to let it work in {word:?}, add that to its `read` or `write`"));
         } else if path.is_dir() {
             self.notes.push(format!("{word:?} is outside the workspace; to let it read there, add that to its `uses`"));

@@ -44,7 +44,6 @@ impl Gate {
         let Lifetime::Process(served) = &self.lifetime else { return };
         if let Some(ended) = std::mem::replace(&mut *served.lock(), call.cloned()) {
             self.context().take_hints().into_iter().for_each(|hint| ended.context().hint(hint));
-            self.context().over_limit().inspect(|over| ended.context().note_limit(over.kind, over.message.as_str()));
         }
         self.denials.lock().clear();
         self.effects.store(0, Relaxed);
