@@ -13,7 +13,7 @@ const TOKEN: &str = "correct horse 4471 staple";
 fn echo(world: &World) -> (Server, String) {
     let authority = Authority::new();
     world.put("../ca.crt", authority.pem());
-    let server = Server::with_tls(authority.acceptor("localhost", 2999, "h2"), |request| {
+    let server = Server::with_tls(authority.acceptor("localhost", 2999, "http/1.1"), |request| {
         reply(200, &[], request.headers().get("authorization").map_or(b"hello".to_vec(), |it| it.as_bytes().to_vec()))
     });
     let url = format!("https://localhost:{}", server.port);
@@ -59,7 +59,8 @@ fn each_request_is_judged_by_method_path_and_contents() {
         let kinds: Vec<_> = outcome.denials.iter().map(|denial| denial.kind).collect();
         assert_eq!((stdout(&outcome), kinds), (denial.map_or("200", |_| "403"), Vec::from_iter(denial)), "{arguments}");
     }
-    assert!(server.seen().iter().all(|request| request.uri().host() == Some("localhost")) && server.seen().len() == 3);
+    assert!(server.seen().iter().all(|request| request.headers()["host"] == url["https://".len()..]));
+    assert_eq!(server.seen().len(), 3);
 }
 
 #[test]
@@ -104,7 +105,7 @@ fn a_commands_own_server_stays_reachable() {
     let (world, granted) = (World::new(), Server::hello());
     let serve = "/usr/bin/python3 -u -m http.server -b 127.0.0.1 0 > $TMPDIR/said & \
                  until read -r _ _ _ _ _ port _ < $TMPDIR/said; do sleep 0.05; done; \
-                 curl -sS http://127.0.0.1:$port/notes.md; curl -sSp http://127.0.0.1:$port/notes.md";
+                 curl -sS http://127.0.0.1:$port/notes.md; curl -sSp http://app.localhost:$port/notes.md";
     for rule in [granted.url.as_str(), "https://docs.localhost"] {
         let outcome = bash(&host(&world, &format!("'{rule}'")), serve);
         assert_eq!(stdout(&outcome).trim(), "plain notes\nplain notes", "{rule}: {outcome:?}");

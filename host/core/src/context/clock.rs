@@ -36,12 +36,17 @@ impl Clock {
         self.started.elapsed()
     }
 
-    /// How long the call may still run.
-    pub fn time_left(&self) -> Duration {
+    /// How long ago the call began, less the time that the host took for itself or waited for a person.
+    pub fn counted(&self) -> Duration {
         let stops = self.is_stopped().then(|| self.stops.lock());
         let stopped_for = stops.as_deref().copied().flatten().map_or(Duration::ZERO, |(_, since)| since.elapsed());
-        let added = [&self.uncharged, &self.extension, &self.grace].map(|it| Duration::from_nanos(it.load(Relaxed)));
-        (self.timeout + stopped_for + added.iter().sum::<Duration>()).saturating_sub(self.elapsed())
+        self.elapsed().saturating_sub(stopped_for + Duration::from_nanos(self.uncharged.load(SeqCst)))
+    }
+
+    /// How long the call may still run.
+    pub fn time_left(&self) -> Duration {
+        let added = [&self.extension, &self.grace].map(|it| Duration::from_nanos(it.load(Relaxed)));
+        (self.timeout + added.iter().sum::<Duration>()).saturating_sub(self.counted())
     }
 
     /// Runs work that is the host's own, such as compiling, without charging the call for it.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, HeaderName, Method, Request, Response, Uri};
 use http_body::Body as _;
+use tokio::sync::Semaphore;
 use toolmoat_policy::Denial;
 use toolmoat_policy::http::{self as policy, Grant, Permit};
 use url::Url;
@@ -14,7 +15,7 @@ use super::budget::{MAX_OPEN, Share, Usage};
 use super::error::HttpError;
 use super::response::Body;
 use super::scan;
-use super::send::{Exchange, block_in_place_if};
+use super::send::{Exchange, LARGE, block_in_place_if};
 use super::table::Egress;
 use crate::gate::Gate;
 use crate::outcome::LimitKind;
@@ -29,12 +30,13 @@ pub struct HttpClient {
     usage: Usage,
     /// The rules of a command. A component has those of its table.
     command_rules: Option<Grant>,
+    decoders: Option<Arc<Semaphore>>,
 }
 
 impl HttpClient {
     /// A client for the requests that the table of `gate` grants.
     pub fn new(gate: Arc<Gate>, egress: Arc<Egress>) -> Self {
-        Self { gate, egress, usage: Usage::default(), command_rules: None }
+        Self { gate, egress, usage: Usage::default(), command_rules: None, decoders: None }
     }
 
     /// A client for the requests of a command whose rule grants `rules`.
@@ -42,7 +44,11 @@ impl HttpClient {
     /// An install makes thousands of requests and large downloads. So `requests` does not bound these, beyond the bound
     /// on a call's effects, and `file_size` takes the place of `response`.
     pub fn for_command(gate: Arc<Gate>, egress: Arc<Egress>, rules: Grant) -> Self {
-        Self { command_rules: Some(rules), ..Self::new(gate, egress) }
+        Self {
+            command_rules: Some(rules),
+            decoders: Some(Semaphore::new(MAX_OPEN as usize).into()),
+            ..Self::new(gate, egress)
+        }
     }
 
     /// [`send`](Self::send), from a task of the runtime that drives every call's sockets.
@@ -50,7 +56,9 @@ impl HttpClient {
         &self,
         request: Request<Body>,
     ) -> Result<impl Future<Output = Result<Response<Body>, HttpError>> + Send + use<>, HttpError> {
-        block_in_place_if(self.gate.may_block(), || self.send(request))
+        let head: usize = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+        let head = head + request.uri().path_and_query().map_or(0, |path| path.as_str().len());
+        block_in_place_if(self.gate.may_block() || head > LARGE / 4, || self.send(request))
     }
 
     /// Judges the head of `request` at once, so that a tool cannot keep a denial out of the log by dropping it. The
@@ -71,7 +79,7 @@ impl HttpClient {
             egress: self.egress.clone(),
             timeouts: head.extensions.get().copied().unwrap_or_default(),
             headers: head.headers,
-            for_command: self.command_rules.is_some(),
+            decoders: self.decoders.clone(),
             slot: self.take_slot()?,
             buffered: self.usage.held.share(),
         };

@@ -104,11 +104,17 @@ impl Network {
     }
 
     /// Makes connections to the addresses of `route`.
-    pub(super) fn dialer(&self, route: &Route, secrets: &Secrets, timeout: Duration) -> Result<Dialer, HttpError> {
+    pub(super) fn dialer(
+        &self,
+        route: &Route,
+        secrets: &Secrets,
+        timeout: Duration,
+        protocols: &[&str],
+    ) -> Result<Dialer, HttpError> {
         let url = route.permit().url();
         let port = url.port_or_known_default().unwrap_or_default();
         let addresses = route.addresses().iter().map(|address| SocketAddr::new(*address, port));
-        let tls = self.tls(url, &["h2", "http/1.1"])?;
+        let tls = self.tls(url, protocols)?;
         let path = match self.settings.proxy_for(url, route.addresses()).map(|proxy| self.proxy(proxy, secrets)) {
             None => Path::Direct(addresses.collect()),
             Some(proxy) if !route.addresses().is_empty() => {

@@ -11,6 +11,7 @@ use http_body::{Body as _, Frame};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Incoming;
+use tokio::sync::OwnedSemaphorePermit;
 use toolmoat_policy::format_size;
 use toolmoat_policy::http::is_reserved_header;
 use toolmoat_redact::{Redactor, Stream};
@@ -34,6 +35,8 @@ pub(super) struct Reading {
     pub(super) treatment: Treatment,
     /// The limit on its size, and that limit's value.
     pub(super) most: (LimitKind, u64),
+    /// Counts it among the responses that are being decoded.
+    pub(super) _decoding: Option<OwnedSemaphorePermit>,
     /// How long the tool will wait between two pieces.
     pub(super) read_timeout: Option<Duration>,
 }

@@ -10,9 +10,10 @@ use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::connect::capture_connection;
-use toolmoat_policy::http::{Hosts, Permit, Route, is_localhost};
+use tokio::sync::Semaphore;
+use toolmoat_policy::http::{Header, Hosts, Permit, Route, is_localhost};
 use toolmoat_policy::{Denial, ToolConfig, format_size};
-use url::{Position, Url};
+use url::Position;
 
 use super::budget::Share;
 use super::error::HttpError;
@@ -25,7 +26,10 @@ use crate::gate::{Action, Clearance, Gate, Proposal, Refused, Verdict};
 use crate::outcome::LimitKind;
 
 /// A body of this size is slow to search.
-const LARGE: usize = 64 << 10;
+pub(super) const LARGE: usize = 64 << 10;
+
+/// Compressed bodies that this process searches at once. A small one can take `request` bytes once it is decoded.
+static INFLATING: Semaphore = Semaphore::const_new(4);
 
 /// How long the sender of a request will wait. The host's limits hold besides.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,8 +47,8 @@ pub(super) struct Exchange {
     pub(super) egress: Arc<Egress>,
     pub(super) headers: HeaderMap,
     pub(super) timeouts: Timeouts,
-    /// It comes from the proxy.
-    pub(super) for_command: bool,
+    /// Bounds the responses that are decoded at once, for a request that comes from the proxy.
+    pub(super) decoders: Option<Arc<Semaphore>>,
     /// Counts it among the requests under way.
     pub(super) slot: Share,
     /// Counts the bytes of its body.
@@ -54,35 +58,53 @@ pub(super) struct Exchange {
 impl Exchange {
     pub(super) async fn run(mut self, permit: Permit, body: Body) -> Result<Response<Body>, HttpError> {
         let body = self.gather(body).await?;
+        let inflating = if self.headers.contains_key(CONTENT_ENCODING) { INFLATING.acquire().await.ok() } else { None };
         let permit = self.judge_body(permit, &body)?;
+        drop(inflating);
         let clearance = self.authorize(&permit, &body).await?;
         self.count(&permit)?;
         let route = self.route(permit, &clearance).await?;
 
         let (context, target) = (self.gate.context().clone(), route.permit().target());
-        let treatment = self.treatment(route.permit().url());
+        let treatment = self.treatment(&route);
+        let decoding = match &self.decoders {
+            Some(decoders) if treatment != Treatment::Unchanged => decoders.clone().acquire_owned().await.ok(),
+            _ => None,
+        };
         let response = self.send(&route, body, treatment).await.map_err(|error| error.reported(&context, &target))?;
         self.pass(Action::Response(route.permit()))?;
-        let most = if self.for_command {
+        let most = if self.is_a_commands() {
             (LimitKind::FileSize, context.limits().file_size)
         } else {
             (LimitKind::Response, context.limits().response)
         };
-        let reading = Reading { target, treatment, most, read_timeout: self.timeouts.between_bytes };
+        let reading =
+            Reading { target, treatment, most, _decoding: decoding, read_timeout: self.timeouts.between_bytes };
         response::open(context, response, reading, self.slot)
     }
 
-    fn treatment(&self, url: &Url) -> Treatment {
+    fn treatment(&self, route: &Route) -> Treatment {
+        let url = route.permit().url();
         let has_secret = |table: &ToolConfig| table.as_written().http_rules().any(|rule| rule.sends_secrets_to(url));
         if has_secret(self.gate.config()) {
             Treatment::KnowsSecret
-        } else if !self.for_command {
+        } else if !self.is_a_commands() {
             Treatment::Decoded
-        } else if self.egress.tables.iter().any(|table| has_secret(table)) {
+        } else if self.proxy_login(route).is_some() || self.egress.tables.iter().any(|table| has_secret(table)) {
             Treatment::KnowsSecret
         } else {
             Treatment::Unchanged
         }
+    }
+
+    /// The header for the operator's proxy, if it goes in the request itself, where an error page can quote it.
+    fn proxy_login(&self, route: &Route) -> Option<&Header> {
+        let forwarded = route.addresses().is_empty() && !route.permit().rule().tls;
+        self.egress.network.settings().proxy_authorization.as_ref().filter(|_| forwarded)
+    }
+
+    fn is_a_commands(&self) -> bool {
+        self.decoders.is_some()
     }
 
     /// The whole body. Its trailers are dropped.
@@ -135,7 +157,7 @@ impl Exchange {
         let host_table = self.egress.host_table.as_deref();
         let bound = host_table.and_then(|table| table.bind(self.gate.conversation().vars()));
         let grants = bound.as_ref().or(host_table).into_iter().flat_map(|table| {
-            let of_commands = table.command_rules().filter(|_| self.for_command).map(|rule| &rule.http);
+            let of_commands = table.command_rules().filter(|_| self.is_a_commands()).map(|rule| &rule.http);
             [&table.http].into_iter().chain(of_commands)
         });
         let above = grants.filter_map(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
@@ -200,13 +222,16 @@ impl Exchange {
     ) -> Result<Response<Incoming>, HttpError> {
         let request = self.request(route, body, treatment)?;
         let Egress { network, secrets, pool, .. } = &*self.egress;
-        let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect);
-        let client = pool.client(&route.permit().url()[..Position::AfterPort], route.addresses(), dialer)?;
+        // Under HTTP/2, a few downloads that a command does not read would stall all others from that server.
+        let protocols: &[&str] = if self.is_a_commands() { &["http/1.1"] } else { &["h2", "http/1.1"] };
+        let origin = format!("{} {}", &route.permit().url()[..Position::AfterPort], protocols[0]);
+        let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect, protocols);
+        let client = pool.client(&origin, route.addresses(), dialer)?;
         within(self.timeouts, &client, request).await
     }
 
     fn request(&mut self, route: &Route, body: Bytes, treatment: Treatment) -> Result<Request<Full<Bytes>>, HttpError> {
-        let (permit, Egress { network, secrets, .. }) = (route.permit(), &*self.egress);
+        let (permit, secrets) = (route.permit(), &self.egress.secrets);
         let method = Method::from_bytes(permit.method().as_bytes()).map_err(|error| HttpError::of(&error))?;
         let mut headers = std::mem::take(&mut self.headers);
         headers::prepare(&mut headers, &method, body.len(), treatment);
@@ -218,8 +243,7 @@ impl Exchange {
         for header in &permit.rule().headers {
             headers::inject(&mut headers, header, secrets)?;
         }
-        let forwarded = route.addresses().is_empty() && !permit.rule().tls;
-        if let Some(header) = network.settings().proxy_authorization.as_ref().filter(|_| forwarded) {
+        if let Some(header) = self.proxy_login(route) {
             headers.insert(PROXY_AUTHORIZATION, headers::fill(header, secrets)?);
         }
         let request = Request::builder().method(method).uri(permit.url().as_str()).body(Full::new(body));

@@ -122,7 +122,7 @@ impl Gate {
 
     /// Names the first few of the table's rules that labels do not hold.
     fn exempt_rules(&self) -> String {
-        let exempt = self.config().http.rules.iter().filter(|rule| rule.terms.when_tainted == Some(Handling::Allow));
+        let exempt = self.config().http_rules().filter(|rule| rule.terms.when_tainted == Some(Handling::Allow));
         exempt.take(2).map(|rule| format!(", and request {rule}")).collect()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -28,6 +30,8 @@ use crate::egress::{Body, HttpClient, HttpError};
 
 /// How long a connection may wait for the head of a request, or take over its TLS handshake.
 const IDLE_TIME: Duration = Duration::from_secs(60);
+/// How long a connection may take to give the password.
+const LOGIN_TIME: Duration = Duration::from_secs(10);
 /// Bytes in the head of a request.
 const MAX_HEAD: usize = 128 << 10;
 /// The first byte of a TLS handshake.
@@ -53,15 +57,29 @@ struct Tunnel {
 
 impl Server {
     pub(super) async fn serve(&self, stream: TcpStream) {
-        let tunnel = Mutex::new(None);
-        let service = service_fn(|request| self.answer(request, &tunnel).map(Ok::<_, Infallible>));
-        _ = builder().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+        let (tunnel, logged_in) = (Mutex::new(None), AtomicBool::new(false));
+        let service = service_fn(|request| self.answer(request, &tunnel, &logged_in).map(Ok::<_, Infallible>));
+        let stranger = async {
+            tokio::time::sleep(LOGIN_TIME).await;
+            if logged_in.load(Relaxed) {
+                std::future::pending::<()>().await;
+            }
+        };
+        tokio::select! {
+            _ = builder().serve_connection(TokioIo::new(stream), service).with_upgrades() => {}
+            () = stranger => {}
+        }
         if let Some(tunnel) = tunnel.into_inner() {
             self.serve_tunnel(tunnel).await;
         }
     }
 
-    async fn answer(&self, mut request: Request<Incoming>, tunnel: &Mutex<Option<Tunnel>>) -> Response<Body> {
+    async fn answer(
+        &self,
+        mut request: Request<Incoming>,
+        tunnel: &Mutex<Option<Tunnel>>,
+        logged_in: &AtomicBool,
+    ) -> Response<Body> {
         let login = request.headers().get(PROXY_AUTHORIZATION).map(HeaderValue::as_bytes).unwrap_or_default();
         if !bool::from(login.ct_eq(self.login.as_bytes())) {
             let mut response =
@@ -69,6 +87,7 @@ impl Server {
             response.headers_mut().insert(PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"toolmoat\""));
             return response;
         }
+        logged_in.store(true, Relaxed);
         let Some(target) = request.uri().authority().cloned() else {
             return plain(StatusCode::BAD_REQUEST, "a request to a proxy needs a whole URL");
         };

@@ -1,12 +1,14 @@
 //! [`Proxy`]: one command's listener, and the environment that leads the command to it.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ring::rand::{SecureRandom, SystemRandom};
+use rustix::process::{Resource, getrlimit};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, JoinSet};
 use toolmoat_policy::http::Grant;
 
@@ -21,6 +23,13 @@ use crate::gate::Gate;
 
 /// Connections that one command has open at once. More wait to be accepted.
 const MAX_CONNECTIONS: usize = 256;
+
+/// Connections that all proxies of this process have open. Each takes two descriptors, so this leaves half of those free.
+static MAX_IN_ALL: LazyLock<usize> = LazyLock::new(|| {
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    (descriptors / 4).clamp(16, 1 << 16) as usize
+});
+static OPEN_IN_ALL: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*MAX_IN_ALL));
 
 /// Serves one command. Dropping it closes the listener and every connection.
 pub struct Proxy {
@@ -89,14 +98,17 @@ async fn accept(listener: TcpListener, server: Arc<Server>) {
     let mut connections = JoinSet::new();
     loop {
         while connections.try_join_next().is_some() {}
-        if connections.len() >= MAX_CONNECTIONS {
+        if connections.len() >= MAX_CONNECTIONS.min(*MAX_IN_ALL / 2) {
             connections.join_next().await;
         }
         match listener.accept().await {
             Ok((stream, _)) => {
                 _ = stream.set_nodelay(true);
-                let server = server.clone();
-                connections.spawn(async move { server.serve(stream).await });
+                let (server, counted) = (server.clone(), OPEN_IN_ALL.acquire().await);
+                connections.spawn(async move {
+                    server.serve(stream).await;
+                    drop(counted);
+                });
             }
             // The process is out of descriptors, which will pass.
             Err(_) => tokio::time::sleep(POLL_INTERVAL).await,

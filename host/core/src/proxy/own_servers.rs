@@ -8,6 +8,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
+use toolmoat_policy::http::is_localhost;
 
 use crate::ambient;
 use crate::egress::{Body, HttpError};
@@ -18,7 +19,10 @@ pub type OwnServers = Arc<dyn Fn(SocketAddr) -> bool + Send + Sync>;
 /// A connection to the server that `uri` names, if that is one of the command's own.
 pub(super) async fn connect(own: &OwnServers, uri: &Uri) -> Option<TcpStream> {
     let addresses: Vec<IpAddr> = match uri.host()?.trim_matches(['[', ']']) {
-        "localhost" => vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
+        // A server often prints the address that it asked to listen on.
+        host if is_localhost(host) || matches!(host, "0.0.0.0" | "::") => {
+            vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+        }
         host => vec![host.parse().ok().filter(IpAddr::is_loopback)?],
     };
     let port = uri.port_u16()?;
