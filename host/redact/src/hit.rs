@@ -37,6 +37,7 @@ pub(crate) enum Rank {
     Declared,
     Shape,
     Context,
+    Named,
     Pattern,
 }
 

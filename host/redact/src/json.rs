@@ -37,7 +37,7 @@ impl RedactedJson {
 impl Redactor {
     /// Masks every string and key. A number that spells a declared secret or matches a pattern becomes a string.
     pub fn redact_json(&self, mut value: Value) -> RedactedJson {
-        let numbers_matter = !self.detectors.patterns.is_empty() || !self.detectors.secrets.is_empty();
+        let numbers_matter = !self.detectors.patterns.is_empty() || !self.detectors.secrets().is_empty();
         let mut count = 0;
         let mut todo = vec![("", &mut value)];
         while let Some((key, value)) = todo.pop() {
@@ -56,7 +56,7 @@ impl Redactor {
                 }
                 Value::Array(items) => todo.extend(items.iter_mut().map(|item| (key, item))),
                 Value::Object(fields) => {
-                    count += self.redact_keys(fields);
+                    count += self.redact_keys(fields) + self.redact_pair(fields);
                     todo.extend(fields.iter_mut().map(|(key, value)| (key.as_str(), value)));
                 }
                 _ => {}
@@ -74,6 +74,23 @@ impl Redactor {
             hits.insert(hits.partition_point(|other| other.start <= hit.start), hit);
         }
         masked(text, &hits)
+    }
+
+    /// In `{"name": "DB_PASSWORD", "value": "…"}` the name gives the value away.
+    fn redact_pair(&self, fields: &mut Map<String, Value>) -> usize {
+        let ends_in = |key: &str, end: &str| {
+            key.get(key.len().saturating_sub(end.len())..).is_some_and(|it| it.eq_ignore_ascii_case(end))
+        };
+        let name =
+            fields.iter().find_map(|(key, name)| name.as_str().filter(|_| ends_in(key, "name") || ends_in(key, "key")));
+        let Some(name) = name.filter(|name| shapes::is_credential_name(name.as_bytes())).map(str::to_owned) else {
+            return 0;
+        };
+        let Some((_, Value::String(text))) = fields.iter_mut().find(|(key, _)| ends_in(key, "value")) else { return 0 };
+        let redacted = self.redact_field(&name, mem::take(text));
+        let count = redacted.count();
+        *text = redacted.into_string();
+        count
     }
 
     /// Keys that become equal are numbered, so that no field is lost.

@@ -1,51 +1,114 @@
-//! Skips quickly to the places where a credential may be, by a hash of the three bytes at each position.
+//! Finds the places where a credential may be, by a hash of the three bytes at each position.
 //!
 //! This is not `aho-corasick`, because that builds its automaton at run time, where this table is filled at compile
 //! time, and because its SIMD search takes only a few dozen patterns. The speed here does not depend on their number.
 
-/// Maps three bytes to a tag that is not zero. Other bytes get zero, or by chance a tag. `SIZE` is a power of two.
-pub(crate) struct Prefilter<const SIZE: usize>([u8; SIZE]);
+use std::ops::Range;
 
 /// How many bytes the prefilter looks at.
 pub(crate) const WIDTH: usize = 3;
-/// How many positions share one branch.
-const BLOCK: usize = 8;
+/// The slots of a table: few enough to stay in the processor's fastest cache.
+const SLOTS: usize = 1 << 15;
+/// How many positions make one word of [`Candidates`].
+const BLOCK: usize = u64::BITS as usize;
 
-impl<const SIZE: usize> Prefilter<SIZE> {
+/// Maps three bytes to a tag that is not zero. Other bytes get zero, or by chance a tag.
+pub(crate) struct Prefilter([u8; SLOTS]);
+
+/// The union of several prefilters, so that one pass over the text serves every detector. Each slot is 0 or 1.
+pub(crate) struct Union([u8; SLOTS]);
+
+/// One bit for each position of a range, set where a [`Union`] has a tag.
+pub(crate) struct Candidates {
+    range: Range<usize>,
+    words: Vec<u64>,
+}
+
+impl Prefilter {
     pub const fn new() -> Self {
-        Self([0; SIZE])
+        Self([0; SLOTS])
     }
 
     /// Returns the tag that this one replaces.
-    pub const fn set(&mut self, bytes: [u8; WIDTH], tag: u8) -> u8 {
-        std::mem::replace(&mut self.0[Self::slot([bytes[0], bytes[1], bytes[2], 0])], tag)
+    pub const fn set(&mut self, [a, b, c]: [u8; WIDTH], tag: u8) -> u8 {
+        std::mem::replace(&mut self.0[slot([a, b, c, 0])], tag)
     }
 
-    /// The first position in `from..until` that has a tag and [`WIDTH`] bytes, with that tag.
-    pub fn next(&self, bytes: &[u8], from: usize, until: usize) -> Option<(usize, u8)> {
-        let mut rest = &bytes[from.min(until)..bytes.len().min(until + WIDTH)];
-        while let Some(block) = rest.first_chunk::<{ BLOCK + WIDTH }>() {
-            let tag = |at: usize| self.0[Self::slot(*block[at..].first_chunk().unwrap_or(&[0; 4]))];
-            // Spelled out, so that it is straight-line code at every level of optimisation.
-            if tag(0) | tag(1) | tag(2) | tag(3) | tag(4) | tag(5) | tag(6) | tag(7) != 0 {
-                // Without a branch for each position, a find costs one wrong guess of the processor and not two.
-                let tags = u64::from_le_bytes([tag(0), tag(1), tag(2), tag(3), tag(4), tag(5), tag(6), tag(7)]);
-                let first = tags.trailing_zeros() / 8;
-                let at = bytes.len().min(until + WIDTH) - rest.len() + first as usize;
-                return Some((at, (tags >> (8 * first)) as u8));
-            }
-            rest = &rest[BLOCK..];
+    /// The tag of the first [`WIDTH`] of `bytes`.
+    pub fn tag(&self, bytes: &[u8]) -> u8 {
+        bytes.first_chunk().map_or(0, |&[a, b, c]| self.0[slot([a, b, c, 0])])
+    }
+}
+
+impl Union {
+    pub fn of<'a>(prefilters: impl IntoIterator<Item = &'a Prefilter>) -> Box<Self> {
+        let mut union = Box::new(Self([0; SLOTS]));
+        for prefilter in prefilters {
+            union.0.iter_mut().zip(&prefilter.0).for_each(|(slot, &tag)| *slot |= u8::from(tag != 0));
         }
-        let from = bytes.len().min(until + WIDTH) - rest.len();
-        (from..until).find_map(|at| {
-            let &[a, b, c] = bytes[at..].first_chunk()?;
-            Some((at, self.0[Self::slot([a, b, c, 0])])).filter(|&(_, tag)| tag != 0)
-        })
+        union
     }
 
-    /// The multiplier's low byte is zero, which shifts the fourth byte out: one load and one product per position.
-    #[inline(always)]
-    const fn slot(bytes: [u8; 4]) -> usize {
-        (u32::from_le_bytes(bytes).wrapping_mul(0x9E37_7900) >> (32 - SIZE.ilog2())) as usize
+    /// The positions in `range` that have a tag and [`WIDTH`] bytes.
+    pub fn candidates(&self, bytes: &[u8], range: Range<usize>) -> Candidates {
+        let mut words = Vec::with_capacity(range.len().div_ceil(BLOCK));
+        for start in range.clone().step_by(BLOCK) {
+            let whole = bytes[start..].first_chunk().filter(|_| start + BLOCK <= range.end);
+            words.push(whole.map_or_else(|| self.last_block(&bytes[start..], range.end - start), |it| self.block(it)));
+        }
+        Candidates { range, words }
     }
+
+    /// It has no branch that depends on the text.
+    fn block(&self, block: &[u8; BLOCK + WIDTH]) -> u64 {
+        let (mut word, mut rest) = (0, &block[..]);
+        while let Some(bytes) = rest.first_chunk() {
+            word = word >> 8 | self.eight(bytes) << (BLOCK - 8);
+            rest = &rest[8..];
+        }
+        word
+    }
+
+    /// Spelled out, so that it is straight-line code at every level of optimisation.
+    #[inline(always)]
+    fn eight(&self, bytes: &[u8; 8 + WIDTH]) -> u64 {
+        let low = self.bit(bytes, 0) + 2 * (self.bit(bytes, 1) + 2 * (self.bit(bytes, 2) + 2 * self.bit(bytes, 3)));
+        let high = self.bit(bytes, 4) + 2 * (self.bit(bytes, 5) + 2 * (self.bit(bytes, 6) + 2 * self.bit(bytes, 7)));
+        low | high << 4
+    }
+
+    #[inline(always)]
+    fn bit(&self, bytes: &[u8; 8 + WIDTH], at: usize) -> u64 {
+        u64::from(self.0[slot(*bytes[at..].first_chunk().unwrap_or(&[0; 4]))])
+    }
+
+    fn last_block(&self, bytes: &[u8], positions: usize) -> u64 {
+        let bits = bytes.windows(WIDTH).take(positions.min(BLOCK)).map(|it| self.0[slot([it[0], it[1], it[2], 0])]);
+        bits.enumerate().fold(0, |word, (at, bit)| word | u64::from(bit) << at)
+    }
+}
+
+impl Candidates {
+    /// The first candidate at or after `from`.
+    pub fn next(&self, from: usize) -> Option<usize> {
+        let from = from.saturating_sub(self.range.start);
+        let mut index = from / BLOCK;
+        let mut word = self.words.get(index)? & u64::MAX << (from % BLOCK);
+        while word == 0 {
+            index += 1;
+            word = *self.words.get(index)?;
+        }
+        Some(self.range.start + index * BLOCK + word.trailing_zeros() as usize)
+    }
+
+    /// The first position that was not looked at.
+    pub fn until(&self) -> usize {
+        self.range.end
+    }
+}
+
+/// The multiplier's low byte is zero, which shifts the fourth byte out: one load and one product per position.
+#[inline(always)]
+const fn slot(bytes: [u8; 4]) -> usize {
+    (u32::from_le_bytes(bytes).wrapping_mul(0x9E37_7900) >> (32 - SLOTS.ilog2())) as usize
 }

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::escapes;
-use crate::hit::{Hit, InputView};
+use crate::hit::Hit;
 use crate::mask::{self, Found, masked};
 use crate::patterns::{self, Pattern, PatternError};
 use crate::redacted::Redacted;
-use crate::scan::{Detectors, Scanner};
+use crate::scan::Detectors;
 use crate::secrets::{SecretError, Secrets};
 use crate::stream::Stream;
 
@@ -22,7 +22,7 @@ pub struct Redactor {
 impl Redactor {
     /// Masks the built-in shapes. Their tables are constants, so this builds nothing.
     pub fn builtin() -> Self {
-        Self { detectors: Detectors { shapes: true, ..Detectors::default() }, decodes_escapes: false }
+        Self { detectors: Detectors::builtin(), decodes_escapes: false }
     }
 
     /// Also masks whatever these regular expressions match.
@@ -43,16 +43,22 @@ impl Redactor {
         secrets: impl IntoIterator<Item = (N, V)>,
     ) -> Result<Self, SecretError> {
         let mut wider = self.clone();
-        wider.detectors.secrets.extend(Secrets::new(secrets)?.map(Arc::new));
+        if let Some(secrets) = Secrets::new(secrets)? {
+            wider.detectors.add_secrets(Arc::new(secrets));
+        }
         Ok(wider)
+    }
+
+    /// Also masks the declared secrets of `other`, whose tables are shared and not built again.
+    pub fn with_secrets_of(&self, other: &Self) -> Self {
+        let mut wider = self.clone();
+        other.detectors.secrets().iter().for_each(|secrets| wider.detectors.add_secrets(secrets.clone()));
+        wider
     }
 
     /// Masks the declared secrets alone.
     pub fn declared(&self) -> Self {
-        Self {
-            detectors: Detectors { secrets: self.detectors.secrets.clone(), ..Detectors::default() },
-            decodes_escapes: false,
-        }
+        Self { detectors: self.detectors.only_secrets(), decodes_escapes: false }
     }
 
     /// Also finds and masks what a server would read: the text with its percent escapes decoded, that once more with
@@ -63,7 +69,7 @@ impl Redactor {
 
     /// Whether this redactor leaves every input as it is.
     pub fn is_empty(&self) -> bool {
-        !self.detectors.shapes && self.detectors.patterns.is_empty() && self.detectors.secrets.is_empty()
+        !self.detectors.shapes && self.detectors.patterns.is_empty() && self.detectors.secrets().is_empty()
     }
 
     /// Masks a whole text. Clean text is not copied.
@@ -84,9 +90,7 @@ impl Redactor {
     }
 
     pub(crate) fn hits(&self, bytes: &[u8]) -> Vec<Hit> {
-        let scan = |bytes: &[u8]| {
-            Scanner::new(&self.detectors).advance(&self.detectors, InputView { bytes, base: 0, complete: true }).0
-        };
+        let scan = |bytes: &[u8]| self.detectors.hits(bytes);
         let mut hits = scan(bytes);
         if self.decodes_escapes {
             escapes::add_hits(bytes, &mut hits, scan);

@@ -8,14 +8,15 @@ use std::sync::OnceLock;
 
 use crate::hit::{Hit, InputView, REACH, Rank};
 use crate::marker::{SECRET_KIND, is_inside_marker};
-use crate::prefilter::{Prefilter, WIDTH};
+use crate::prefilter::{Candidates, Prefilter, WIDTH};
 use form::{Form, MAX_SPELLING};
 use verdict::Verdict;
 
 /// A shorter value would be found all over ordinary text.
 const MIN_SECRET: usize = 4;
 const MAX_SECRET: usize = 64 * 1024;
-const MAX_SECRETS: usize = 256;
+/// How many secrets can be declared together.
+pub const MAX_SECRETS: usize = 256;
 /// How far before the end of one secret the next is looked for.
 const MAX_OVERLAP: usize = 64;
 
@@ -40,7 +41,7 @@ pub(crate) struct Secrets {
 
 struct Tables {
     forms: Vec<Form>,
-    prefilter: Prefilter<16384>,
+    prefilter: Prefilter,
     /// Each way in which a form can start, with the index of that form, in order.
     openings: Vec<([u8; WIDTH], u16)>,
 }
@@ -69,11 +70,23 @@ impl Secrets {
         (longest * MAX_SPELLING).next_power_of_two().max(REACH) as u64
     }
 
-    /// Returns the next position to scan: the end, or the start of what more input may turn into a secret.
-    pub fn scan(&self, view: InputView<'_>, mut from: usize, hits: &mut Vec<Hit>) -> usize {
-        let tables = self.tables.get_or_init(|| Box::new(Tables::new(&self.values)));
-        let bytes = view.bytes;
-        while let Some((at, _)) = tables.prefilter.next(bytes, from, bytes.len()) {
+    /// The places where a form of these secrets may start.
+    pub fn prefilter(&self) -> &Prefilter {
+        &self.tables().prefilter
+    }
+
+    fn tables(&self) -> &Tables {
+        self.tables.get_or_init(|| Box::new(Tables::new(&self.values)))
+    }
+
+    /// Returns the next position to scan: the end of `candidates`, or the start of what more input may turn into a secret.
+    pub fn scan(&self, view: InputView<'_>, candidates: &Candidates, mut from: usize, hits: &mut Vec<Hit>) -> usize {
+        let (tables, bytes) = (self.tables(), view.bytes);
+        while let Some(at) = candidates.next(from) {
+            if tables.prefilter.tag(&bytes[at..]) == 0 {
+                from = at + 1;
+                continue;
+            }
             let mut longest = 0;
             for form in tables.opened_by(&bytes[at..at + WIDTH]) {
                 match form.read(&bytes[at..], view.complete) {
@@ -88,8 +101,7 @@ impl Secrets {
             // Another secret may start inside this one and end after it, so only a long match is stepped over.
             from = at + 1 + longest.saturating_sub(MAX_OVERLAP);
         }
-        let may_open = |&at: &usize| !view.complete && tables.opened_by(&bytes[at..]).next().is_some();
-        (from.max(bytes.len().saturating_sub(WIDTH - 1))..bytes.len()).find(may_open).unwrap_or(bytes.len())
+        from.max(candidates.until())
     }
 }
 

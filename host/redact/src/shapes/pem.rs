@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::chars::{Alphabet, DIGITS, PADDED, UPPER, looks_generated};
+use super::chars::{Alphabet, DIGITS, PADDED, UPPER, mixes_kinds};
 use super::matched::Match;
 
 pub(super) const PRIVATE_KEY: &str = "private-key";
@@ -41,7 +41,7 @@ pub(super) fn headless_block(text: &[u8], anchor: usize) -> Option<Match> {
         start = line;
     }
     let body = text[start..footer.start].trim_ascii();
-    (body.len() >= 16 && looks_generated(body)).then_some((start..footer.end, PRIVATE_KEY))
+    (body.len() >= 16 && mixes_kinds(body)).then_some((start..footer.end, PRIVATE_KEY))
 }
 
 /// The whole of `-----BEGIN RSA PRIVATE KEY-----`, or of its `END` line, with `word` at `at`.
@@ -112,8 +112,8 @@ fn is_key_line(text: &[u8], word: Range<usize>, in_step: bool, after_another: bo
     let ends_line = matches!(rest, [] | [b'\r' | b'\n' | b'\\' | b'"' | b'\'', ..]);
     let is_mixed = line.iter().skip(1).any(u8::is_ascii_uppercase) && line.iter().any(u8::is_ascii_lowercase);
     match line.len() {
-        40.. if is_mixed && looks_generated(line) => true,
-        16.. if in_step => ends_line || looks_generated(line),
+        40.. if is_mixed && mixes_kinds(line) => true,
+        16.. if in_step => ends_line || mixes_kinds(line),
         _ => in_step && after_another && ends_line && (is_mixed || line.ends_with(b"=")),
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use toolmoat_redact::Redactor;
 
-use crate::shapes::sample;
+use crate::samples::sample;
 use crate::{check, unchanged};
 
 const MARKER: &str = "[REDACTED:private-key]";

@@ -2,7 +2,10 @@
 
 mod blocks;
 mod declared;
+mod dotenv;
+mod named;
 mod patterns;
+mod samples;
 mod shapes;
 mod streams;
 mod values;

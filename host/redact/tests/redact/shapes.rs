@@ -3,89 +3,35 @@
 use fastrand::Rng;
 use toolmoat_redact::Redactor;
 
-use crate::{ALNUM, aws_key, check, drawn, unchanged};
+use crate::samples::{TOKENS, sample};
+use crate::{aws_key, check, unchanged};
 
-/// A kind, and a token of it in which `{xN}` stands for `N` drawn characters: see [`sample`].
-pub const TOKENS: &[(&str, &str)] = &[
-    ("anthropic-key", "sk-ant-api03-{u93}AA"),
-    ("openai-key", "sk-proj-{u156}"),
-    ("openai-key", "sk-svcacct-{u156}"),
-    ("api-key", "sk-{a48}"),
-    ("api-key", "sk-{h32}"),
-    ("openrouter-key", "sk-or-v1-{h64}"),
-    ("groq-key", "gsk_{a52}"),
-    ("xai-key", "xai-{a80}"),
-    ("perplexity-key", "pplx-{a48}"),
-    ("huggingface-token", "hf_{a34}"),
-    ("replicate-token", "r8_{a37}"),
-    ("nvidia-key", "nvapi-{u64}"),
-    ("langsmith-key", "lsv2_pt_{h32}_{h10}"),
-    ("pinecone-key", "pcsk_{a6}_{a63}"),
-    ("tavily-key", "tvly-dev-{a32}"),
-    ("aws-access-key", "AKIA{c16}"),
-    ("aws-access-key", "ASIA{c16}"),
-    ("aws-bedrock-key", "ABSKQmVkcm9j{b120}="),
-    ("aws-session-token", "IQoJb3JpZ2lu{b700}=="),
-    ("github-token", "ghp_{a36}"),
-    ("github-token", "gho_{a36}"),
-    ("github-token", "ghs_{a36}"),
-    ("github-token", "github_pat_{a22}_{a59}"),
-    ("gitlab-token", "glpat-{u20}"),
-    ("gitlab-token", "glpat-{u33}.01.{h9}"),
-    ("gitlab-token", "glrt-{u20}"),
-    ("slack-token", "xoxb-{d12}-{d13}-{a24}"),
-    ("slack-token", "xapp-1-{c11}-{d13}-{h64}"),
-    ("slack-webhook", "hooks.slack.com/services/T{c10}/B{c10}/{a24}"),
-    ("discord-webhook", "discord.com/api/webhooks/{d19}/{u68}"),
-    ("telegram-token", "{d10}:AA{u33}"),
-    ("stripe-key", "sk_live_{a24}"),
-    ("stripe-key", "rk_test_{a99}"),
-    ("webhook-secret", "whsec_{a32}"),
-    ("google-api-key", "AIza{u35}"),
-    ("google-oauth-secret", "GOCSPX-{u28}"),
-    ("google-access-token", "ya29.{u200}"),
-    ("google-refresh-token", "1//0{u99}"),
-    ("npm-token", "npm_{a36}"),
-    ("pypi-token", "pypi-AgEIcHlwaS5vcmc{u150}"),
-    ("rubygems-key", "rubygems_{h48}"),
-    ("docker-token", "dckr_pat_{u27}"),
-    ("sendgrid-key", "SG.{u22}.{u43}"),
-    ("shopify-token", "shpat_{h32}"),
-    ("square-token", "sq0atp-{u22}"),
-    ("digitalocean-token", "dop_v1_{h64}"),
-    ("databricks-token", "dapi{h32}"),
-    ("vault-token", "hvs.{u95}"),
-    ("doppler-token", "dp.st.prd.{a43}"),
-    ("1password-token", "ops_eyJ{b300}"),
-    ("age-key", "AGE-SECRET-KEY-1{c58}"),
-    ("atlassian-token", "ATATT3{u177}={c8}"),
-    ("linear-key", "lin_api_{a40}"),
-    ("notion-token", "ntn_{d11}{a35}"),
-    ("figma-token", "figd_{a40}"),
-    ("postman-key", "PMAK-{h24}-{h34}"),
-    ("grafana-token", "glsa_{a32}_{h8}"),
-    ("sentry-token", "sntryu_{h64}"),
-    ("supabase-key", "sbp_{h40}"),
-    ("tailscale-key", "tskey-auth-{a17}-{a33}"),
-    ("pulumi-token", "pul-{h40}"),
-    ("planetscale-token", "pscale_pw_{a43}"),
-    ("private-key", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVk{b2000}=="),
-    ("jwt", "eyJ{u33}.eyJ{u70}.{u43}"),
-    ("jwt", "eyJ{u40}..{u16}.{u80}.{u22}"),
-];
+#[test]
+fn ten_thousand_keys_of_each_shape_are_masked_with_no_miss() {
+    let (mut rng, redactor) = (Rng::with_seed(4), Redactor::builtin());
+    for (kind, template) in TOKENS {
+        for _ in 0..10_000 {
+            let key = sample(&mut rng, template);
+            let found = redactor.find(key.as_bytes());
+            assert!(matches!(&found[..], [one] if one.range == (0..key.len())), "{kind}: {key}");
+        }
+    }
+}
 
-pub fn sample(rng: &mut Rng, template: &str) -> String {
-    let Some((before, rest)) = template.split_once('{') else { return template.to_owned() };
-    let (hole, after) = rest.split_once('}').unwrap();
-    let alphabet = match &hole[..1] {
-        "a" => ALNUM.to_owned(),
-        "u" => format!("{ALNUM}-_"),
-        "b" => format!("{ALNUM}+/"),
-        "c" => "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".to_owned(),
-        "h" => "0123456789abcdef".to_owned(),
-        _ => "0123456789".to_owned(),
-    };
-    format!("{before}{}{}", drawn(rng, &alphabet, hole[1..].parse().unwrap()), sample(rng, after))
+#[test]
+fn colour_codes_hide_nothing() {
+    let (mut rng, redactor) = (Rng::with_seed(5), Redactor::builtin().with_secrets([("a", "correct horse")]).unwrap());
+    for (template, masked) in [
+        ("\x1b[01;31m\x1b[Kghp_\x1b[m\x1b[K{a36} x", "\x1b[01;31m\x1b[K[REDACTED:github-token] x"),
+        (
+            "\x1b[34;1m\"api_key\"\x1b[0m: \x1b[32m\"{a32}\"\x1b[0m",
+            "\x1b[34;1m\"api_key\"\x1b[0m: \x1b[32m\"[REDACTED:api-key]\"\x1b[0m",
+        ),
+        ("a\ncor\x1b[1mrect\x1b(B\x1b[m horse\nb", "a\n[REDACTED:secret]\nb"),
+        ("\x1b[1mkey\x1b[0m: plain\x1b[", "\x1b[1mkey\x1b[0m: plain\x1b["),
+    ] {
+        check(&redactor, &[(&sample(&mut rng, template), masked)]);
+    }
 }
 
 #[test]
@@ -118,6 +64,9 @@ fn a_label_gives_its_value_away_and_stays() {
     let mut rng = Rng::with_seed(2);
     for (before, template, after, kind) in [
         ("postgres://app:", "hunter2", "@db/main", "url-password"),
+        ("postgres://app:", "Vk{a4}/{a24}", "@db/app", "url-password"),
+        ("url = https://", "{h40}", "@git.test/a.git", "url-token"),
+        ("https://", "{a32}", ":x-oauth-basic@git.test", "url-token"),
         ("ftp://me:", "secret", "@db.example.com", "url-password"),
         ("redis://:", "p@ss#{a8}", "@cache:6379", "url-password"),
         ("\"https:\\/\\/app:", "{a12}", "@host\\/\"", "url-password"),
@@ -181,6 +130,8 @@ fn ordinary_code_is_left_alone() {
             "secretKey = deriveSha256KeyFromPassword(input); let secret_key = Ed25519SigningKeyPair::generate();",
             "api_key = \"your-api-key-goes-here-123\" secret_key: /etc/service/keys/ed25519signingkey",
             "secretKey: Curve25519PrivateKeyParameters; accessToken = this.oauth2Client.credentials256",
+            "docker://alpine:3.19@sha256:9fceb02d0ae598e95dc970b74767f193 postgres://$DB_USER:$DB_PASS_1@db/app",
+            "https://registry.test:8443/@scope/name https://first.last-of-the-team@mail.test/",
             "eyJhbGciOiJIUzI1NiJ9 is a header. eyJ.a.b",
         ],
     );

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use toolmoat_redact::Redactor;
 
 use crate::blocks::block;
-use crate::shapes::{TOKENS, sample};
+use crate::samples::{TOKENS, sample};
 
 const SECRET: &str = "correct horse/4471 é";
 
@@ -17,8 +17,10 @@ fn redactor() -> Redactor {
 
 /// Credentials, pieces of them and the glue that their matchers look for, in any order.
 fn jumble(rng: &mut Rng, length: usize) -> String {
-    let glue =
-        [" ", "\n", "\r\n", "\\n", "=", "\"", "://", ":", "@", ".", "é", "%", "-", "<<", ">>", "acme_", "api_key"];
+    let glue = [
+        " ", "\n", "\r\n", "\\n", "=", "\"", "://", ":", "@", ".", "é", "%", "-", "<<", ">>", "acme_", "api_key",
+        "\x1b[1m", "password", "(", "'", "value", ">", "&",
+    ];
     let labels = ["Authorization: ", "Bearer ", "Basic ", "client_secret=", "Private-Lines: 2\n", "eyJ", "[REDACTED:"];
     let mut text = String::new();
     while text.len() < length {
