@@ -4,6 +4,7 @@ mod change;
 mod edit;
 mod grep;
 mod list;
+mod patterns;
 mod read;
 
 use serde_json::Value;

@@ -14,9 +14,11 @@ mod http;
 mod layout;
 mod loading;
 mod lock;
+mod picture;
 mod process;
 mod recipe;
 mod sdk;
+mod secrets;
 #[cfg(target_os = "linux")]
 mod servers;
 mod strict;

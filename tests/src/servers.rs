@@ -145,17 +145,28 @@ impl Authority {
     }
 
     /// The TLS of a server called `name`, whose certificate ends in `year`, and which speaks `protocol`.
-    #[expect(deprecated, reason = "the host uses ring too")]
     pub fn acceptor(&self, name: &str, year: i32, protocol: &str) -> Option<TlsAcceptor> {
         let (key, mut params) = (KeyPair::generate().unwrap(), CertificateParams::new([name.to_owned()]).unwrap());
         params.not_after = rcgen::date_time_ymd(year, 1, 1);
-        let chain = vec![params.signed_by(&key, &self.0).unwrap().into()];
-        let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let mut config = builder.with_single_cert(chain, key.into()).unwrap();
-        config.alpn_protocols = vec![protocol.into()];
-        Some(Arc::new(config).into())
+        acceptor(&params.signed_by(&key, &self.0).unwrap(), key, protocol)
     }
+}
+
+/// The TLS of a server whose certificate is as `openssl req -x509` makes it, and that certificate.
+pub fn self_signed(name: &str, year: i32) -> (Option<TlsAcceptor>, String) {
+    let (key, mut params) = (KeyPair::generate().unwrap(), CertificateParams::new([name.to_owned()]).unwrap());
+    (params.is_ca, params.not_after) = (IsCa::Ca(BasicConstraints::Unconstrained), rcgen::date_time_ymd(year, 1, 1));
+    let certificate = params.self_signed(&key).unwrap();
+    (acceptor(&certificate, key, "h2"), certificate.pem())
+}
+
+#[expect(deprecated, reason = "the host uses ring too")]
+fn acceptor(certificate: &rcgen::Certificate, key: KeyPair, protocol: &str) -> Option<TlsAcceptor> {
+    let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let mut config = builder.with_single_cert(vec![certificate.der().clone()], key.into()).unwrap();
+    config.alpn_protocols = vec![protocol.into()];
+    Some(Arc::new(config).into())
 }
 
 /// A proxy that wants this `Proxy-Authorization`, and joins every client to one loopback port, whatever it asks for.
@@ -166,18 +177,36 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(to: u16, authorization: &'static str) -> Self {
+        Self::start(to, authorization, true)
+    }
+
+    /// One that refuses `CONNECT`, as most do for a port other than 443.
+    pub fn without_tunnels(to: u16, authorization: &'static str) -> Self {
+        Self::start(to, authorization, false)
+    }
+
+    fn start(to: u16, authorization: &'static str, tunnels: bool) -> Self {
         let asked = Arc::new(Mutex::new(Vec::new()));
         let log = asked.clone();
-        let (port, _) = listen(move |client| Self::relay(client, to, authorization, log.clone()));
+        let (port, _) = listen(move |client| Self::relay(client, to, authorization, tunnels, log.clone()));
         Self { url: format!("http://127.0.0.1:{port}"), asked }
     }
 
-    async fn relay(client: TcpStream, to: u16, wanted: &str, log: Arc<Mutex<Vec<String>>>) -> std::io::Result<()> {
+    async fn relay(
+        client: TcpStream,
+        to: u16,
+        wanted: &str,
+        tunnels: bool,
+        log: Arc<Mutex<Vec<String>>>,
+    ) -> std::io::Result<()> {
         let (mut client, mut head) = (BufReader::new(client), String::new());
         while client.read_line(&mut head).await? > 2 {}
         log.lock().unwrap().push(head.split(" HTTP/").next().unwrap().to_owned());
         if !head.contains(wanted) {
             return client.write_all(b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n").await;
+        }
+        if head.starts_with("CONNECT") && !tunnels {
+            return client.write_all(b"HTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n").await;
         }
         let mut server = TcpStream::connect(SocketAddr::from((Ipv4Addr::LOCALHOST, to))).await?;
         if head.starts_with("CONNECT") {

@@ -1,23 +1,29 @@
 //! `write_file`, `create_directory`, `move_file` and `delete_file`.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolmoat_sdk::workspace::{self, Expected, View};
 use toolmoat_sdk::{Error, Result};
 
 use crate::disk::{self, DescriptorType, Disk, ErrorCode};
+use crate::edit::Form;
 use crate::page::counted;
 use crate::paths;
 
-/// Creates a file, or replaces the whole of one, all at once or not at all. Missing directories are created. To change
-/// a part of a file, use edit_file, which also keeps its encoding, its line ends and any redacted credential.
+/// Creates a file, or replaces the whole of one, all at once or not at all. Missing directories are created. A file
+/// keeps its encoding. To change a part of one, use edit_file, which also keeps its line ends and any redacted credential.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteFile {
     /// The file, relative to the workspace root or absolute.
     path: String,
-    /// The whole text, which is written as UTF-8.
+    /// The whole text. A new file is UTF-8.
     content: String,
+    /// Writes plain UTF-8, even in place of a file that has another encoding or a byte-order mark.
+    #[serde(default)]
+    as_utf8: bool,
 }
 
 pub fn write_file(args: WriteFile) -> Result<String> {
@@ -26,12 +32,22 @@ pub fn write_file(args: WriteFile) -> Result<String> {
         paths::deepest(&view, &path)?;
         return Err(Error::invalid(format!("{path:?} names a directory; add the name of the file")));
     }
-    let write = || view.replace(&path, args.content.as_bytes(), &Expected::Anything);
-    match write() {
-        Err(workspace::Error::NotFound(_)) => with_directories(&view, paths::split(&path).0, |_| Ok(write()?))?,
+    let write = |bytes: &[u8], expected| view.replace(&path, bytes, &expected);
+    let (mut bytes, mut note) = (Cow::from(args.content.as_bytes()), String::new());
+    // Only a file that is there, and may be written, is looked at.
+    match write(&bytes, if args.as_utf8 { Expected::Anything } else { Expected::Absent }) {
+        Err(workspace::Error::NotFound(_)) => {
+            with_directories(&view, paths::split(&path).0, |_| Ok(write(&bytes, Expected::Anything)?))?;
+        }
+        Err(workspace::Error::Changed(_)) => {
+            if let Some(form) = Form::of(&view, &path) {
+                (bytes, note) = form.encode(&args.content);
+            }
+            write(&bytes, Expected::Anything)?;
+        }
         written => written?,
     }
-    Ok(format!("Wrote {} to {path:?}.", counted(args.content.len() as u64, "byte")))
+    Ok(format!("Wrote {} to {path:?}{note}.", counted(bytes.len() as u64, "byte")))
 }
 
 /// Creates a directory, and any that are missing above it. One that exists already is left as it is.

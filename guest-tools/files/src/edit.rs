@@ -4,6 +4,7 @@
 
 mod codec;
 mod diff;
+mod form;
 mod shown;
 mod splice;
 
@@ -16,6 +17,7 @@ use toolmoat_sdk::workspace::{self, View};
 use toolmoat_sdk::{Error, ErrorKind, Output, Result};
 
 use self::codec::Codec;
+pub use self::form::Form;
 use self::shown::Shown;
 use crate::{page, paths};
 
@@ -57,6 +59,13 @@ pub fn edit_file(args: EditFile) -> Result<Output> {
     let path = paths::locate(&view, &paths::meant(&args.path))?;
     if !(1..=MAX_EDITS).contains(&args.edits.len()) {
         return Err(Error::invalid(format!("give from 1 to {MAX_EDITS} edits")));
+    }
+    if args.dry_run {
+        // No file has this version, so nothing is written, but the host judges the write first.
+        match view.replace(&path, &[], &workspace::Expected::Version(String::new())) {
+            Ok(()) | Err(workspace::Error::Changed(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
     let change = |bytes| edit(&view, &path, bytes, &args.edits);
     let mut diff = if args.dry_run { change(view.read(&path)?.contents)?.1 } else { workspace::update(&path, change)? };

@@ -18,10 +18,11 @@ use toolmoat_sdk::{Error, Output, Result, context};
 use self::lines::Lines;
 use self::pattern::Pattern;
 use crate::disk::{DescriptorType, Disk, ErrorCode};
+use crate::glob::Glob;
 use crate::page::Page;
 use crate::paths;
 use crate::sniff::has_early_nul;
-use crate::walk::{Gaps, Glob, Walk};
+use crate::walk::{Gaps, Walk};
 
 const DEFAULT_MATCHES: u64 = 500;
 const MAX_CONTEXT: usize = 100;
@@ -69,18 +70,20 @@ pub fn grep(args: Grep) -> Result<Output> {
     if args.context > MAX_CONTEXT {
         return Err(Error::invalid(format!("`context` may be at most {MAX_CONTEXT}; read_file shows more")));
     }
-    let glob = args.glob.as_deref().filter(|glob| !glob.is_empty()).map(|glob| Glob::new(glob, false)).transpose()?;
+    let (disk, glob) = (Disk::open()?, args.glob.as_deref().filter(|glob| !glob.is_empty()));
+    let glob = glob.map(|glob| Glob::new(&disk, &start, glob, false)).transpose()?;
     let pattern = Pattern::new(&args.pattern, args.literal, args.ignore_case)?;
     let mut page = Page::new(args.offset, Some(args.limit.map_or(DEFAULT_MATCHES, NonZeroU64::get)));
-    let search = Search { view, disk: Disk::open()?, pattern, args };
+    let search = Search { view, disk, pattern, args };
     if search.disk.stat(&start).is_ok_and(|stat| stat.type_ != DescriptorType::Directory) {
         let mut gaps = Gaps::new();
         let is_text = search.text(&start, &mut page, &mut gaps)?;
         return Ok(page.finish(if is_text { "No matches." } else { "That file is binary: not searched." }, gaps.note()));
     }
     let mut walk = Walk::new(&search.disk, &start, usize::MAX, !search.args.include_ignored)?;
-    let mut searched = 0;
+    let (mut searched, mut link) = (0, None);
     while let Some(entry) = walk.next() {
+        link = link.or_else(|| glob.as_ref()?.link_hint(&entry));
         if entry.kind != DescriptorType::RegularFile || glob.as_ref().is_some_and(|glob| !glob.admits(&start, &entry)) {
             continue;
         }
@@ -97,7 +100,7 @@ pub fn grep(args: Grep) -> Result<Output> {
         }
     }
     let none = if searched == 0 { "No matches: there was no file to search." } else { "No matches." };
-    Ok(page.finish(&walk.gaps.nothing(none), walk.gaps.note()))
+    Ok(page.finish(&(walk.gaps.nothing(none) + &link.unwrap_or_default()), walk.gaps.note()))
 }
 
 struct Search {
@@ -110,7 +113,7 @@ struct Search {
 impl Search {
     /// Whether the raw bytes of a file leave it open that its text matches.
     fn may_match(&self, path: &str, gaps: &mut Gaps) -> Result<bool, ErrorCode> {
-        let Some(sieve) = self.pattern.sieve() else { return Ok(true) };
+        let Some(prefilter) = self.pattern.prefilter().filter(|_| !self.pattern.is_slow()) else { return Ok(true) };
         let file = self.disk.file(path)?;
         let mut offset = 0;
         loop {
@@ -121,7 +124,7 @@ impl Search {
             }
             let end = if is_last { Some(block.len()) } else { memrchr(b'\n', &block).map(|at| at + 1) };
             let Some(end) = end else { return Ok(true) };
-            if sieve.admits(&block[..end]) {
+            if prefilter.admits(&block[..end]) {
                 return Ok(true);
             }
             if is_last || gaps.is_out_of_time(path) {

@@ -6,6 +6,7 @@
 mod change;
 mod disk;
 mod edit;
+mod glob;
 mod grep;
 mod info;
 mod list;

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use toolmoat_sdk::{Error, Output, Result, workspace};
 
 use crate::disk::{DescriptorType, Disk};
+use crate::glob::Glob;
 use crate::page::Page;
-use crate::walk::{Entry, Glob, Walk};
+use crate::walk::{Entry, Walk};
 use crate::{info, paths};
 
 /// Lists a directory in order of name: one path on each line, relative to the workspace root. A directory ends in `/`.
@@ -64,13 +65,15 @@ pub struct SearchFiles {
 
 pub fn search_files(args: SearchFiles) -> Result<Output> {
     let (disk, start) = directory(args.path.as_deref())?;
-    let glob = Glob::new(&args.pattern, args.ignore_case)?;
+    let glob = Glob::new(&disk, &start, &args.pattern, args.ignore_case)?;
     let mut walk = Walk::new(&disk, &start, usize::MAX, !args.include_ignored)?;
     let mut page = Page::new(args.offset, args.limit.map(NonZeroU64::get));
-    fill(&mut page, &mut walk.by_ref().filter(|entry| glob.admits(&start, entry)), None);
+    let mut link = None;
+    let entries = walk.by_ref().inspect(|entry| link = link.take().or_else(|| glob.link_hint(entry)));
+    fill(&mut page, &mut entries.filter(|entry| glob.admits(&start, entry)), None);
     let is_plain = !args.pattern.contains(['*', '?', '[', '{']);
     let none = if is_plain { "No matches. For a part of a name, put * on both sides." } else { "No matches." };
-    Ok(page.finish(&walk.gaps.nothing(none), walk.gaps.note()))
+    Ok(page.finish(&(walk.gaps.nothing(none) + &link.unwrap_or_default()), walk.gaps.note()))
 }
 
 fn directory(typed: Option<&str>) -> Result<(Disk, String)> {

@@ -57,6 +57,10 @@ impl Page {
         fits
     }
 
+    pub fn has_results(&self) -> bool {
+        !self.text.is_empty()
+    }
+
     /// Whether a result was turned away, so that there is no use in looking for more.
     pub fn is_full(&self) -> bool {
         self.full

@@ -61,17 +61,31 @@ pub fn explain(view: &View, path: &str, error: workspace::Error) -> Error {
 
 /// The deepest entry on the way to `path` that exists, as a path from the root, and the names that follow it.
 pub fn deepest<'a>(view: &View, path: &'a str) -> Result<(String, Vec<&'a str>)> {
-    let (mut known, mut missing) = (path, Vec::new());
-    loop {
-        match view.locate(known) {
-            Ok(real) => return Ok((real, missing.into_iter().rev().collect())),
-            Err(workspace::Error::NotFound(_)) if !matches!(known, "." | "/") => {}
-            Err(error) => return Err(error.into()),
-        }
-        let (directory, name) = split(known);
-        missing.extend(Some(name).filter(|name| *name != "."));
-        known = directory;
+    let (mut ancestors, mut names) = (vec![path], Vec::new());
+    while let Some(last) = ancestors.last().filter(|last| !matches!(**last, "." | "/")) {
+        let (directory, name) = split(last);
+        ancestors.push(directory);
+        names.push(name);
     }
+    let locate = |index: usize| match view.locate(ancestors[index]) {
+        Err(workspace::Error::NotFound(_)) if index < names.len() => Ok(None),
+        other => other.map(Some),
+    };
+    // The whole path comes first, so that a denial names it. Then each look halves the range, as each costs the host
+    // a walk along the path.
+    let (mut absent, mut present, mut real) = (0, names.len(), None);
+    let mut index = 0;
+    let real = loop {
+        match locate(index)? {
+            Some(found) => (present, real) = (index, Some(found)),
+            None => absent = index + 1,
+        }
+        if let Some(real) = real.take_if(|_| absent >= present) {
+            break real;
+        }
+        index = (absent + present) / 2;
+    };
+    Ok((real, names[..present].iter().rev().copied().filter(|name| *name != ".").collect()))
 }
 
 fn advice(view: &View, path: &str) -> String {

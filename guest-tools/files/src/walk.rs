@@ -2,18 +2,26 @@
 //!
 //! It opens only what a listing has shown, and follows no link, so it meets no denial and no loop.
 
+use std::time::Duration;
 use std::vec;
 
-use globset::{GlobBuilder, GlobMatcher};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use toolmoat_sdk::{Error, Result, context, workspace};
+use toolmoat_sdk::{Result, context, workspace};
 
 use crate::disk::{self, DescriptorType, DirectoryEntry, Disk};
 use crate::page::counted;
 use crate::paths;
 
-/// The most bytes in a glob.
-const MAX_GLOB: usize = 1024;
+/// The named classes of git's patterns, which `ignore` lacks.
+const CLASSES: [(&str, &str); 7] = [
+    ("[:alnum:]", "a-zA-Z0-9"),
+    ("[:alpha:]", "a-zA-Z"),
+    ("[:digit:]", "0-9"),
+    ("[:lower:]", "a-z"),
+    ("[:upper:]", "A-Z"),
+    ("[:xdigit:]", "0-9a-fA-F"),
+    ("[:space:]", " \t"),
+];
 /// The most characters of a path that a note quotes.
 const QUOTED: usize = 120;
 
@@ -129,12 +137,28 @@ fn rules(disk: &Disk, directory: &str, entries: &[DirectoryEntry]) -> Option<Git
     let files = [".git/info/exclude", ".gitignore", ".ignore"].into_iter();
     let mut builder = None;
     for file in files.filter(|file| is_listed(disk, directory, entries, file)) {
-        let builder = builder.get_or_insert_with(|| GitignoreBuilder::new("."));
+        let builder = builder.get_or_insert_with(|| GitignoreBuilder::new(".")).allow_unclosed_class(false);
         for line in workspace::read_text(&paths::join(directory, file)).unwrap_or_default().lines() {
-            builder.add_line(None, line).ok();
+            builder.add_line(None, &as_git_reads(line)).ok();
         }
     }
     builder?.build().ok()
+}
+
+/// A line of an ignore file, spelt so that `ignore` gives it git's meaning. To git, braces are plain characters.
+fn as_git_reads(line: &str) -> String {
+    let line = CLASSES.iter().fold(line.to_owned(), |line, (name, ranges)| line.replace(name, ranges));
+    let (mut out, mut is_escaped, mut in_class) = (String::new(), false, false);
+    for character in line.chars() {
+        match character {
+            '{' | '}' if !is_escaped && !in_class => out.push('\\'),
+            '[' | ']' if !is_escaped => in_class = character == '[',
+            _ => {}
+        }
+        is_escaped = character == '\\' && !is_escaped;
+        out.push(character);
+    }
+    out
 }
 
 /// Whether the listings from `directory` down show a regular file at `path`.
@@ -166,7 +190,12 @@ impl Gaps {
     }
 
     pub fn is_out_of_time(&mut self, path: &str) -> bool {
-        if self.stopped_at.is_none() && context::time_left().as_millis() < self.reserve {
+        self.lacks_time_for(Duration::ZERO, path)
+    }
+
+    /// Whether the search must stop at `path`, because a step that may take `step` would leave no time to reply.
+    pub fn lacks_time_for(&mut self, step: Duration, path: &str) -> bool {
+        if self.stopped_at.is_none() && context::time_left().saturating_sub(step).as_millis() < self.reserve {
             self.stopped_at = Some(path.chars().take(QUOTED).collect());
         }
         self.stopped_at.is_some()
@@ -188,45 +217,5 @@ impl Gaps {
         let count = counted(self.unreadable, "path");
         let unread = self.first_unreadable.iter().map(|path| format!("{count} could not be read, first {path:?}."));
         late.chain(unread).reduce(|late, unread| format!("{late} {unread}"))
-    }
-}
-
-/// A glob as searches take it: one without `/` is for a name at any depth, and a leading `!` turns it round.
-pub struct Glob {
-    matcher: GlobMatcher,
-    names_only: bool,
-    directories_only: bool,
-    negated: bool,
-}
-
-impl Glob {
-    pub fn new(typed: &str, ignore_case: bool) -> Result<Self> {
-        if typed.len() > MAX_GLOB {
-            return Err(Error::invalid(format!("a glob may have at most {MAX_GLOB} bytes")));
-        }
-        let pattern = typed.strip_prefix('!').unwrap_or(typed);
-        let (negated, directories_only) = (pattern.len() < typed.len(), pattern.ends_with('/'));
-        let pattern = pattern.trim_end_matches('/');
-        let names_only = !pattern.contains('/');
-        let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
-        // The matcher panics on a glob that nests deeper than its regex may.
-        if pattern.matches('{').count() > 32 {
-            return Err(Error::invalid("a glob may have at most 32 pairs of braces"));
-        }
-        let mut builder = GlobBuilder::new(pattern);
-        let glob = builder.literal_separator(true).empty_alternates(true).case_insensitive(ignore_case).build();
-        let glob = glob.map_err(|error| Error::invalid(format!("{typed:?} is not a glob: {}", error.kind())))?;
-        Ok(Self { matcher: glob.compile_matcher(), names_only, directories_only, negated })
-    }
-
-    /// A glob with `/` may be spelled from `start`, where the search began, or from the root.
-    pub fn admits(&self, start: &str, entry: &Entry) -> bool {
-        let Self { matcher, .. } = self;
-        let matches = if self.names_only {
-            matcher.is_match(paths::split(&entry.path).1)
-        } else {
-            matcher.is_match(beneath(start, &entry.path)) || (start != "." && matcher.is_match(&entry.path))
-        };
-        (matches && (!self.directories_only || entry.kind == DescriptorType::Directory)) != self.negated
     }
 }

@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolmoat_sdk::http::Request;
-use toolmoat_sdk::{Error, Image, Output, Result, context};
+use toolmoat_sdk::http::{Request, Url};
+use toolmoat_sdk::{Error, Output, Result, context};
 
 use crate::{html, markdown, text};
 
@@ -12,11 +12,13 @@ const DEFAULT_LENGTH: usize = 5000;
 const MAX_PAGE: usize = 8 << 20;
 /// Output kept free for the note that says where to go on.
 const NOTE_ROOM: usize = 200;
-const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/// How many times a page may send its reader on by `<meta http-equiv="refresh">`.
+const MAX_REFRESHES: usize = 3;
 
 /// Fetches a web page and returns its main content as Markdown. Other text comes back as it is, and a picture as a
 /// picture. A long page is cut, and a note then gives the start_index from which to go on.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Arguments {
     /// The whole URL, starting with https:// or http://.
     url: String,
@@ -30,28 +32,58 @@ pub struct Arguments {
 }
 
 pub fn fetch(arguments: Arguments) -> Result<Output> {
-    let request = Request::get(&arguments.url)?.header("accept", "text/markdown, text/html;q=0.9, */*;q=0.8");
-    let request = if arguments.raw == Some(true) { Request::get(&arguments.url)? } else { request };
+    load(&arguments.url, &arguments, MAX_REFRESHES)
+}
+
+fn load(url: &str, arguments: &Arguments, refreshes: usize) -> Result<Output> {
+    let request = Request::get(url)?.header("accept", "text/markdown, text/html;q=0.9, */*;q=0.8");
+    let request = if arguments.raw == Some(true) { Request::get(url)? } else { request };
     let mut response = request.send()?.error_for_status()?;
     let bytes = response.read(MAX_PAGE)?;
     let complete = bytes.len() < MAX_PAGE;
     let content_type = response.header("content-type").unwrap_or_default();
     let media = text::media_type(content_type);
 
-    let Some(mut page) = text::decode(content_type, &bytes, complete) else {
-        if complete && IMAGES.contains(&media.as_str()) {
-            return Ok(Output::new().image(Image::new(media, bytes)));
-        }
-        let url = response.url();
-        return Err(Error::failed(format!("{url} is not text but {media:?}; http_request returns it in base64")));
+    let (url, is_pdf) = (response.url(), bytes.starts_with(b"%PDF-"));
+    let decoded = text::decode(content_type, &bytes, complete).filter(|_| !is_pdf && !is_picture(&bytes));
+    let Some(mut page) = decoded else {
+        let media = if is_pdf { "application/pdf" } else { &media };
+        return match complete.then(|| toolmoat_picture::show(bytes)).flatten() {
+            Some(shown) => shown.map_err(|why| Error::failed(format!("{url} is {why}, so it is not shown"))),
+            None => Err(Error::failed(format!("{url} is not text but {media:?}; http_request returns it in base64"))),
+        };
     };
     drop(bytes);
     if arguments.raw != Some(true) && is_html(&media, &page) {
-        page = markdown::render(&html::parse(&page), response.url());
+        let tree = html::parse(&page);
+        page = markdown::render(&tree, url);
+        match refresh(&tree, url) {
+            // A page with something to say is shown, even if it would move on.
+            Some(next) if refreshes > 0 && page.len() < 1000 => return load(next.as_str(), arguments, refreshes - 1),
+            Some(next) => page = format!("[This page sends its reader on to {next}]\n\n{page}"),
+            None => {}
+        }
     }
     let count = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
     let (start, length) = (arguments.start_index.map_or(0, count), arguments.max_length.map_or(DEFAULT_LENGTH, count));
     excerpt(&text::redact(&page, complete), start, length, complete)
+}
+
+/// A server may call a picture text.
+fn is_picture(bytes: &[u8]) -> bool {
+    matches!(bytes, [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..])
+        || (matches!(bytes, [b'G', b'I', b'F', b'8', ..] | [b'R', b'I', b'F', b'F', ..]) && bytes.contains(&0))
+}
+
+/// The other page to which `<meta http-equiv="refresh" content="0; url=…">` leads.
+fn refresh(page: &html::Element, url: &Url) -> Option<Url> {
+    let is_refresh =
+        |it: &html::Element| it.attribute("http-equiv").is_some_and(|it| it.eq_ignore_ascii_case("refresh"));
+    let (_, target) = page.find(&is_refresh).first()?.attribute("content")?.split_once([';', ','])?;
+    let target =
+        target.split_once('=').filter(|(key, _)| key.trim().eq_ignore_ascii_case("url")).map_or(target, |it| it.1);
+    let next = url.join(target.trim().trim_matches(['\'', '"'])).ok()?;
+    (matches!(next.scheme(), "http" | "https") && next != *url).then_some(next)
 }
 
 fn is_html(media: &str, page: &str) -> bool {

@@ -9,11 +9,17 @@ use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 const MAX_DEPTH: usize = 200;
 
 const VOID: &str = "area base br col embed hr img input link meta param source track wbr";
-const HIDDEN: &str = "script style noscript template svg canvas iframe object select textarea dialog";
+const HIDDEN: &str = "script style noscript template canvas iframe object select textarea dialog";
 /// Each of these starts a new paragraph.
 pub const BLOCKS: &str = "address article aside blockquote caption center dd details div dl dt fieldset figcaption \
     figure footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr ul";
-const KEPT_ATTRIBUTES: &str = "href src alt class role start colspan";
+const KEPT_ATTRIBUTES: &str = "href src alt class role start colspan rowspan id title style type encoding alttext display \
+    content http-equiv aria-label aria-labelledby aria-controls aria-expanded";
+/// The classes that highlighters give to the line numbers of code, and those that KaTeX and MathJax give to a formula
+/// as it is drawn, beside its source.
+const DECORATION: &str = "linenos lineno linenodiv line-numbers-rows line-number linenumber gutter rouge-gutter lnt ln \
+    hljs-ln-numbers blob-num react-syntax-highlighter-line-number katex-html MathJax_Preview \
+    mwe-math-fallback-image-inline mwe-math-fallback-image-display";
 
 pub enum Node {
     Text(String),
@@ -27,12 +33,15 @@ pub struct Element {
     pub children: Vec<Node>,
     /// React sends the slow parts of a page last, hidden, for a script to move into place.
     pub streamed: bool,
+    /// An attribute hides it until the reader asks for it, if ever.
+    pub collapsed: bool,
+    /// It is never text for a reader.
     hidden: bool,
 }
 
 /// Whether `name` is one of the words of `names`.
 pub fn among(name: &str, names: &str) -> bool {
-    names.split(' ').any(|known| known == name)
+    names.split_ascii_whitespace().any(|known| known == name)
 }
 
 impl Element {
@@ -42,7 +51,7 @@ impl Element {
         element.streamed = tag.attributes.iter().any(|(name, id)| name.as_slice() == b"id" && id.starts_with(b"S:"));
         for (name, value) in &tag.attributes {
             let (name, value) = (string(name), string(value));
-            element.hidden |= match name.as_str() {
+            element.collapsed |= match name.as_str() {
                 "hidden" => value != "until-found" && !element.streamed,
                 "aria-hidden" => value == "true",
                 "style" => value.replace(' ', "").contains("display:none"),
@@ -52,7 +61,22 @@ impl Element {
                 element.attributes.push((name, value));
             }
         }
+        if element.name == "script" && element.attribute("type").is_some_and(|it| it.starts_with("math/tex")) {
+            element.hidden = false;
+        }
         element
+    }
+
+    pub fn has_class(&self, classes: &str) -> bool {
+        self.attribute("class").is_some_and(|own| own.split_ascii_whitespace().any(|class| among(class, classes)))
+    }
+
+    /// Whether it is a line number, or the drawing of a formula whose source is there too.
+    pub fn is_decoration(&self) -> bool {
+        // `gutter` is also a class of page layouts, whose columns hold more than numbers.
+        let is_formula = || self.attribute("class").is_some_and(|it| it.contains("katex") || it.contains("ath"));
+        let is_numbers = || self.text().chars().all(|c| c.is_ascii_digit() || c.is_whitespace());
+        self.has_class(DECORATION) && (is_formula() || is_numbers())
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
@@ -78,6 +102,7 @@ impl Element {
         for child in &self.children {
             match child {
                 Node::Text(piece) => text.push_str(piece),
+                Node::Element(element) if element.collapsed => {}
                 Node::Element(element) if element.name == "br" => text.push('\n'),
                 Node::Element(element) => text.push_str(&element.text()),
             }
@@ -124,8 +149,9 @@ impl Tree {
             "a" => self.close("a", "td th"),
             _ => {}
         }
-        // HTML ignores the slash in `<div/>`. In SVG, it ends the element.
-        let empty = among(&element.name, VOID) || self_closing && element.name == "svg";
+        // HTML ignores the slash in `<div/>`. In SVG and MathML, it ends the element.
+        let is_foreign = || self.open.iter().chain([&element]).any(|open| among(&open.name, "svg math"));
+        let empty = among(&element.name, VOID) || self_closing && is_foreign();
         // These hold only text, which must not pass for the page's own however deep they lie.
         let deepest = MAX_DEPTH + usize::from(among(&element.name, "script style"));
         self.open.push(element);

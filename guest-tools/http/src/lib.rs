@@ -1,9 +1,13 @@
 //! `builtin:http`: the tools `http_request` and `fetch`.
 
+mod code;
 mod fetch;
+mod flow;
 mod html;
 mod markdown;
+mod math;
 mod request;
+mod table;
 mod text;
 
 use toolmoat_sdk::{Need, Tool};

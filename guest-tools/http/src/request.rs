@@ -15,6 +15,7 @@ use crate::text;
 /// Sends one HTTP request and returns the status, headers and body of the response. Any status is a result, and
 /// redirects are followed. The host adds the credentials that a URL needs: never put one in the request.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Arguments {
     /// The whole URL, starting with https:// or http://.
     url: String,

@@ -1,7 +1,7 @@
 //! Web requests over `wasi:http`, for the URLs that the policy grants. Needs the `http` feature.
 //!
 //! The host adds the credentials that the policy names, and decompresses the response. Redirects are followed here,
-//! so that the host judges each hop as a new request.
+//! so that the host judges each hop as a new request. A cookie that one hop sets goes with the later ones to its host.
 //!
 //! ```no_run
 //! # fn main() -> toolmoat_sdk::Result<()> {
@@ -12,12 +12,14 @@
 //! # Ok(()) }
 //! ```
 
+mod cookies;
 mod wire;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use url::Url;
 
+use self::cookies::Jar;
 use crate::{Error, ErrorKind, Result};
 
 /// How many redirects one request follows.
@@ -79,10 +81,18 @@ impl Request {
 
     /// Sends the request and waits for the head of the response. Any status is a success.
     pub fn send(mut self) -> Result<Response> {
+        let mut jar = Jar::default();
         for _ in 0..=MAX_REDIRECTS {
-            let response = wire::exchange(&self)?;
+            let cookies = jar.header(&self.url, &self.headers);
+            let with_cookies = cookies.map(|cookies| {
+                let mut request = self.clone();
+                request.headers.retain(|(name, _)| name != "cookie");
+                request.header("cookie", &cookies)
+            });
+            let response = wire::exchange(with_cookies.as_ref().unwrap_or(&self))?;
             let redirects = self.follow && matches!(response.status, 301 | 302 | 303 | 307 | 308);
             let Some(location) = response.header("location").filter(|_| redirects) else { return Ok(response) };
+            jar.keep(&self.url, &response.headers);
             self.redirect(response.status, location)?;
         }
         Err(Error::failed(format!(

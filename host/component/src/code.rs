@@ -114,6 +114,7 @@ fn answer(returned: Result<wit::Output, wit::Failure>) -> Result<ToolOutput, Cal
     };
     let extra = output.extra.filter(|extra| extra.len() < MAX_EXTRA).and_then(|extra| extra.parse::<Value>().ok());
     Ok(ToolOutput {
+        has_closed_schema: false,
         content: output.content.into_iter().map(block).collect(),
         structured: output.structured,
         truncated: extra.is_some_and(|extra| extra["truncated"] == true),

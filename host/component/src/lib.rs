@@ -6,6 +6,7 @@ mod binary;
 mod bindings;
 mod cache;
 mod code;
+mod coerce;
 mod component;
 mod engine;
 mod foreign;

@@ -6,7 +6,9 @@
 use std::collections::HashMap;
 
 use jsonschema::{Draft, PatternOptions, Validator};
-use serde_json::{Map, Number, Value, json};
+use serde_json::{Map, Value, json};
+
+use crate::coerce::coerce;
 
 /// Nodes in a schema once its references are unfolded.
 const MAX_NODES: usize = 100_000;
@@ -77,7 +79,7 @@ impl Checker {
         self.patterns
     }
 
-    /// Forgives what models commonly send: a number in quotes, `2.0` for `2`, `null` for an optional field, and a
+    /// Forgives what models commonly send: JSON in a string, `2.0` for `2`, `null` for an optional field, and a
     /// list of `name` and `value` pairs for a map, which is how a strict schema asks for one.
     pub(crate) fn coerce(&self, value: &mut Value) {
         coerce(&self.unfolded, value);
@@ -218,56 +220,5 @@ fn weight(value: &Value) -> usize {
         Value::Array(list) => list.iter().map(weight).sum(),
         Value::Object(fields) => fields.values().map(weight).sum(),
         _ => 0,
-    }
-}
-
-fn coerce(schema: &Value, value: &mut Value) {
-    let allows = |schema: &Value, kind: &str| match &schema["type"] {
-        Value::Array(kinds) => kinds.iter().any(|each| each == kind),
-        one => one == kind,
-    };
-    match value {
-        Value::String(text) if !allows(schema, "string") && (allows(schema, "number") || allows(schema, "integer")) => {
-            if let Ok(number) = text.trim().parse::<Number>() {
-                *value = Value::Number(number);
-                coerce(schema, value);
-            }
-        }
-        Value::Number(number) if number.is_f64() && allows(schema, "integer") => {
-            if let Some(whole) = number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < 2f64.powi(53)) {
-                *value = Value::from(whole as i64);
-            }
-        }
-        Value::Array(list)
-            if allows(schema, "object") && !allows(schema, "array") && schema["additionalProperties"].is_object() =>
-        {
-            let pair = |pair: &Value| {
-                pair.as_object().filter(|fields| fields.len() == 2)?;
-                Some((pair["name"].as_str()?.to_owned(), pair.get("value")?.clone()))
-            };
-            // A repeated name is left to fail the check, so that no value is lost in silence.
-            if let Some(map) = list.iter().map(pair).collect::<Option<Map<_, _>>>().filter(|it| it.len() == list.len())
-            {
-                *value = Value::Object(map);
-                coerce(schema, value);
-            }
-        }
-        Value::Array(list) => {
-            for (index, item) in list.iter_mut().enumerate() {
-                coerce(schema["prefixItems"].get(index).unwrap_or(&schema["items"]), item);
-            }
-        }
-        Value::Object(fields) if schema.is_object() => fields.retain(|name, field| {
-            let Some(own) = schema["properties"].get(name) else {
-                if schema.get("patternProperties").is_none() {
-                    coerce(&schema["additionalProperties"], field);
-                }
-                return true;
-            };
-            coerce(own, field);
-            let required = || schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
-            !field.is_null() || own["type"].is_null() || allows(own, "null") || required()
-        }),
-        _ => {}
     }
 }

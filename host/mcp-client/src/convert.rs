@@ -54,7 +54,7 @@ pub fn output(result: CallToolResult) -> Result<ToolOutput, CallError> {
     }
     let content = result.content.into_iter().map(block).collect::<Result<_, _>>()?;
     let structured = result.structured_content.filter(Value::is_object).map(|value| value.to_string());
-    Ok(ToolOutput { content, structured, truncated: false })
+    Ok(ToolOutput { content, structured, ..ToolOutput::default() })
 }
 
 fn block(block: ContentBlock) -> Result<Block, CallError> {

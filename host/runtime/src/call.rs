@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use toolmoat_core::context::Abort;
 use toolmoat_core::gate::Gate;
 use toolmoat_core::outcome::{FailureKind, Outcome};
-use toolmoat_core::reply::{self, CallError};
+use toolmoat_core::reply::{self, CallError, ToolOutput};
 
 use crate::arguments;
 use crate::instance::Instance;
@@ -27,6 +27,10 @@ pub(crate) fn run(
     // 1. Bound the arguments. The log gets them even if the call goes no further.
     let bounded = arguments::bound(&mut arguments, gate.context().limits().arguments);
     let route = instance.catalog.route(name);
+    // The values of hidden dotenv files count as secrets from here on.
+    if let Some(secrets) = instance.handles.first().and_then(|handles| handles.workspace.env_secrets()) {
+        gate.context().mask_secrets_of(&secrets);
+    }
     let attempt = || {
         // 2. Find the tool, and make sure that the call was admitted.
         let route =
@@ -49,7 +53,8 @@ pub(crate) fn run(
             })?;
         }
         // 4. Run the tool with its table's handles. Each read, change, command and request passes the gate.
-        route.provider.call(gate, handles, &route.tool.definition, &arguments)
+        let output = route.provider.call(gate, handles, &route.tool.definition, &arguments)?;
+        Ok(ToolOutput { has_closed_schema: route.tool.has_closed_output_schema(), ..output })
     };
     let result = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err(host_failed()));
     // 5. Redact the result and cut it, decide the status, and write the `call` record.

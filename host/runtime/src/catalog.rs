@@ -134,6 +134,7 @@ fn describe(config: &ToolConfig, name: &str, definition: &Arc<Definition>, redac
         name: name.to_owned(),
         description,
         open_world: !config.as_written().http.is_empty() || config.component == Source::Functions,
+        output_limit: config.limits.output,
         definition: definition.clone(),
     }
 }

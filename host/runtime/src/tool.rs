@@ -13,6 +13,7 @@ pub struct Tool {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) open_world: bool,
+    pub(crate) output_limit: u64,
     pub(crate) definition: Arc<Definition>,
 }
 
@@ -68,9 +69,30 @@ impl Tool {
         self.open_world
     }
 
+    /// The bytes of text at which its results are cut: the `output` limit of its table.
+    pub fn output_limit(&self) -> u64 {
+        self.output_limit
+    }
+
     /// Checks a structured result against the [output schema](Self::output_schema), if there is one.
     pub fn validate_output(&self, structured: Option<&Value>) -> Result<(), String> {
         self.definition.check_output(structured)
+    }
+
+    /// Whether a structured result might no longer fit its schema with one more key.
+    pub(crate) fn has_closed_output_schema(&self) -> bool {
+        const CLOSING: [&str; 8] = [
+            "additionalProperties",
+            "unevaluatedProperties",
+            "propertyNames",
+            "maxProperties",
+            "$ref",
+            "allOf",
+            "anyOf",
+            "oneOf",
+        ];
+        self.output_schema()
+            .is_some_and(|schema| CLOSING.iter().any(|key| schema.get(key).is_some_and(|it| it != true)))
     }
 
     /// An element of `tools` in an OpenAI Chat Completions request.

@@ -114,3 +114,46 @@ fn no_link_on_the_way_to_a_guarded_file_can_be_replaced() {
     files.text("delete_file", json!({ "path": "now" }));
     files.call(Status::Denied, "write_file", json!({ "path": "now/policy", "content": "x" }));
 }
+
+#[test]
+fn text_that_is_written_back_keeps_its_encoding_or_says_that_it_did_not() {
+    let (files, text) = (Files::new(), "Schöne Grüße\r\n");
+    let marked = format!("\u{feff}{text}");
+    let saved = [marked.clone().into(), super::utf16(&marked, u16::to_be_bytes), super::legacy(text, "latin1")];
+    for bytes in saved {
+        files.put("a", &bytes);
+        assert!(files.text("write_file", json!({ "path": "a", "content": text })).ends_with("as before."));
+        assert_eq!(files.bytes("a"), bytes);
+    }
+    assert!(
+        files
+            .text("write_file", json!({ "path": "a", "content": "日本" }))
+            .contains("in UTF-8: it was in windows-1252")
+    );
+    assert_eq!(files.bytes("a"), "日本".as_bytes());
+    files.put("a", marked);
+    files.text("write_file", json!({ "path": "a", "content": text, "as_utf8": true }));
+    assert_eq!(files.bytes("a"), text.as_bytes());
+}
+
+#[test]
+fn a_dry_run_is_judged_like_the_edit() {
+    let files = Files::under("[tools.files]\ncomponent = 'builtin:files'\nread = ['.']\nwrite = ['out']\n");
+    for (path, status) in [("out/a", Status::Ok), ("a", Status::Denied)] {
+        files.put(path, "old");
+        let edits = json!([{ "oldText": "old", "newText": "new" }]);
+        files.call(status, "edit_file", json!({ "path": path, "edits": edits, "dryRun": true }));
+        assert_eq!(files.bytes(path), b"old");
+    }
+    assert_eq!(files.world.records("effect").len(), 0);
+}
+
+#[test]
+fn a_deep_directory_is_made_from_wherever_the_path_ends() {
+    let files = Files::new();
+    for depth in [1, 2, 7, 8, 300] {
+        let path = vec!["d"; depth].join("/");
+        assert_eq!(files.text("create_directory", json!({ "path": path })), format!("Created {path:?}."));
+    }
+    assert_eq!(files.world.records("effect").len(), 300);
+}

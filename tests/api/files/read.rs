@@ -101,14 +101,15 @@ fn a_file_that_just_fits_is_not_cut() {
 #[test]
 fn an_image_is_an_image_and_another_binary_is_a_sentence() {
     let files = Files::under(&format!("{}[tools.files.limits]\nimage = \"1KiB\"\n", super::GRANT));
-    let png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
+    let png = &crate::picture::png(1, 1, false);
     files.put("dot.dat", png);
     let outcome = files.call(Status::Ok, "read_file", json!({ "path": "dot.dat" }));
     assert!(
         matches!(&outcome.content[..], [Content::Image { media_type, data, .. }] if media_type == "image/png" && data == png)
     );
     for (bytes, words) in [
-        ([&png[..], &[0; 1024]].concat(), "an image over the limit of 1024 bytes (image/png, 1040 bytes)"),
+        (png[..40].to_vec(), "a damaged image (image/png, 40 bytes)"),
+        ([&png[..16], &[0; 1024]].concat(), "an image over the limit of 1024 bytes (image/png, 1040 bytes)"),
         (b"PK\x03\x04\0\0".to_vec(), "a binary file (application/zip, 6 bytes)"),
         (b"\x01\0\x02\0\x03\0".to_vec(), "a binary file (application/octet-stream, 6 bytes)"),
     ] {
@@ -118,6 +119,41 @@ fn an_image_is_an_image_and_another_binary_is_a_sentence() {
             format!("[\"a.png\" is {words}, so it is not shown.]")
         );
     }
+}
+
+#[test]
+fn an_image_too_large_for_a_model_is_scaled_down_and_a_pdf_is_named() {
+    let files = Files::new();
+    for (width, height, noise, note) in [(2, 9000, false, "1 by 8000"), (1200, 1200, true, "1200 by 1200.")] {
+        files.put("a.png", crate::picture::png(width, height, noise));
+        let outcome = files.call(Status::Ok, "read_file", json!({ "path": "a.png" }));
+        let [Content::Image { media_type, data, .. }, Content::Text(said)] = &outcome.content[..] else { panic!() };
+        assert_eq!((media_type.as_str(), &data[..2]), ("image/jpeg", &[0xff, 0xd8][..]));
+        assert!(data.len() < 3_900_000 && said.contains(note), "{said}");
+    }
+    files.put("a.pdf", "%PDF-1.4\n1 0 obj\n");
+    assert!(files.text("read_file", json!({ "path": "a.pdf" })).contains("(application/pdf, 17 bytes)"));
+}
+
+#[test]
+fn lines_can_be_numbered_across_pages() {
+    let files = Files::narrow();
+    files.put("a", "line\n".repeat(1000));
+    let (text, pages) = files.all_pages("read_file", &json!({ "path": "a", "line_numbers": "true" }));
+    assert_eq!(text, (1..=1000).map(|number| format!("{number}\tline\n")).collect::<String>());
+    assert!(pages > 3);
+}
+
+#[test]
+fn several_files_share_one_result_and_a_miss_stops_no_other() {
+    let files = Files::narrow();
+    files.put("a", "one\n");
+    files.put("long", "line\n".repeat(1000));
+    let outcome = files.call(Status::Ok, "read_file", json!({ "path": "long", "more_paths": ["absent", "a"] }));
+    let [Content::Text(long), Content::Text(absent), Content::Text(last)] = &outcome.content[..] else { panic!() };
+    assert!(long.contains("go on with offset=") && absent.contains("does not exist"), "{long}{absent}");
+    assert_eq!((last.as_str(), outcome.truncated), ("==> a <==\none\n", true));
+    files.call(Status::Denied, "read_file", json!({ "path": ".env", "more_paths": ["../a"] }));
 }
 
 #[test]

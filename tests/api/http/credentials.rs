@@ -100,7 +100,7 @@ fn a_percent_encoded_credential_stays_out_of_the_log() {
 fn a_body_that_the_host_cannot_search_is_withheld() {
     let server = Server::new(|seen| reply(200, &[("content-encoding", &seen.uri().path()[1..])], gzip(gzip(TOKEN))));
     let web = Web::new(&rule(&server.url, BEARER));
-    for coding in ["zstd", "gzip,gzip"] {
+    for coding in ["compress", "gzip,gzip,gzip,gzip"] {
         ends(&web.get(&format!("{}/{coding}", server.url)), Status::Error, "cannot decode");
     }
 }

@@ -7,6 +7,7 @@ mod credentials;
 mod network;
 mod raw;
 mod rules;
+mod sites;
 mod tools;
 
 use std::io::Write;

@@ -147,10 +147,11 @@ fn fetch_gives_markdown_in_stretches_that_add_up() {
 
 #[test]
 fn fetch_returns_a_picture_and_names_other_binary_types() {
+    let (server, web) = serving(&[("content-type", "image/jpeg")], crate::picture::png(1, 1, false), "");
+    let outcome = fetch(&web, &server.url, json!({}));
+    assert!(matches!(&outcome.content[..], [Content::Image { media_type, .. }] if media_type == "image/png"));
     let (server, web) = serving(&[("content-type", "image/png")], b"\x89PNG\r\n\x1a\n\0", "");
-    assert!(
-        matches!(&fetch(&web, &server.url, json!({})).content[..], [Content::Image { data, .. }] if data.len() == 9)
-    );
+    ends(&fetch(&web, &server.url, json!({})), Status::Error, "a damaged image");
     let (server, web) = serving(&[("content-type", "application/pdf")], b"%PDF\0", "");
     ends(&fetch(&web, &server.url, json!({})), Status::Error, "application/pdf");
 }

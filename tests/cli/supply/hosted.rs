@@ -90,7 +90,9 @@ fn a_signature_is_found_through_the_referrers_api() {
         let refer = |signer| store("manifests", MANIFEST, image(BUNDLE, bundle(signer, &digest).as_bytes()).as_bytes());
         let holders: Vec<_> = signers.iter().copied().map(refer).collect();
         let index = json!({ "schemaVersion": 2, "mediaType": INDEX, "manifests": holders });
-        site.page(&format!("/v2/a/referrers/{digest}"), Page::new(200, index.to_string()));
+        let first = Page::new(200, json!({ "manifests": [] }).to_string());
+        site.page(&format!("/v2/a/referrers/{digest}"), first.header("Link", "</v2/a/page-2>; rel=\"next\""));
+        site.page("/v2/a/page-2", Page::new(200, index.to_string()));
         operator.run(&format!("add oci://127.0.0.1:{}/a:1 --plain-http --yes --signed-by acme.pub", site.port))
     };
     add(&[]).exits(2).says("has no signature");
@@ -144,4 +146,63 @@ fn a_token_or_an_address_that_cannot_be_sent_is_an_error() {
         let ran = operator.run(&format!("{command} oci://127.0.0.1:{}/a:1 --plain-http", site.port));
         assert!(!ran.exits(1).says(says).stderr.contains("panicked"), "{}", ran.stderr);
     }
+}
+
+/// Puts the component on `site` as `a`, and returns its manifest.
+fn hosted_manifest(site: &Site) -> String {
+    let component = foreign(GREETS);
+    let layer = json!({ "mediaType": "application/wasm", "digest": Digest::of(&component), "size": component.len() });
+    site.page(&format!("/v2/a/blobs/{}", Digest::of(&component)), Page::new(200, component));
+    json!({ "schemaVersion": 2, "mediaType": MANIFEST, "config": layer, "layers": [layer] }).to_string()
+}
+
+#[test]
+fn an_identity_token_answers_a_challenge_that_comes_only_with_the_manifest() {
+    let (site, operator) = (Site::start(), Operator::new());
+    let (manifest, challenge) = (hosted_manifest(&site), format!("Bearer realm=\"{}/login\",service=\"s\"", site.url));
+    site.answer("/v2/a/manifests/1", move |request| match request.headers.get("authorization") {
+        Some(token) if token == "Bearer short" => Page::new(200, manifest.clone()),
+        _ => Page::new(401, "").header("WWW-Authenticate", &challenge),
+    });
+    site.answer("/login", |request| match request.body.ends_with(b"&refresh_token=right") {
+        true => Page::new(200, json!({ "access_token": "short" }).to_string()),
+        false => Page::new(401, ""),
+    });
+    let registry = format!("127.0.0.1:{}", site.port);
+    for (token, code, says) in [("wrong", 1, "refused your login"), ("right", 0, GREETS)] {
+        operator.put("docker/config.json", json!({ "auths": { &registry: { "identitytoken": token } } }).to_string());
+        operator.run(&format!("inspect oci://{registry}/a:1 --plain-http")).exits(code).says(says);
+    }
+}
+
+#[test]
+fn a_busy_registry_is_waited_for_and_an_index_over_one_component_is_opened() {
+    let (site, operator) = (Site::start(), Operator::new());
+    let manifest = hosted_manifest(&site);
+    let entry = json!({ "mediaType": MANIFEST, "digest": Digest::of(manifest.as_bytes()), "size": manifest.len() });
+    site.page(&format!("/v2/a/manifests/{}", Digest::of(manifest.as_bytes())), Page::new(200, manifest));
+    let index = |entries: Value| json!({ "schemaVersion": 2, "mediaType": INDEX, "manifests": entries }).to_string();
+    site.page("/v2/a/manifests/two", Page::new(200, index(json!([entry, entry]))));
+    site.page("/v2/a/manifests/later", Page::new(429, "").header("Retry-After", "3600"));
+    let (one, asked) = (index(json!([entry])), AtomicBool::new(false));
+    site.answer("/v2/a/manifests/one", move |_| match asked.swap(true, Ordering::SeqCst) {
+        true => Page::new(200, one.clone()),
+        false => Page::new(429, "").header("Retry-After", "0"),
+    });
+    for (tag, code, says) in [("one", 0, GREETS), ("two", 1, "not a WebAssembly"), ("later", 1, "again in 3600 s")] {
+        operator.run(&format!("inspect oci://127.0.0.1:{}/a:{tag} --plain-http", site.port)).exits(code).says(says);
+    }
+}
+
+#[test]
+fn a_registry_on_loopback_needs_no_system_roots() {
+    let (site, operator) = (Site::start(), Operator::new());
+    site.page("/v2/a/manifests/1", Page::new(200, hosted_manifest(&site)));
+    operator.put("no-roots/empty.pem", "");
+    let (mut command, home) = (operator.world.command(), &operator.world.home);
+    command.env("SSL_CERT_FILE", home.join("no-roots/empty.pem")).env("SSL_CERT_DIR", home.join("no-roots"));
+    command.env("XDG_CACHE_HOME", home.join("cache")).env("DOCKER_CONFIG", home.join("docker"));
+    let output =
+        command.args(["inspect", &format!("oci://127.0.0.1:{}/a:1", site.port), "--plain-http"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }

@@ -32,6 +32,10 @@ impl Codec {
         Ok(Self { encoding: Encoding::for_label(name.as_bytes()).ok_or_else(unknown)?, mark })
     }
 
+    pub fn unmarked(encoding: &'static Encoding) -> Self {
+        Self { encoding, mark: 0 }
+    }
+
     /// The text, which is borrowed only if the bytes after the mark are that very text.
     pub fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
         self.encoding.decode_without_bom_handling(&bytes[self.mark..]).0

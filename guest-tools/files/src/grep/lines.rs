@@ -14,6 +14,8 @@ use crate::walk::Gaps;
 
 /// How much text to ask the host for at a time.
 const PIECE: u32 = 256 * 1024;
+/// The same for a slow pattern, so that the clock is looked at after nearly every line.
+const SLOW_PIECE: u32 = 1024;
 /// A longer line is searched in parts, each of which starts `OVERLAP` bytes before the last one ended.
 const MAX_LINE: usize = 8 * 1024 * 1024;
 const OVERLAP: usize = 64 * 1024;
@@ -45,7 +47,7 @@ impl<'a> Lines<'a> {
     pub fn search(mut self, file: &TextFile, page: &mut Page, gaps: &mut Gaps) -> Result<()> {
         let mut text = String::new();
         loop {
-            let piece = file.read(PIECE)?;
+            let piece = file.read(if self.pattern.is_slow() { SLOW_PIECE } else { PIECE })?;
             let (is_last, old) = (piece.is_empty(), text.len());
             let line_end = memrchr(b'\n', piece.as_bytes()).map(|at| old + at + 1);
             if text.is_empty() {
@@ -60,6 +62,13 @@ impl<'a> Lines<'a> {
                 }
                 None => continue,
             };
+            // No search can be broken off, so one that might cost the matches found so far is not begun.
+            if self.pattern.is_slow()
+                && page.has_results()
+                && gaps.lacks_time_for(self.pattern.worst_time(end), self.path)
+            {
+                return Ok(());
+            }
             if self.window(&text[..end], is_last, page).is_break() || is_last || gaps.is_out_of_time(self.path) {
                 return Ok(());
             }

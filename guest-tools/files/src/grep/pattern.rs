@@ -1,11 +1,12 @@
-//! [`Pattern`]: a regular expression that matches within lines, and the [`Sieve`] that rules out files by their bytes.
+//! [`Pattern`]: a regular expression that matches within lines, and the [`Prefilter`] that rules out files by their bytes.
 //!
-//! Were the sieve the pattern itself, `AKIAQ|REDACTED` would show a marker's line only when the secret behind it starts
-//! with `AKIAQ`. So the sieve is a part that every match must hold, and a line counts only if that part stands outside
+//! Were the prefilter the pattern itself, `AKIAQ|REDACTED` would show a marker's line only when the secret behind it starts
+//! with `AKIAQ`. So the prefilter is a part that every match must hold, and a line counts only if that part stands outside
 //! its markers. Such text is in the raw bytes too. The result is thus the same as if no file had been ruled out, and
 //! depends on nothing that redaction hides.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use regex_automata::Input;
 use regex_automata::meta::Regex;
@@ -20,15 +21,21 @@ use super::words::Words;
 const MAX_PATTERN: usize = 32 * 1024;
 /// How deep groups and repetitions may nest. Deeper ones would overflow the stack.
 const MAX_NESTING: u32 = 64;
+/// A pattern that spells out to more characters than this may take long over a single block of text.
+const MAX_QUICK: usize = 256;
+/// What the slowest engine may take for one byte of text and one character of a pattern.
+const WORST_STEP_NANOS: u64 = 20;
 const MARKER: &str = "[REDACTED:";
 
 pub struct Pattern {
     regex: Regex,
-    sieve: Option<Sieve>,
+    prefilter: Option<Prefilter>,
+    /// How many characters it spells out to, which bounds the work for each byte.
+    size: usize,
 }
 
 /// A test that raw bytes must pass for their text to match.
-pub struct Sieve {
+pub struct Prefilter {
     words: Option<Words>,
     regex: Regex,
     /// What it looks for has the same bytes in UTF-8 and in legacy encodings.
@@ -50,16 +57,25 @@ impl Pattern {
         // Whoever looks for the markers themselves has every file searched as text.
         let required = Some(required(&hir)).filter(|part| length(part) > 0 && !typed.contains("REDACTED"));
         let regex = compile(&hir)?;
-        let sieve = |part: Hir| {
+        let prefilter = |part: Hir| {
             let regex = if part == hir { regex.clone() } else { compile(&part)? };
-            Ok::<_, Error>(Sieve { words: Words::of(&part), regex, is_ascii: !any(&part, is_beyond_ascii) })
+            Ok::<_, Error>(Prefilter { words: Words::of(&part), regex, is_ascii: !any(&part, is_beyond_ascii) })
         };
-        let sieve = required.map(sieve).transpose()?;
-        Ok(Self { regex, sieve })
+        let prefilter = required.map(prefilter).transpose()?;
+        Ok(Self { regex, prefilter, size: size(&hir) })
     }
 
-    pub fn sieve(&self) -> Option<&Sieve> {
-        self.sieve.as_ref()
+    pub fn prefilter(&self) -> Option<&Prefilter> {
+        self.prefilter.as_ref()
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.size > MAX_QUICK
+    }
+
+    /// The longest that a search of this many bytes may take.
+    pub fn worst_time(&self, bytes: usize) -> Duration {
+        Duration::from_nanos((bytes as u64).saturating_mul(self.size as u64).saturating_mul(WORST_STEP_NANOS))
     }
 
     /// The first match in `text` from `from` on. Its line counts only if [`Self::accepts`] agrees.
@@ -69,15 +85,15 @@ impl Pattern {
 
     /// Whether a line that matches does so by more than the wording of a marker.
     pub fn accepts(&self, line: &str) -> bool {
-        let Some(sieve) = self.sieve.as_ref().filter(|_| line.contains(MARKER)) else { return true };
+        let Some(prefilter) = self.prefilter.as_ref().filter(|_| line.contains(MARKER)) else { return true };
         let mut pieces = line.split(MARKER);
         let before = pieces.next();
         let mut outside = before.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once(']')?.1)));
-        outside.any(|piece| sieve.finds(piece.as_bytes()))
+        outside.any(|piece| prefilter.finds(piece.as_bytes()))
     }
 }
 
-impl Sieve {
+impl Prefilter {
     /// Whether the text of `lines`, which are whole, may match.
     pub fn admits(&self, lines: &[u8]) -> bool {
         self.finds(lines) || (!self.is_ascii && simdutf8::basic::from_utf8(lines).is_err())
@@ -139,6 +155,16 @@ fn required(hir: &Hir) -> Hir {
             runs.chain(inner).max_by_key(length).unwrap_or_else(Hir::empty)
         }
         _ => Hir::empty(),
+    }
+}
+
+/// Of a list of words only a few are under way at any byte, so a choice counts as its largest part.
+fn size(hir: &Hir) -> usize {
+    match hir.kind() {
+        HirKind::Repetition(it) => size(&it.sub).saturating_mul(it.max.unwrap_or(it.min).max(1) as usize),
+        HirKind::Concat(parts) => parts.iter().map(size).fold(0, usize::saturating_add),
+        HirKind::Alternation(choices) => choices.iter().map(size).max().unwrap_or(1),
+        _ => 1,
     }
 }
 

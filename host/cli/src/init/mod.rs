@@ -56,6 +56,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
             output::note("made an empty Cargo.lock, for cargo to fill in");
         }
     }
+    survey::history_note(&root).into_iter().for_each(output::note);
     if global.json {
         output::json(
             &json!({ "file": (!args.print).then(|| file.to_string_lossy()), "found": found, "policy": policy }),

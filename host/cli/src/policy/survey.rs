@@ -1,5 +1,6 @@
 //! Looks at the machine and the workspace, for `policy check` and `init`.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
@@ -8,7 +9,7 @@ use std::process::{Command, Stdio};
 
 use toolmoat_core::ambient::{programs, real_path};
 use toolmoat_policy::check::is_credential_name;
-use toolmoat_policy::workspace::Rules;
+use toolmoat_policy::workspace::{HostPaths, Rules, Settings};
 use toolmoat_redact::Redactor;
 
 /// The most entries that one survey looks at.
@@ -34,7 +35,7 @@ pub struct Survey {
     pub credential_files: Vec<PathBuf>,
     /// Absolute directories from which package managers and shells run programs.
     pub program_dirs: Vec<PathBuf>,
-    /// What git tracks, from the root.
+    /// What git tracks or once tracked, from the root.
     pub tracked: Vec<PathBuf>,
     /// What could not be looked at.
     pub gaps: Vec<String>,
@@ -85,8 +86,15 @@ impl Survey {
 
     /// Fills in [`tracked`](Self::tracked).
     pub fn ask_git(&mut self, root: &Path) {
+        // With no diff of contents, git runs no filter or driver of the repository's.
+        let log = "log --all --no-show-signature --no-renames --no-ext-diff --diff-filter=AD --name-only --relative -z \
+                   --format= --max-count=20000";
+        let history = git(root, &log.split(' ').collect::<Vec<_>>()).unwrap_or_default();
         match git(root, &["ls-files", "-z"]) {
-            Some(list) => self.tracked = list.split_terminator('\0').map(PathBuf::from).collect(),
+            Some(list) => {
+                let names = list.split('\0').chain(history.split('\0')).filter(|name| !name.is_empty());
+                self.tracked = names.collect::<BTreeSet<_>>().into_iter().map(PathBuf::from).collect();
+            }
             None => {
                 self.gaps.push("`git ls-files` failed, so it is not known whether git tracks a hidden file".to_owned())
             }
@@ -108,7 +116,7 @@ fn holds_credentials(file: &Path, redactor: &Redactor) -> bool {
 /// What git prints in `root`. The repository's own settings must not make it start a program.
 pub fn git(root: &Path, arguments: &[&str]) -> Option<String> {
     let mut command = Command::new(installed("git", root)?);
-    command.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(root);
+    command.args(["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"]).args(arguments).current_dir(root);
     let done = command.stdin(Stdio::null()).output().ok().filter(|done| done.status.success())?;
     Some(String::from_utf8_lossy(&done.stdout).trim_end_matches('\n').to_owned())
 }
@@ -121,4 +129,14 @@ pub fn home() -> Option<PathBuf> {
 /// Where the host would find `program`: on `PATH`, and never in the workspace.
 pub fn installed(program: &str, root: &Path) -> Option<PathBuf> {
     programs::find(program, &programs::search_path(), root)
+}
+
+/// A note for `init`, if git's history holds files that are hidden by default.
+pub fn history_note(root: &Path) -> Option<String> {
+    let (mut survey, rules) = (Survey::default(), Rules::new(&Settings::default(), &HostPaths::default()));
+    root.join(".git").exists().then(|| survey.ask_git(root))?;
+    let hidden: Vec<_> = survey.tracked.iter().filter(|file| rules.is_hidden(file, false)).collect();
+    let more = if hidden.len() > 1 { format!(" and {} more", hidden.len() - 1) } else { String::new() };
+    let advice = "a command that runs git can print it, so replace the credentials in it";
+    Some(format!("git's history holds the hidden {:?}{more}; {advice}", hidden.first()?))
 }

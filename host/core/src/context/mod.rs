@@ -46,6 +46,8 @@ pub struct CallContext {
     limits: Limits,
     clock: Clock,
     redactor: Redactor,
+    /// Takes the place of `redactor` once the workspace has added its own secrets.
+    wider_redactor: OnceLock<Redactor>,
     caller: Caller,
     slot: OnceLock<Weak<dyn RunningSlot>>,
     abandoned: Cancel,
@@ -67,6 +69,7 @@ impl CallContext {
             clock: Clock::start(limits.timeout),
             limits,
             redactor,
+            wider_redactor: OnceLock::new(),
             caller,
             slot: OnceLock::new(),
             abandoned: Cancel::new(),
@@ -106,19 +109,24 @@ impl CallContext {
 
     /// Finds the credentials that must not leave this call.
     pub fn redactor(&self) -> &Redactor {
-        &self.redactor
+        self.wider_redactor.get().unwrap_or(&self.redactor)
+    }
+
+    /// Also keeps the declared secrets of `other` in this call. Only the first use has an effect.
+    pub fn mask_secrets_of(&self, other: &Redactor) {
+        self.wider_redactor.get_or_init(|| self.redactor.with_secrets_of(other));
     }
 
     /// Redacts text on its way to the tool or the caller, and counts what was found.
     pub fn redact(&self, text: impl Into<String>) -> Redacted {
-        let redacted = self.redactor.redact(text);
+        let redacted = self.redactor().redact(text);
         self.count_redactions(redacted.count());
         redacted
     }
 
     /// Redacts and shortens a target, a reason or a hint, in which a credential is often part of a URL or a form.
     pub(crate) fn redact_note(&self, text: String) -> Redacted {
-        self.redactor.through_escapes().redact(text).abridge(MAX_NOTE)
+        self.redactor().through_escapes().redact(text).abridge(MAX_NOTE)
     }
 
     /// Adds to the number of credentials that were masked.

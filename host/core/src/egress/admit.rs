@@ -13,6 +13,7 @@ use url::Url;
 
 use super::budget::{MAX_OPEN, Share, Usage};
 use super::error::HttpError;
+use super::issued::Issued;
 use super::response::Body;
 use super::scan;
 use super::send::{Exchange, LARGE, block_in_place_if};
@@ -28,6 +29,7 @@ pub struct HttpClient {
     gate: Arc<Gate>,
     egress: Arc<Egress>,
     usage: Usage,
+    issued: Arc<Issued>,
     /// The rules of a command. A component has those of its table.
     command_rules: Option<Grant>,
     decoders: Option<Arc<Semaphore>>,
@@ -36,7 +38,7 @@ pub struct HttpClient {
 impl HttpClient {
     /// A client for the requests that the table of `gate` grants.
     pub fn new(gate: Arc<Gate>, egress: Arc<Egress>) -> Self {
-        Self { gate, egress, usage: Usage::default(), command_rules: None, decoders: None }
+        Self { gate, egress, usage: Usage::default(), issued: Arc::default(), command_rules: None, decoders: None }
     }
 
     /// A client for the requests of a command whose rule grants `rules`.
@@ -80,6 +82,7 @@ impl HttpClient {
             timeouts: head.extensions.get().copied().unwrap_or_default(),
             headers: head.headers,
             decoders: self.decoders.clone(),
+            issued: self.issued.clone(),
             slot: self.take_slot()?,
             buffered: self.usage.held.share(),
         };
@@ -93,7 +96,11 @@ impl HttpClient {
         let permit = policy::decide(self.command_rules.as_ref().unwrap_or(&self.gate.config().http), request)?;
         if !permit.rule().allow_credentials {
             let redactor = self.gate.context().redactor();
-            scan::url(redactor, written, &permit)?;
+            // A declared secret never leaves, whoever spelt it.
+            let declared = self.issued.is_redirect_target(permit.url()).then(|| redactor.declared());
+            scan::url(declared.as_ref().unwrap_or(redactor), written, &permit)?;
+            let without_cookies = self.issued.without_own_cookies(permit.url(), headers);
+            let headers = without_cookies.as_ref().unwrap_or(headers);
             scan::headers(redactor, headers).map_err(|finding| scan::carries(&permit, &finding))?;
         }
         Ok(permit)

@@ -126,6 +126,12 @@ impl Network {
         Ok(Dialer { connector: self.connector.clone(), origin: Origin { path, tls, timeout } })
     }
 
+    /// Makes connections to the proxy, for plain HTTP that it forwards.
+    pub(super) fn forwarder(&self, secrets: &Secrets, timeout: Duration) -> Result<Dialer, HttpError> {
+        let path = Path::Forward(self.proxy(self.settings.proxy.as_ref().ok_or(HttpError::Url)?, secrets)?);
+        Ok(Dialer { connector: self.connector.clone(), origin: Origin { path, tls: None, timeout } })
+    }
+
     fn proxy(&self, url: &Url, secrets: &Secrets) -> Result<Proxy, HttpError> {
         let authorization = self.settings.proxy_authorization.as_ref().map(|header| headers::fill(header, secrets));
         Ok(Proxy {

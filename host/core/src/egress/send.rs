@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE, PROXY_AUTHORIZATION};
-use http::{HeaderMap, HeaderValue, Method, Request, Response};
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, HOST, PROXY_AUTHORIZATION};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::connect::capture_connection;
@@ -18,6 +18,7 @@ use url::Position;
 use super::budget::Share;
 use super::error::HttpError;
 use super::headers::Treatment;
+use super::issued::Issued;
 use super::pool::{self, Client};
 use super::response::{self, Body, Reading};
 use super::table::Egress;
@@ -46,6 +47,7 @@ pub(super) struct Exchange {
     pub(super) gate: Arc<Gate>,
     pub(super) egress: Arc<Egress>,
     pub(super) headers: HeaderMap,
+    pub(super) issued: Arc<Issued>,
     pub(super) timeouts: Timeouts,
     /// Bounds the responses that are decoded at once, for a request that comes from the proxy.
     pub(super) decoders: Option<Arc<Semaphore>>,
@@ -80,7 +82,9 @@ impl Exchange {
         };
         let reading =
             Reading { target, treatment, most, _decoding: decoding, read_timeout: self.timeouts.between_bytes };
-        response::open(context, response, reading, self.slot)
+        let response = response::open(context, response, reading, self.slot)?;
+        self.issued.note(route.permit().url(), response.status().is_redirection(), response.headers());
+        Ok(response)
     }
 
     fn treatment(&self, route: &Route) -> Treatment {
@@ -227,6 +231,33 @@ impl Exchange {
         let origin = format!("{} {}", &route.permit().url()[..Position::AfterPort], protocols[0]);
         let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect, protocols);
         let client = pool.client(&origin, route.addresses(), dialer)?;
+        let is_tunnelled = !route.addresses().is_empty()
+            && network.settings().proxy_for(route.permit().url(), route.addresses()).is_some();
+        let spare = (is_tunnelled && !route.permit().rule().tls).then(|| request.clone());
+        match (within(self.timeouts, &client, request).await, spare) {
+            (Err(refusal @ HttpError::Proxy { .. }), Some(spare)) => {
+                let response = self.forward(route, spare).await?;
+                if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED { Err(refusal) } else { Ok(response) }
+            }
+            (first, _) => first,
+        }
+    }
+
+    /// Most proxies open tunnels to port 443 alone. Such a one is handed plain HTTP with the judged address in its URL.
+    async fn forward(&self, route: &Route, mut request: Request<Full<Bytes>>) -> Result<Response<Incoming>, HttpError> {
+        let (Egress { network, secrets, pool, .. }, url) = (&*self.egress, route.permit().url());
+        let mut by_address = url.clone();
+        let address = route.addresses().iter().min_by_key(|address| address.is_ipv6()).ok_or(HttpError::Url)?;
+        by_address.set_ip_host(*address).map_err(|()| HttpError::Url)?;
+        *request.uri_mut() = by_address.as_str().parse().map_err(|_| HttpError::Url)?;
+        let host =
+            HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]).map_err(|_| HttpError::Url)?;
+        request.headers_mut().insert(HOST, host);
+        if let Some(header) = &network.settings().proxy_authorization {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, headers::fill(header, secrets)?);
+        }
+        let client =
+            pool.client("the proxy", &[], || network.forwarder(secrets, self.gate.context().limits().connect))?;
         within(self.timeouts, &client, request).await
     }
 

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use rustls::client::Resumption;
+use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 
 use super::error::HttpError;
+use super::pinned::PinnedVerifier;
 use crate::ambient;
 use crate::error::{Error, ErrorKind};
 
@@ -61,7 +62,14 @@ impl Trust {
         });
         let mut roots = SYSTEM.clone();
         roots.add_parsable_certificates(self.extra.iter().cloned());
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+        if self.extra.is_empty() {
+            return Ok(builder.with_root_certificates(roots).with_no_client_auth());
+        }
+        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
+        let usual = usual.map_err(|error| rustls::Error::General(error.to_string()))?;
+        let verifier = Arc::new(PinnedVerifier { usual, pinned: self.extra.clone() });
+        Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
     }
 }

@@ -12,6 +12,8 @@ pub struct ToolOutput {
     pub structured: Option<String>,
     /// The tool itself left something out.
     pub truncated: bool,
+    /// The tool's output schema forbids keys that it does not name.
+    pub has_closed_schema: bool,
 }
 
 /// One block of a result.

@@ -29,7 +29,7 @@ struct Shaper<'a> {
 
 pub(super) fn output(context: &CallContext, output: ToolOutput) -> Result<Reply, CallError> {
     let mut shaper = Shaper::new(context);
-    let structured = output.structured.map(|json| shaper.structured(&json)).transpose()?;
+    let structured = output.structured.map(|json| shaper.structured(&json, !output.has_closed_schema)).transpose()?;
     if let (true, Some(structured)) = (output.content.is_empty(), &structured) {
         shaper.push_text(structured.to_string());
     }
@@ -43,6 +43,17 @@ pub(super) fn output(context: &CallContext, output: ToolOutput) -> Result<Reply,
     }
     let reply = shaper.finish();
     Ok(Reply { structured, truncated: reply.truncated || output.truncated, ..reply })
+}
+
+/// Model APIs refuse an image whose label differs from its bytes, so the bytes decide.
+fn image_type(data: &[u8]) -> Option<&'static str> {
+    match data {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
 }
 
 fn invalid(message: impl Into<String>) -> CallError {
@@ -84,9 +95,12 @@ impl<'a> Shaper<'a> {
         }
     }
 
-    fn structured(&mut self, json: &str) -> Result<Value, CallError> {
+    fn structured(&mut self, json: &str, may_grow: bool) -> Result<Value, CallError> {
         let mut value = self.object("a structured result", json, self.text_left)?;
-        self.cut |= shrink::fit(&mut value, self.text_left);
+        if shrink::fit(&mut value, self.text_left) {
+            shrink::mark_cut(&mut value, may_grow);
+            self.cut = true;
+        }
         Ok(value)
     }
 
@@ -108,6 +122,7 @@ impl<'a> Shaper<'a> {
             return Err(invalid("the tool returned an image whose media type is not like `image/png`"));
         }
         self.spend_media(&data)?;
+        let media_type = image_type(&data).map_or(media_type, str::to_owned);
         self.content.push(Content::Image { media_type, data });
         Ok(())
     }

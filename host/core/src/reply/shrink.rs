@@ -5,6 +5,11 @@ use serde_json::Value;
 /// What a number, a boolean or `null` counts as.
 const SCALAR: usize = 8;
 
+/// How a string that was cut ends.
+const CUT: &str = "…[cut]";
+/// The key that a cut result gains, if it has no flag `truncated` of its own.
+const CUT_KEY: &str = "_truncated";
+
 /// The size of a value in bytes, with its strings counted before escaping.
 pub(super) fn measure(value: &Value) -> usize {
     match value {
@@ -26,7 +31,10 @@ pub(super) fn fit(value: &mut Value, room: usize) -> bool {
     }
     let mut left = room.saturating_sub(2);
     match value {
-        Value::String(text) => text.truncate(text.floor_char_boundary(left)),
+        Value::String(text) => {
+            text.truncate(text.floor_char_boundary(left.saturating_sub(CUT.len())));
+            text.push_str(if left >= CUT.len() { CUT } else { "" });
+        }
         Value::Array(list) => {
             let whole = list.iter().take_while(|item| spend(&mut left, measure(item))).count();
             list.truncate(whole.max(usize::from(left > SCALAR)));
@@ -50,6 +58,17 @@ pub(super) fn fit(value: &mut Value, room: usize) -> bool {
     true
 }
 
+/// Makes a result that was cut say so, since some clients show a model nothing else. It gains a key only if it
+/// `may_grow`; otherwise a cut string still shows, and a cut list does not.
+pub(super) fn mark_cut(value: &mut Value, may_grow: bool) {
+    let Value::Object(fields) = value else { return };
+    if let Some(Value::Bool(flag)) = fields.get_mut("truncated") {
+        *flag = true;
+    } else if may_grow {
+        fields.insert(CUT_KEY.to_owned(), true.into());
+    }
+}
+
 fn spend(left: &mut usize, amount: usize) -> bool {
     left.checked_sub(amount).map(|rest| *left = rest).is_some()
 }
@@ -59,6 +78,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_cut_result_says_so_in_itself() {
+        for (mut value, may_grow, expected) in [
+            (json!({ "truncated": false }), true, json!({ "truncated": true })),
+            (json!({ "rows": [] }), true, json!({ "rows": [], "_truncated": true })),
+            (json!({ "rows": [] }), false, json!({ "rows": [] })),
+        ] {
+            mark_cut(&mut value, may_grow);
+            assert_eq!(value, expected);
+        }
+        let mut text = json!("a".repeat(100));
+        assert!(fit(&mut text, 14));
+        assert_eq!(text, "aaaa…[cut]");
+    }
 
     #[test]
     fn the_largest_field_is_cut_and_the_shape_stays() {

@@ -13,6 +13,7 @@ mod budget;
 mod change;
 mod command_scope;
 mod draft;
+mod env_files;
 mod error;
 mod file;
 mod for_command;

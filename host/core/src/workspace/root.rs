@@ -12,7 +12,9 @@ use rustix::io::Errno;
 use toolmoat_policy::flow::FileLabels;
 use toolmoat_policy::workspace::{Rules, Settings};
 use toolmoat_policy::{HostPaths, Policy};
+use toolmoat_redact::Redactor;
 
+use super::env_files::{EnvFiles, Tree};
 use super::{aliases, beneath, path};
 use crate::ambient;
 use crate::error::{Error, ErrorKind};
@@ -28,6 +30,7 @@ pub struct Workspace {
     /// Another process has held a lock on the root for longer than any change takes.
     pub(super) root_is_held: AtomicBool,
     labels: Option<FileLabels>,
+    env_files: EnvFiles,
 }
 
 impl Workspace {
@@ -48,7 +51,7 @@ impl Workspace {
         let settings = Settings { root: Some(real_path.clone()), ..settings.clone() };
         let rules = Arc::new(aliases::rules(&root, &settings, host_paths));
         let id = root.metadata().map(|held| (held.dev(), held.ino())).map_err(|cause| unusable(&cause))?;
-        Ok(Self { id, root, real_path, root_paths, rules, labels: None, root_is_held: false.into() })
+        Ok(Self { id, root, real_path, root_paths, rules, labels: None, env_files: EnvFiles::default(), root_is_held: false.into() })
     }
 
     /// Checks that the directory which is held open is still the one at its path.
@@ -65,6 +68,11 @@ impl Workspace {
     pub fn with_labels(self, policy: &Policy) -> Self {
         let labels = FileLabels::new(policy).map(|labels| aliases::labels(&self.root, &self.real_path, labels));
         Self { labels, ..self }
+    }
+
+    /// A redactor whose declared secrets are the credentials in the hidden dotenv files, if there are any.
+    pub fn env_secrets(&self) -> Option<Redactor> {
+        self.env_files.redactor(Tree { root: &self.root, real_path: &self.real_path, rules: &self.rules })
     }
 
     /// The labels that reading here brings, if the policy has `[flow]`.

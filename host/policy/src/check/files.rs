@@ -67,8 +67,9 @@ fn credentials(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut
         let git = rules.clone().find(|rule| known::program(&rule.words) == "git");
         if let Some(rule) = git.or_else(|| rules.find(|rule| rule.subprocesses)) {
             let files = some_of(tracked.iter().map(|file| quote(&show(file))));
-            let message =
-                format!("git tracks the hidden {files}, and `{rule}` can read the history, where nothing is hidden");
+            let message = format!(
+                "git tracks the hidden {files}, or once did, and `{rule}` can read the history, where nothing is hidden"
+            );
             let fix = "run `git rm --cached` on each and replace its credentials, or do not grant git";
             warnings.add("tracked-by-git", format!("tools.{}.commands", entry.name), message, fix);
         }

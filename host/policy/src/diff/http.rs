@@ -21,7 +21,8 @@ use crate::testing::{PUBLIC, Probe, request};
 const ADDRESSES: [IpAddr; 3] = [PUBLIC, IpAddr::V4(Ipv4Addr::new(10, 0, 0, 1)), IpAddr::V4(Ipv4Addr::LOCALHOST)];
 
 pub(super) fn network(pair: Pair<'_>, new: &Network, report: &mut Report) {
-    let (old, Network { proxy, proxy_authorization, proxy_resolves, no_proxy, ca }) = (&pair.old.network, new);
+    let (old, Network { proxy, proxy_authorization, proxy_resolves, no_proxy, no_proxy_ranges, ca }) =
+        (&pair.old.network, new);
     if *proxy != old.proxy {
         let show = |network: &Network| {
             network.proxy.as_ref().map_or("no proxy".to_owned(), |url| url.origin().ascii_serialization())
@@ -54,6 +55,9 @@ pub(super) fn network(pair: Pair<'_>, new: &Network, report: &mut Report) {
             format!("reach {hosts} with no check of its address"),
             format!("a request to {hosts}"),
         );
+    }
+    for range in no_proxy_ranges.iter().filter(|range| !old.no_proxy_ranges.iter().any(|it| it.contains(*range))) {
+        report.gain("network.no_proxy", format!("reach {range} without the proxy"), format!("a request to {range}"));
     }
     if let Some(file) = ca.as_ref().filter(|_| *ca != old.ca) {
         report.gain("network.ca", format!("trust the certificates in {file:?}"), "a request to a server that has one");

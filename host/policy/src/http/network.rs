@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
+use ipnet::IpNet;
 use url::{Host, Url};
 
 use super::rule::{Header, Hosts, ip};
@@ -18,6 +19,8 @@ pub struct Network {
     pub proxy_resolves: bool,
     /// Hosts that are reached without the proxy.
     pub no_proxy: Vec<Hosts>,
+    /// The ranges among `no_proxy`. A host whose addresses all lie in them is reached without the proxy.
+    pub no_proxy_ranges: Vec<IpNet>,
     /// A PEM file of certificates to trust beside the system's.
     pub ca: Option<PathBuf>,
 }
@@ -26,6 +29,8 @@ impl Network {
     /// The proxy for a request to these addresses. Loopback means this machine, so a proxy elsewhere never gets it.
     pub fn proxy_for(&self, url: &Url, addresses: &[IpAddr]) -> Option<&Url> {
         let exempt = url.host().is_some_and(|host| self.no_proxy.iter().any(|hosts| hosts.covers(&host)));
+        let in_range = |address| self.no_proxy_ranges.iter().any(|range| range.contains(address));
+        let exempt = exempt || (!addresses.is_empty() && addresses.iter().all(in_range));
         let local = addresses.iter().any(IpAddr::is_loopback);
         self.proxy.as_ref().filter(|proxy| !exempt && (!local || is_loopback(proxy)))
     }

@@ -127,7 +127,8 @@ fn addresses_are_classed_with_the_ipv4_that_they_embed() {
         (Private, "64:ff9b::a00:1 64:ff9b::7f00:1 2002:c0a8:101::"),
         (
             LinkLocal,
-            "169.254.169.254 100.100.100.200 fe80::1 fd00:ec2::254 ::ffff:169.254.0.1 64:ff9b::a9fe:1 2002:a9fe:1::",
+            "169.254.169.254 100.100.100.200 fe80::1 fd00:ec2::254 ::ffff:169.254.0.1 64:ff9b::a9fe:1 2002:a9fe:1:: \
+             fd00:c1::a9fe:a9fe fd00:a9fe:a9fe::1 fd00:42::42 fd00:100::100:200 fd20:ce::254",
         ),
         (Reserved, "0.0.0.0 0.1.2.3 224.0.0.1 255.255.255.255 192.0.0.192 :: ::7f00:1 ::ffff:0:a00:1 ff02::1 2001::1"),
         (Reserved, "64:ff9b:1::a00:1 2001:db8::1"),
@@ -193,8 +194,7 @@ fn the_narrowest_rule_applies_in_any_order() {
 
 #[test]
 fn the_proxy_gets_all_but_exempt_hosts_and_this_machine() {
-    let settings =
-        "proxy = 'http://proxy.test'\nproxy_resolves = true\nno_proxy = ['*.corp.test', 'B.test', 'fd00::1']";
+    let settings = "proxy = 'http://proxy.test'\nproxy_resolves = true\nno_proxy = ['*.corp.test', 'B.test', 'fd00::1', '172.16.0.0/12']";
     let network = load(settings, "").unwrap().network;
     let cases = [
         ("https://a.test", "8.8.8.8", true, true),
@@ -204,6 +204,9 @@ fn the_proxy_gets_all_but_exempt_hosts_and_this_machine() {
         ("https://b.test", "8.8.8.8", false, false),
         ("https://[fd00::1]", "fd00::1", false, false),
         ("http://localhost", "127.0.0.1", false, false),
+        ("https://172.31.0.1", "172.31.0.1", false, false),
+        ("https://172.32.0.1", "172.32.0.1", true, false),
+        ("https://inner.test", "172.16.0.9", false, true),
     ];
     for (url, address, proxied, by_name) in cases {
         let url = url.parse().unwrap();

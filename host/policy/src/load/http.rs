@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use url::{Host, Url};
 
 use super::error::{LoadError, nearest};
@@ -22,11 +23,14 @@ pub(super) type Secrets = BTreeMap<String, Secret>;
 pub(super) fn network(node: Node<'_>, secrets: &Secrets) -> Result<Network, LoadError> {
     let table = node.table(keys::NETWORK)?;
     let authorization = |node| Ok(Header { name: "proxy-authorization".to_owned(), value: value(node, secrets)? });
+    let exempt = table.optional("no_proxy", |node| node.list(host_or_range))?.unwrap_or_default();
+    let (no_proxy, no_proxy_ranges): (Vec<_>, Vec<_>) = exempt.into_iter().unzip();
     let network = Network {
         proxy: table.optional("proxy", proxy)?,
         proxy_authorization: table.optional("proxy_authorization", authorization)?,
         proxy_resolves: table.flag("proxy_resolves")?,
-        no_proxy: table.optional("no_proxy", |node| node.list(host))?.unwrap_or_default(),
+        no_proxy: no_proxy.into_iter().flatten().collect(),
+        no_proxy_ranges: no_proxy_ranges.into_iter().flatten().collect(),
         ca: table.optional("ca", Node::path)?,
     };
     if network.proxy.is_none() && (network.proxy_resolves || network.proxy_authorization.is_some()) {
@@ -47,7 +51,15 @@ fn proxy(node: Node<'_>) -> Result<Url, LoadError> {
     Ok(url)
 }
 
-/// One entry of `no_proxy` or `links`.
+/// One entry of `no_proxy`, as one or the other.
+fn host_or_range(node: Node<'_>) -> Result<(Option<Hosts>, Option<IpNet>), LoadError> {
+    match node.word()?.parse::<IpNet>() {
+        Ok(range) => Ok((None, Some(range.trunc()))),
+        Err(_) => Ok((Some(host(node)?), None)),
+    }
+}
+
+/// A host in `no_proxy` or `links`.
 pub(super) fn host(node: Node<'_>) -> Result<Hosts, LoadError> {
     let text = node.word()?;
     if let Ok(address) = text.parse::<IpAddr>() {

@@ -11,6 +11,9 @@ use super::pattern::{Pattern, fold};
 pub const BUILTIN_HIDE: &[&str] = &[
     ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template",
     "!.env.*.example", "!.env.*.sample", "!.env.*.template", ".dev.vars",
+    ".env-*", ".env_*", ".env~", "!.env[-_]example", "!.env[-_]sample", "!.env[-_]template",
+    "?*.env", "!*example.env", "!*sample.env", "!*template.env",
+    ".dev.vars.*", "!.dev.vars.example", ".envrc.local", ".envrc.private", ".flaskenv", ".secrets",
     "*.pem", "!**/certifi/cacert.pem",
     "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", "*.keytab",
     "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk",

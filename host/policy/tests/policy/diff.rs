@@ -150,6 +150,7 @@ fn what_a_proxy_is_told_and_left_to_check_counts() {
             ("", "proxy_authorization = 'Basic ${a}'", Wider),
             ("", "proxy_resolves = true", Wider),
             ("", "no_proxy = ['a.test']", Wider),
+            ("no_proxy = ['10.1.0.0/16']", "no_proxy = ['10.0.0.0/8']", Wider),
             ("no_proxy = ['x.a.test']", "no_proxy = ['*.a.test']", Wider),
             ("proxy_authorization = 'Basic ${a}'", "proxy_authorization = 'Basic ${b}'", Both),
             ("no_proxy = ['a.test']", "no_proxy = ['*.a.test']", Both),

@@ -1,7 +1,6 @@
 //! What can go wrong with a registry, and what to do about it.
 
 use std::error::Error;
-use std::io;
 use std::time::Duration;
 
 use oci_client::errors::{DigestError, OciDistributionError as ClientError, OciErrorCode};
@@ -15,6 +14,8 @@ pub enum Fault {
     /// The bytes do not have the digest that named them.
     Corrupt,
     Slow(Duration),
+    /// The registry asks for a longer wait than is heeded.
+    Busy(Duration),
     /// What is wrong with the registry's answer.
     Bad(String),
 }
@@ -28,13 +29,17 @@ impl From<ClientError> for Fault {
     }
 }
 
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Self {
-        error.downcast::<DigestError>().map_or_else(ClientError::from, ClientError::from).into()
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Client(error.into())
     }
 }
 
 impl Fault {
+    pub fn unsendable() -> Self {
+        Self::Bad("it answered with a token or an address that cannot be sent; tell its operator".into())
+    }
+
     pub fn is_unreachable(&self) -> bool {
         matches!(self, Self::Client(ClientError::RequestError(error)) if error.is_connect())
     }
@@ -83,6 +88,7 @@ impl Fault {
                     .into()
             }
             (Self::Slow(most), _) => format!("the registry did not finish in {} s; try again later", most.as_secs()),
+            (Self::Busy(wait), _) => format!("the registry is busy; try again in {} s", wait.as_secs()),
             (Self::Bad(what), _) => shown(what.clone()),
             (Self::Client(error), _) if self.is_unreachable() => format!(
                 "{}; check the address and HTTPS_PROXY; a private CA needs SSL_CERT_FILE, and no TLS --plain-http",

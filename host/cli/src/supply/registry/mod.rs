@@ -6,6 +6,7 @@ mod credentials;
 mod fault;
 mod layout;
 mod repository;
+mod session;
 mod signatures;
 
 pub use repository::{Access, Repository, SCHEME, parse};

@@ -1,33 +1,31 @@
 //! [`Repository`]: logs in to one repository, and pulls from it or pushes to it.
 
-use std::net::Ipv4Addr;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
-use futures::StreamExt;
 use oci_client::client::{ClientConfig, ClientProtocol};
-use oci_client::errors::OciDistributionError;
-use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OciDescriptor, OciImageManifest};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference, RegistryOperation};
+use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OciDescriptor, OciImageIndex, OciImageManifest};
+use oci_client::{Client, Reference};
 use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmClient};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 use toolmoat_component::MAX_SIZE as MAX_COMPONENT;
 use toolmoat_lock::Digest;
 
+use super::credentials::{self, Login};
 use super::fault::Fault;
-use super::{credentials, layout};
+use super::layout;
+use super::session::{self, AGENT, STALL, Session, is_loopback};
 use crate::Failure;
 use crate::supply::progress::{self, Meter};
 
 pub const SCHEME: &str = "oci://";
-/// How long a download may stall, and how long any exchange but the component's own may take.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// How long any exchange but the component's own may take, with the waits that a busy registry asks for.
+pub(super) const EXCHANGE: Duration = Duration::from_secs(120);
 /// How long the component itself may take to move.
 const TRANSFER: Duration = Duration::from_secs(30 * 60);
 /// Bytes in a manifest. The distribution specification asks clients to take this much.
-const MAX_MANIFEST: usize = 4 << 20;
+pub(super) const MAX_MANIFEST: usize = 4 << 20;
 /// The last is asked for only so that a container image is refused as one, and not reported missing.
 const MANIFESTS: [&str; 3] =
     [WASM_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, oci_client::manifest::IMAGE_MANIFEST_MEDIA_TYPE];
@@ -41,10 +39,10 @@ pub struct Access {
 }
 
 pub struct Repository {
-    pub(super) reference: Reference,
-    auth: RegistryAuth,
+    reference: Reference,
+    logged_in: bool,
     plain: bool,
-    pub(super) client: WasmClient,
+    pub(super) session: Session,
     runtime: Runtime,
 }
 
@@ -60,32 +58,44 @@ impl Repository {
     /// Reaches the repository of `reference`, which has no scheme, and logs in.
     pub fn open(reference: &str, access: &Access) -> Result<Self, Failure> {
         let reference = parse(reference)?;
-        let auth = credentials::of(reference.registry())?;
+        let login = credentials::of(reference.registry())?;
         // It may have been installed already.
         #[expect(deprecated, reason = "its successor needs a C toolchain and minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let plain = access.plain_http;
-        let mut this = Self { client: client(config(&reference, plain))?, reference, auth, plain, runtime };
-        let mut greeting = this.log_in();
+        let (plain, logged_in) = (access.plain_http, !matches!(login, Login::Anonymous));
+        let session = Session::new(&reference, login.clone(), plain).map_err(|fault| {
+            Failure::failed(format!(
+                "cannot reach {SCHEME}{reference}: {}",
+                fault.explain(reference.registry(), logged_in)
+            ))
+        })?;
+        let mut this = Self { reference, logged_in, plain, session, runtime };
+        let mut greeting = this.greet();
         if is_loopback(this.reference.registry()) && greeting.as_ref().is_err_and(Fault::is_unreachable) {
-            (this.client, this.plain) = (client(config(&this.reference, true))?, true);
-            greeting = this.log_in();
+            greeting = Session::new(&this.reference, login, true).and_then(|session| {
+                (this.session, this.plain) = (session, true);
+                this.greet()
+            });
         }
         greeting.map_err(|fault| this.explain("reach", fault))?;
         Ok(this)
     }
 
-    fn log_in(&self) -> Result<(), Fault> {
+    fn greet(&self) -> Result<(), Fault> {
         progress::during(&format!("reaching {}", self.reference.registry()), |_| {
-            self.wait(PATIENCE, self.client.auth(&self.reference, &self.auth, RegistryOperation::Pull)).map(drop)
+            self.wait(EXCHANGE, self.session.greet())
         })
     }
 
     /// What the reference names now, or else the manifest with the digest `pinned`.
     pub fn resolve(&self, pinned: Option<&Digest>) -> Result<Artifact, Failure> {
-        let reference = pinned.map_or_else(|| self.reference.clone(), |digest| self.at(digest));
-        self.manifest(&reference).and_then(artifact).map_err(|fault| self.explain("pull", fault))
+        let name = pinned.map(Digest::as_str).or(self.reference.digest()).or(self.reference.tag()).unwrap_or("latest");
+        let unwrap = |manifest: String| match only_image(&manifest) {
+            Some(inner) => self.manifest(digest(&inner)?.as_str()),
+            None => Ok(manifest),
+        };
+        self.manifest(name).and_then(unwrap).and_then(artifact).map_err(|fault| self.explain("pull", fault))
     }
 
     pub fn pull(&self, artifact: &Artifact) -> Result<Vec<u8>, Failure> {
@@ -99,11 +109,11 @@ impl Repository {
     pub fn push(&self, component: &[u8], imports: &[String]) -> Result<Reference, Failure> {
         let push = async |client: &WasmClient| {
             let (config, layer) = layout::of(component, imports);
-            let pushed = client.push(&self.reference, &self.auth, layer, config, None).await;
+            let pushed = client.push(&self.reference, &self.session.push_auth().await?, layer, config, None).await;
             pushed.map_err(|error| error.downcast().map_or_else(|other| Fault::Bad(other.to_string()), Fault::Client))
         };
         // Some registries take no upload in chunks, and some proxies no large request.
-        let either_way = |_: &Meter| match self.wait(TRANSFER, push(&self.client)) {
+        let either_way = |_: &Meter| match self.wait(TRANSFER, push(&client(config(&self.reference, self.plain))?)) {
             Err(fault) if fault.may_be_about_chunks() => {
                 let whole = ClientConfig { use_monolithic_push: true, ..config(&self.reference, self.plain) };
                 self.wait(TRANSFER, push(&client(whole)?))
@@ -116,22 +126,18 @@ impl Repository {
         if stored.digest != Digest::of(component) {
             return Err(self.explain("push", Fault::Bad("the tag names another component already; push again".into())));
         }
-        Ok(self.at(&stored.manifest_digest))
+        Ok(self.reference.clone_with_digest(stored.manifest_digest.to_string()))
     }
 
-    pub(super) fn at(&self, digest: &Digest) -> Reference {
-        self.reference.clone_with_digest(digest.to_string())
-    }
-
-    pub(super) fn manifest(&self, reference: &Reference) -> Result<String, Fault> {
-        let (bytes, _) = self.wait(PATIENCE, self.client.pull_manifest_raw(reference, &self.auth, &MANIFESTS))?;
-        if bytes.len() > MAX_MANIFEST {
-            return Err(Fault::Bad(format!("its manifest is larger than {MAX_MANIFEST} bytes")));
-        }
-        if reference.digest().is_some_and(|named| named != Digest::of(&bytes).as_str()) {
+    /// The manifest with this tag or digest.
+    pub(super) fn manifest(&self, name: &str) -> Result<String, Fault> {
+        let url = self.session.url(&format!("manifests/{name}"));
+        let read = async { session::body(self.session.get(url, &MANIFESTS.join(", ")).await?, MAX_MANIFEST).await };
+        let bytes = self.wait(EXCHANGE, read)?;
+        if name.contains(':') && name != Digest::of(&bytes).as_str() {
             return Err(Fault::Corrupt);
         }
-        String::from_utf8(bytes.into()).map_err(|_| Fault::Bad("its manifest is not text".into()))
+        String::from_utf8(bytes).map_err(|_| Fault::Bad("its manifest is not text".into()))
     }
 
     pub(super) async fn blob(&self, layer: &OciDescriptor, most: u64, meter: &Meter) -> Result<Vec<u8>, Fault> {
@@ -140,11 +146,10 @@ impl Repository {
             return Err(Fault::Bad(format!("it is too large: {size} bytes, and the limit is {most}")));
         }
         // By digest alone: a descriptor's `urls` would let a manifest send this machine anywhere.
-        let start = self.client.pull_blob_stream(&self.reference, digest.as_str());
-        let mut stream = timeout(PATIENCE, start).await.map_err(|_| Fault::Slow(PATIENCE))??;
+        let mut response = self.session.get(self.session.url(&format!("blobs/{digest}")), "*/*").await?;
         let mut bytes = Vec::new();
-        while let Some(chunk) = timeout(PATIENCE, stream.next()).await.map_err(|_| Fault::Slow(PATIENCE))? {
-            bytes.extend_from_slice(&chunk?);
+        while let Some(chunk) = response.chunk().await? {
+            bytes.extend_from_slice(&chunk);
             if bytes.len() > size as usize {
                 return Err(Fault::Corrupt);
             }
@@ -159,13 +164,11 @@ impl Repository {
         work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, Fault> {
         let ended = unless_it_panics(|| self.runtime.block_on(async { timeout(most, work).await }));
-        let malformed =
-            || Fault::Bad("it answered with a token or an address that cannot be sent; tell its operator".into());
-        ended.ok_or_else(malformed)?.map_err(|_| Fault::Slow(most))?.map_err(Into::into)
+        ended.ok_or_else(Fault::unsendable)?.map_err(|_| Fault::Slow(most))?.map_err(Into::into)
     }
 
     pub(super) fn explain(&self, verb: &str, fault: Fault) -> Failure {
-        let cause = fault.explain(self.reference.registry(), self.auth != RegistryAuth::Anonymous);
+        let cause = fault.explain(self.reference.registry(), self.logged_in);
         Failure::failed(format!("cannot {verb} {SCHEME}{}: {cause}", self.reference))
     }
 }
@@ -190,16 +193,11 @@ fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
     ended.ok()
 }
 
-fn is_loopback(registry: &str) -> bool {
-    let host = registry.split_once(':').map_or(registry, |(host, _)| host);
-    host == "localhost" || host.parse().is_ok_and(|address: Ipv4Addr| address.is_loopback())
-}
-
 fn config(reference: &Reference, plain: bool) -> ClientConfig {
     let mut config = ClientConfig {
         protocol: if plain { ClientProtocol::Http } else { ClientProtocol::Https },
-        connect_timeout: Some(PATIENCE),
-        user_agent: concat!("toolmoat/", env!("CARGO_PKG_VERSION")),
+        connect_timeout: Some(STALL),
+        user_agent: AGENT,
         ..ClientConfig::default()
     };
     if is_loopback(reference.registry()) {
@@ -210,8 +208,18 @@ fn config(reference: &Reference, plain: bool) -> ClientConfig {
     config
 }
 
-fn client(config: ClientConfig) -> Result<WasmClient, OciDistributionError> {
-    Client::try_from(config).map(WasmClient::new)
+/// The client that pushes. It cannot be made on a machine with no TLS roots, even for plain HTTP.
+fn client(config: ClientConfig) -> Result<WasmClient, Fault> {
+    let client = unless_it_panics(|| Client::try_from(config).ok()).flatten();
+    let no_roots = || Fault::Bad("this machine has no TLS roots; install them, or set SSL_CERT_FILE".into());
+    client.map(WasmClient::new).ok_or_else(no_roots)
+}
+
+/// The digest of the one image in an index, as `docker buildx` wraps it. Attestations are for the platform `unknown`.
+fn only_image(manifest: &str) -> Option<String> {
+    let mut entries = serde_json::from_str::<OciImageIndex>(manifest).ok()?.manifests;
+    entries.retain(|entry| entry.platform.as_ref().is_none_or(|platform| platform.os.to_string() != "unknown"));
+    <[_; 1]>::try_from(entries).ok().map(|[entry]| entry.digest)
 }
 
 pub(super) fn digest(text: &str) -> Result<Digest, Fault> {
