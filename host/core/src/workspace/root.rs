@@ -90,6 +90,7 @@ impl Workspace {
             root_paths,
             rules: self.rules.clone(),
             labels: None,
+            env_files: EnvFiles::default(),
             root_is_held: false.into(),
         })
     }

@@ -15,6 +15,8 @@ const MIN_VALUE: usize = 16;
 const MIN_VAGUE: usize = 24;
 /// The longest value that holds more than letters, digits and the signs of base64.
 const MAX_WITH_SYMBOLS: usize = 256;
+/// How far from a name the value in the same element or object may stand.
+const MAX_ELEMENT: usize = 160;
 /// How much of a value is read to judge it.
 const SAMPLE: usize = 128;
 
@@ -48,9 +50,9 @@ const PUBLIC: &[&str] = &[
 /// The credential that belongs to the name which holds `anchor`.
 pub(super) fn assigned(text: &[u8], anchor: usize) -> Option<Match> {
     let end = URL_SAFE.end_within(text, anchor, MAX_NAME);
-    let value = value_after(text, end)?;
-    let name = &text[const { URL_SAFE.with(b".") }.start_within(text, end, MAX_NAME)..end];
-    judge(text, value, name)
+    let name = || const { URL_SAFE.with(b".") }.start_within(text, end, MAX_NAME)..end;
+    let judge = |value| judge(text, value, &text[name()]);
+    value_after(text, end).and_then(judge).or_else(|| in_same_element(text, name()).and_then(judge))
 }
 
 /// The same for the key and the value of a JSON field.
@@ -109,14 +111,15 @@ fn value_after(text: &[u8], end: usize) -> Option<Range<usize>> {
         [b':', b'=', ..] | [b'=', b'>' | b'=', ..] | [b'?' | b'+', b'=', ..] | [b':', b'-', ..] => {
             literal(text, at + 2)
         }
+        [b'<', b'-', ..] => quoted(text, SPACES.end_within(text, at + 2, 4)),
         [b'=', ..] => literal(text, at + 1),
         [b':', ..] => after_type(text, at + 1).or_else(|| literal(text, at + 1)),
         // An element of XML.
         [b'>', ..] => literal(text, at + if has_at(text, at, b"><![cdata[") { 10 } else { 1 }),
         // `define("NAME", "value")`, `setPassword("value")` and `env.NAME || "value"`.
-        [b',', ..] if is_quoted => quoted(text, BLANK.end_within(text, at + 1, 64)),
-        [b'(', ..] => quoted(text, at + 1),
-        [b'|', b'|', ..] | [b'?', b'?', ..] => quoted(text, SPACES.end_within(text, at + 2, 4)),
+        [b',', ..] if is_quoted => quoted(text, BLANK.end_within(text, at + 1, 64)).filter(|it| !is_key(text, it)),
+        [b'(' | b'{', ..] => quoted(text, at + 1),
+        [b'|', b'|', ..] | [b'?', b'?', ..] => quoted(text, const { SPACES.with(b"=") }.end_within(text, at + 2, 4)),
         // `char name[] = "value"`.
         [b'[', ..] => after_type(text, at),
         // `var name string = "value"`, `--password value` and `ENV NAME value`.
@@ -126,6 +129,40 @@ fn value_after(text: &[u8], end: usize) -> Option<Range<usize>> {
         _ => None,
     };
     direct.or_else(|| paired(text, closed))
+}
+
+/// The value in an element or an object that has other fields too: `<Password Type="text">…`, `value="…" name="NAME"`
+/// or `variable "NAME" { type = string default = "…" }`.
+fn in_same_element(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
+    let (before, after) = (&text[..name.start], &text[name.end..text.len().min(name.end + MAX_ELEMENT)]);
+    match (before, after) {
+        ([.., b'<' | b':'], [b' ', ..])
+            if before[..WORD.start_within(before, name.start - 1, 16)].ends_with(b"<") || before.ends_with(b"<") =>
+        {
+            literal(text, name.end + memchr::memchr(b'>', after)? + 1)
+        }
+        ([.., b'"'], [b'"', b' ' | b',' | b'}' | b'/' | b'>' | b'\n' | b'\r', ..]) => {
+            let earliest = name.start.saturating_sub(MAX_ELEMENT);
+            let start =
+                memchr::memrchr3(b'{', b'<', b'}', &text[earliest..name.start]).map_or(earliest, |at| earliest + at);
+            let end = name.end
+                + after
+                    .windows(2)
+                    .position(|pair| pair[0] == b'}' || pair == b"/>" || pair == b"</")
+                    .unwrap_or(after.len());
+            // Without an opening of its own, what comes before belongs to something else.
+            let from = if matches!(text[start], b'{' | b'<') && !after.starts_with(b"\" {") { start } else { name.end };
+            let is_word = |at: &usize| text[*at..].starts_with(b"value") || text[*at..].starts_with(b"default");
+            let mut words = memchr::memchr2_iter(b'v', b'd', &text[from..end]).map(|at| from + at).filter(is_word);
+            paired(text, words.next()?)
+        }
+        _ => None,
+    }
+}
+
+/// Whether a string is the key of the next field.
+fn is_key(text: &[u8], string: &Range<usize>) -> bool {
+    text.get(QUOTES.end_within(text, string.end, 4)) == Some(&b':')
 }
 
 fn after_type(text: &[u8], start: usize) -> Option<Range<usize>> {
@@ -158,7 +195,17 @@ fn literal(text: &[u8], start: usize) -> Option<Range<usize>> {
         let is_block = header > at || start > 0 && text[start - 1] == b'>';
         at = BLANK.end_within(text, header, 64);
         if !is_block {
-            return quoted(text, at).filter(|value| text.get(value.end + 1) != Some(&b':'));
+            let alone = Some(token_at(text, at))
+                .filter(|token| at > header + 2 && matches!(text[token.end..], [] | [b'\r' | b'\n', ..]));
+            return quoted(text, at).filter(|it| !is_key(text, it)).or(alone);
+        }
+    }
+    // The first of a list, a value of ODBC, and what PowerShell and Laravel put in front.
+    for opening in ["[", "{", "ConvertTo-SecureString ", "base64:"] {
+        if text[at..].starts_with(opening.as_bytes()) {
+            let (start, token) = (at + opening.len(), token_at(text, at + opening.len()));
+            let is_bare = opening == "base64:" || text[token.end..].starts_with(b"};");
+            return quoted(text, start).filter(|_| opening != "{").or(Some(token).filter(|_| is_bare));
         }
     }
     if let Some(value) = quoted(text, at) {
@@ -172,7 +219,9 @@ fn literal(text: &[u8], start: usize) -> Option<Range<usize>> {
     }
     let mut end = UNQUOTED.end_within(text, at, MAX_WITH_SYMBOLS);
     // In a query, the next parameter follows.
-    let is_parameter = |at: &usize| text[*at] == b'&' && text.get(WORD.end_within(text, at + 1, 32)) == Some(&b'=');
+    let is_parameter = |at: &usize| {
+        text[*at] == b'&' && (token.len() >= 20 || text.get(WORD.end_within(text, at + 1, 32)) == Some(&b'='))
+    };
     end = (token.end.min(end)..end).find(is_parameter).unwrap_or(end);
     let is_code = text[at..end].windows(2).any(|pair| matches!(pair, b"&&" | b"!=" | b"==" | b"?."));
     let ends_line = matches!(
@@ -191,6 +240,13 @@ fn quoted(text: &[u8], at: usize) -> Option<Range<usize>> {
     let start = QUOTES.end_within(text, open, 4);
     if start == open {
         return None;
+    }
+    // The keys and salts of WordPress are 64 characters of any kind.
+    if let Some([salt @ .., b'\'', b')' | b' ']) = text.get(start..start + 66).filter(|_| text[open] == b'\'')
+        && salt.iter().all(|&byte| QUOTED.has(byte) || matches!(byte, b' ' | b'`'))
+        && salt.iter().filter(|byte| **byte == b' ').count() < 5
+    {
+        return Some(start..start + 64);
     }
     let end = QUOTED.end_within(text, start, MAX_WITH_SYMBOLS);
     let token = token_at(text, start);

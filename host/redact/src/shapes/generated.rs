@@ -26,7 +26,10 @@ pub(crate) fn is_generated(value: &[u8]) -> bool {
         && value.iter().all(|&byte| HEX.has(byte) || byte == b'-')
         && value.iter().any(u8::is_ascii_digit)
         && value.iter().any(u8::is_ascii_alphabetic);
-    is_hex || pairs().map(evidence).sum::<i64>() >= 35 + value.len() as i64
+    // Names have few capitals or few small letters, where a long random value has many of both.
+    let is_common = |test: fn(&u8) -> bool| value.iter().filter(|byte| test(byte)).count() * 4 >= value.len();
+    let mixes_cases = value.len() >= 20 && is_common(u8::is_ascii_uppercase) && is_common(u8::is_ascii_lowercase);
+    is_hex || pairs().map(evidence).sum::<i64>() >= if mixes_cases { 20 } else { 35 + value.len() as i64 }
 }
 
 /// How much more often a pair stands in random text than in words, on a rough logarithmic scale.

@@ -6,6 +6,7 @@ mod assignment;
 mod chars;
 mod context;
 mod generated;
+mod login;
 mod matched;
 mod names;
 mod pem;
@@ -57,6 +58,14 @@ const MATCHERS: &[([u8; WIDTH], Matcher, Rank)] = &[
     (*b"TIA", assignment::assigned, Rank::Named),
     (*b"uth", assignment::assigned, Rank::Named),
     (*b"UTH", assignment::assigned, Rank::Named),
+    (*b"tpw", assignment::assigned, Rank::Named),
+    (*b"dpw", assignment::assigned, Rank::Named),
+    (*b"psk", assignment::assigned, Rank::Named),
+    (*b"PSK", assignment::assigned, Rank::Named),
+    (*b"@tc", login::before_tcp, Rank::Named),
+    (*b"in:", login::oracle, Rank::Named),
+    (*b"-u ", login::user_flag, Rank::Named),
+    (*b"D B", login::identified, Rank::Named),
     (*b"SAL", assignment::assigned, Rank::Named),
 ];
 

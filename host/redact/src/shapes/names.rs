@@ -27,9 +27,13 @@ const ENDINGS: &[(&str, &str)] = &[
     ("requirepass", PASSWORD),
     ("storepass", PASSWORD),
     ("keypass", PASSWORD),
+    ("masterauth", PASSWORD),
+    ("rootpw", PASSWORD),
+    ("bindpw", PASSWORD),
+    ("apikeys", KEY),
 ];
 /// Endings that count only as a whole word, since `bypass` and `oauth` are no credentials.
-const WORDS: &[(&str, &str)] = &[("pass", PASSWORD), ("pwd", PASSWORD), ("auth", SECRET)];
+const WORDS: &[(&str, &str)] = &[("pass", PASSWORD), ("pwd", PASSWORD), ("psk", PASSWORD), ("auth", SECRET)];
 /// Before `key`, these say that it is a credential. Any other key may as well be that of a map or a cache.
 const SECRET_KEYS: &str = "api secret private priv access account app application auth client consumer master admin \
     encryption encrypt signing sign hmac jwt session cookie license licence service server subscription shared write \
@@ -40,7 +44,7 @@ const NOT_SECRET: &str = "public pub publishable site verify verifying verificat
     change csrf xsrf csrfmiddleware authenticity cancel cancellation request lock marker hash";
 /// After the name of a credential, these still name the credential, as in `SECRET_KEY_BASE`.
 const SAME_VALUE: &str = "base value string str hex b base64 data prod production live dev development staging test \
-    old new primary secondary v";
+    confirmation old new primary secondary v";
 /// In an environment variable any other word may follow, as in `API_KEY_OPENAI`, except these.
 const OTHER_VALUE: &str = "id ids name path file dir url uri endpoint host type hash digest sha checksum fingerprint \
     version length size ttl header prefix arn ref address algorithm regex pattern chars alphabet public pub";
