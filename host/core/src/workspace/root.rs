@@ -51,7 +51,16 @@ impl Workspace {
         let settings = Settings { root: Some(real_path.clone()), ..settings.clone() };
         let rules = Arc::new(aliases::rules(&root, &settings, host_paths));
         let id = root.metadata().map(|held| (held.dev(), held.ino())).map_err(|cause| unusable(&cause))?;
-        Ok(Self { id, root, real_path, root_paths, rules, labels: None, env_files: EnvFiles::default(), root_is_held: false.into() })
+        Ok(Self {
+            id,
+            root,
+            real_path,
+            root_paths,
+            rules,
+            labels: None,
+            env_files: EnvFiles::default(),
+            root_is_held: false.into(),
+        })
     }
 
     /// Checks that the directory which is held open is still the one at its path.
