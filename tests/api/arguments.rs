@@ -38,7 +38,7 @@ fn a_quoted_number_is_accepted_and_any_other_mismatch_names_the_field() {
             (at(json!("two")), Err("`edits.0.at`")),
             (at(json!("0")), Err("`edits.0.at`")),
             (json!({ "path": "a", "deep": null }), Ok(json!({ "path": "a" }))),
-            (json!({ "path": "a", "deep": "true" }), Err("`deep`")),
+            (json!({ "path": "a", "deep": "yes" }), Err("`deep`")),
             (json!({ "path": 2 }), Err("`path`")),
             (json!({ "path": null }), Err("`path`")),
             (json!({}), Err("\"path\"")),

@@ -72,7 +72,8 @@ pub fn deepest<'a>(view: &View, path: &'a str) -> Result<(String, Vec<&'a str>)>
         other => other.map(Some),
     };
     // The whole path comes first, so that a denial names it. Then each look halves the range, as each costs the host
-    // a walk along the path.
+    // a walk along the path. One that leaves the root on its way goes step by step, since a look outside is a denial.
+    let may_leave_root = path.starts_with('/') || names.contains(&"..");
     let (mut absent, mut present, mut real) = (0, names.len(), None);
     let mut index = 0;
     let real = loop {
@@ -83,7 +84,7 @@ pub fn deepest<'a>(view: &View, path: &'a str) -> Result<(String, Vec<&'a str>)>
         if let Some(real) = real.take_if(|_| absent >= present) {
             break real;
         }
-        index = (absent + present) / 2;
+        index = if may_leave_root { absent } else { (absent + present) / 2 };
     };
     Ok((real, names[..present].iter().rev().copied().filter(|name| *name != ".").collect()))
 }

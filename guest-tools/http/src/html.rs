@@ -15,11 +15,11 @@ pub const BLOCKS: &str = "address article aside blockquote caption center dd det
     figure footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr ul";
 const KEPT_ATTRIBUTES: &str = "href src alt class role start colspan rowspan id title style type encoding alttext display \
     content http-equiv aria-label aria-labelledby aria-controls aria-expanded";
-/// The classes that highlighters give to the line numbers of code, and those that KaTeX and MathJax give to a formula
-/// as it is drawn, beside its source.
-const DECORATION: &str = "linenos lineno linenodiv line-numbers-rows line-number linenumber gutter rouge-gutter lnt ln \
-    hljs-ln-numbers blob-num react-syntax-highlighter-line-number katex-html MathJax_Preview \
-    mwe-math-fallback-image-inline mwe-math-fallback-image-display";
+/// The classes that highlighters give to the line numbers of code.
+const LINE_NUMBERS: &str = "linenos lineno linenodiv line-numbers-rows line-number linenumber gutter rouge-gutter lnt ln \
+    hljs-ln-numbers blob-num react-syntax-highlighter-line-number";
+/// The classes of a formula as it is drawn, beside its source.
+const DRAWN_FORMULA: &str = "katex-html MathJax_Preview mwe-math-fallback-image-inline mwe-math-fallback-image-display";
 
 pub enum Node {
     Text(String),
@@ -74,9 +74,8 @@ impl Element {
     /// Whether it is a line number, or the drawing of a formula whose source is there too.
     pub fn is_decoration(&self) -> bool {
         // `gutter` is also a class of page layouts, whose columns hold more than numbers.
-        let is_formula = || self.attribute("class").is_some_and(|it| it.contains("katex") || it.contains("ath"));
         let is_numbers = || self.text().chars().all(|c| c.is_ascii_digit() || c.is_whitespace());
-        self.has_class(DECORATION) && (is_formula() || is_numbers())
+        self.has_class(DRAWN_FORMULA) || self.has_class(LINE_NUMBERS) && is_numbers()
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {

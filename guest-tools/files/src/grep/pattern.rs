@@ -24,7 +24,7 @@ const MAX_NESTING: u32 = 64;
 /// A pattern that spells out to more characters than this may take long over a single block of text.
 const MAX_QUICK: usize = 256;
 /// What the slowest engine may take for one byte of text and one character of a pattern.
-const WORST_STEP_NANOS: u64 = 20;
+const WORST_STEP_NANOS: u64 = 40;
 const MARKER: &str = "[REDACTED:";
 
 pub struct Pattern {
