@@ -23,6 +23,7 @@ mod server;
 const BENCHMARKS: &[(&str, fn())] = &[
     // One line each.
     ("peers", peers::run),
+    ("baseline", peers::baseline::run),
     ("first-start", peers::first_start),
     ("tenfold", peers::tenfold),
     ("audit", audit::run),

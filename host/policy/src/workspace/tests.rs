@@ -120,7 +120,8 @@ fn patterns_work_as_in_gitignore() {
 #[test]
 fn nothing_brings_back_the_files_of_the_host() {
     let patterns = vec![Pattern::new("!*").unwrap()];
-    let settings = Settings { root: Some("/ws".into()), hide: patterns.clone(), protect: patterns, ..Settings::default() };
+    let settings =
+        Settings { root: Some("/ws".into()), hide: patterns.clone(), protect: patterns, ..Settings::default() };
     let hidden = vec![PathBuf::from("/ws/log/audit.jsonl"), PathBuf::from("/ws-other/notes")];
     let rules = Rules::new(&settings, &HostPaths { hidden, protected: vec!["tools".into()] });
     let rows = [

@@ -1,6 +1,7 @@
 //! `toolmoat serve` beside what people would use instead: the reference MCP filesystem server, bubblewrap, Anthropic's
 //! sandbox-runtime and ripgrep. Every reply is checked. `tests/bench` installs the peers.
 
+pub mod baseline;
 mod stage;
 
 use std::process::{Command, Stdio};
