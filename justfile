@@ -35,6 +35,11 @@ replicas:
     cargo build --locked --bin toolmoat
     tests/mcp/replicas target/debug/toolmoat
 
+# Do a coding agent's day on seven projects from the package registries, under `init --for coding`
+projects *kinds:
+    cargo build --locked --bin toolmoat
+    tests/projects/run target/debug/toolmoat target/projects {{kinds}}
+
 # Run ten million hostile operations against the host, and ten minutes of each cargo-fuzz target
 fuzz *part:
     fuzz/run {{part}}

@@ -46,7 +46,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
             let reversed = Grant { rules: grant.rules.iter().rev().cloned().collect() };
             assert_eq!(decide(&reversed, argv.clone()).unwrap().rule(), permit.rule());
         }
-        Err(denial) => denial.fix.iter().for_each(|fix| a_fix_allows_just_this(fix, &argv)),
+        Err(denial) => denial.fix.iter().for_each(|fix| a_fix_allows_this(fix, &argv)),
     }
     if let Some(old) = load(&others).filter(|old| verdict.is_ok() && diff(old, &policy).wider.is_empty()) {
         assert!(decide(&old.tools[0].commands, argv).is_ok(), "diff misses that {rules:?} is wider than {others:?}");
@@ -54,11 +54,12 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
     Ok(())
 }
 
-fn a_fix_allows_just_this(fix: &str, argv: &[String]) {
+fn a_fix_allows_this(fix: &str, argv: &[String]) {
     let fixed = granting("", fix).unwrap_or_else(|error| panic!("{fix}: {error}"));
     let grant = &fixed.tools[0].commands;
     assert!(decide(grant, argv.to_vec()).is_ok(), "{fix} does not allow {argv:?}");
-    assert!(decide(grant, [argv, &["more".to_owned()]].concat()).is_err(), "{fix}");
+    let rule = &grant.rules[0];
+    assert!(!rule.unconfined && argv.starts_with(&rule.words), "{fix}");
 }
 
 fn one_string_is_split_at_spaces(line: &str) {

@@ -71,7 +71,15 @@ fn append(input: &mut Unstructured<'_>, log: &Log) -> Result<()> {
     let arguments = some(input, 24, |input| input.arbitrary())?.into_iter().fold(json!(text.as_str()), nest);
     let (arguments, duration) = (&redactor.redact_json(arguments), Duration::from_secs(input.arbitrary()?));
     let event = if input.arbitrary()? {
-        Event::Denied { capability: "http", kind: None, target: &text, reason: &text, grant: "t", fix: Some(&text) }
+        Event::Denied {
+            capability: "http",
+            kind: None,
+            target: &text,
+            reason: &text,
+            grant: "t",
+            fix: Some(&text),
+            policy_file: None,
+        }
     } else {
         Event::Call {
             status: "ok",

@@ -10,6 +10,7 @@ mod docs;
 mod fuzz;
 mod host_process;
 mod init;
+mod init_jobs;
 mod mcp;
 mod policy;
 #[cfg(target_os = "linux")]

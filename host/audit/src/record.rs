@@ -50,6 +50,8 @@ pub enum Event<'a> {
         grant: &'a str,
         /// The narrowest policy line that would allow it.
         fix: Option<&'a Redacted>,
+        /// The policy's file, or its workspace if it has no file. Unlike its digest, this outlasts an edit.
+        policy_file: Option<&'a Redacted>,
     },
     /// A write, a command or a request is about to take place.
     Effect {
@@ -128,7 +130,7 @@ impl Record<'_> {
 impl Event<'_> {
     fn encode(self, object: &mut Object) {
         match self {
-            Self::Denied { capability, kind, target, reason, grant, fix } => {
+            Self::Denied { capability, kind, target, reason, grant, fix, policy_file } => {
                 object.text("capability", capability, MAX_NAME);
                 if let Some(kind) = kind {
                     object.text("kind", kind, MAX_NAME);
@@ -138,6 +140,9 @@ impl Event<'_> {
                 object.text("grant", grant, MAX_NAME);
                 if let Some(fix) = fix {
                     object.text("fix", fix.as_str(), MAX_TEXT);
+                }
+                if let Some(file) = policy_file {
+                    object.text("policy_file", file.as_str(), MAX_TEXT);
                 }
             }
             Self::Effect { capability, target, rule, layers } => {

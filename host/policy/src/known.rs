@@ -1,5 +1,7 @@
 //! Names that `check` and `explain` know to be risky.
 
+use std::path::{Path, PathBuf};
+
 /// Programs that run whatever text they are given. A version at the end of a name is left out.
 #[rustfmt::skip]
 const INTERPRETERS: &[&str] = &[
@@ -37,7 +39,7 @@ const SHARED_AT_ANY_DEPTH: &[&str] = &["amazonaws.com", "googleapis.com", "core.
 
 /// Directories beneath a home directory that hold credentials.
 #[rustfmt::skip]
-pub(crate) const CREDENTIAL_DIRS: &[&str] = &[
+const CREDENTIAL_DIRS: &[&str] = &[
     ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".config/gcloud", ".config/gh", ".cargo/credentials.toml",
     ".npmrc", ".netrc", ".pypirc", ".git-credentials", ".password-store", ".local/share/keyrings",
 ];
@@ -92,4 +94,9 @@ pub fn is_credential_name(name: &str) -> bool {
         && (is_key
             || name == "service-account.json"
             || (is_data && (whole.contains(&stem.as_str()) || leading.iter().any(|start| stem.starts_with(start)))))
+}
+
+/// The place for credentials under `home` that `path` holds or lies in, if there is one.
+pub fn credential_dir(path: &Path, home: &Path) -> Option<PathBuf> {
+    CREDENTIAL_DIRS.iter().map(|dir| home.join(dir)).find(|dir| dir.starts_with(path) || path.starts_with(dir))
 }

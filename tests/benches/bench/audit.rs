@@ -76,6 +76,7 @@ fn fill(path: &Path, records: u64) {
             reason: &reason,
             grant: "files",
             fix: None,
+            policy_file: None,
         };
         let time = start + Duration::from_millis(number * 100);
         log.append(&Record { time, call_id: "0123456789abcdef", tool: &tool, tenant: None, conversation: None, event })

@@ -25,6 +25,7 @@ pub struct Entry<'a> {
     pub reason: Field<'a>,
     pub grant: Field<'a>,
     pub fix: Field<'a>,
+    pub policy_file: Field<'a>,
     pub rule: Field<'a>,
     pub label: Field<'a>,
     pub id: Field<'a>,

@@ -29,6 +29,7 @@ fn deny(log: &Log, second: u64, tool: &str, target: &str) -> Result<(), Error> {
         reason: &reason,
         grant: "files",
         fix: None,
+        policy_file: None,
     };
     log.append(&Record {
         time: UNIX_EPOCH + Duration::from_secs(second),

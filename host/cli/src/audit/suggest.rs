@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 use toolmoat_audit::read::{Counts, Filter, Reader, Row, Tally};
+use toolmoat_core::ambient::real_path;
 use toolmoat_policy::workspace::{Access, HostPaths, Rules};
 use toolmoat_policy::{DEFAULT, Origin, Policy, ToolConfig, quote};
 use toolmoat_redact::{MARKER_START, is_unprintable};
@@ -34,6 +35,9 @@ pub struct Args {
     /// How many of the most often denied lines to consider
     #[arg(long, value_name = "N", default_value_t = 200)]
     top: usize,
+    /// Also take the denials that were logged under other policy files
+    #[arg(long)]
+    any_policy: bool,
     #[command(flatten)]
     select: Select,
 }
@@ -45,8 +49,15 @@ struct Report {
     withheld: u64,
     /// Denials whose line the policy has by now.
     granted: u64,
+    /// Denials under another policy file.
+    #[serde(skip_serializing_if = "is_zero")]
+    other_policies: u64,
     /// Denials past `--top`.
     omitted: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 #[derive(Serialize)]
@@ -66,7 +77,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     };
     let log = args.log.path(global)?;
     let mut report = Report::default();
-    let fixes = gather(&log, &args.select.into(), &mut report)?.finish(args.top);
+    let own = real_path(&std::path::absolute(global.policy_file().unwrap_or(Path::new(".")))?);
+    let own = (!args.any_policy).then(|| own.to_string_lossy());
+    let fixes = gather(&log, &args.select.into(), own.as_deref(), &mut report)?.finish(args.top);
     report.omitted = fixes.other.denials;
     let rules = rules(&policy, log);
     for row in &fixes.rows {
@@ -82,13 +95,17 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     Ok(Exit::Ok)
 }
 
-/// Counts denials by their grant and their line, joined by a newline.
-fn gather(log: &Path, filter: &Filter, report: &mut Report) -> Result<Tally, Failure> {
+/// Counts denials by their grant and their line, joined by a newline. `own` is the policy file to keep to.
+fn gather(log: &Path, filter: &Filter, own: Option<&str>, report: &mut Report) -> Result<Tally, Failure> {
     let (mut reader, mut fixes, mut unreadable) = (Reader::open(log)?, Tally::default(), 0);
     while let Some(line) = reader.next_line()? {
         match line.entry()? {
             Some(entry) if entry.event.text() != "denied" || !filter.keeps(&entry) => {}
             Some(entry) if entry.fix.text().is_empty() => report.withheld += 1,
+            // An older record names no file.
+            Some(entry) if own.is_some_and(|own| ![own, ""].contains(&&*entry.policy_file.text())) => {
+                report.other_policies += 1
+            }
             Some(entry) => fixes.add(&format!("{}\n{}", entry.grant.text(), entry.fix.text()), Counts::DENIAL),
             None => unreadable += 1,
         }
@@ -160,6 +177,7 @@ fn print(report: &Report) -> Result<(), Failure> {
     for (count, why) in [
         (report.withheld, "with no line to suggest: see `toolmoat audit tail --event denied`"),
         (report.granted, "that the policy now allows"),
+        (report.other_policies, "under another policy file: see --any-policy"),
         (report.omitted, "past --top"),
     ] {
         if count > 0 {

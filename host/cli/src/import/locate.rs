@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use toolmoat_core::ambient::real_path;
 
 use super::config::Launch;
-use crate::init::toolchains::{prefixes, spell};
+use crate::init::installation::{prefixes, spell};
 use crate::policy::survey::{home, installed};
 use crate::supply::{files, table};
 

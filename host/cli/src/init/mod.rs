@@ -1,34 +1,40 @@
-//! `toolmoat init`: writes a least-privilege policy that suits the project in the current directory.
+//! `toolmoat init`: writes a policy that suits the project in the current directory, or one job.
 
+mod draft;
+pub mod installation;
+mod project;
+mod registries;
+mod rule;
 mod text;
-pub mod toolchains;
+mod toolchains;
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use toolmoat_core::ambient::real_path;
-use toolmoat_policy::workspace::{HostPaths, Pattern, Rules, Settings};
+use toolmoat_policy::check::Warning;
+use toolmoat_policy::{Origin, Policy};
 
-use self::text::Plan;
+use self::draft::{Draft, Job};
+use self::project::Project;
 use crate::global::POLICY_FILE;
-use crate::policy::survey::{self, Survey};
+use crate::policy::{check, survey};
 use crate::{Exit, Failure, Global, output};
 
-/// Directories whose name says that they hold what an agent is asked to edit.
-const SOURCES: &[&str] =
-    &["src", "lib", "app", "crates", "packages", "test", "tests", "spec", "benches", "examples", "doc", "docs"];
-/// A directory with one of these is a package of its own.
-const MANIFESTS: &[&str] = &["__init__.py", "Cargo.toml", "package.json"];
-/// The most files that are hidden by name, to keep the policy short. `policy check` lists any others.
-const MAX_HIDDEN: usize = 50;
+/// The most warnings of one kind that are spelled out at the top of a policy.
+const MAX_NAMED: usize = 3;
 
 /// Write a commented, least-privilege policy for the project in this directory
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   toolmoat init
+  toolmoat init --for coding
   toolmoat init --print")]
 pub struct Args {
+    /// The agent's job [default: edit the sources and run the tests, with no network]
+    #[arg(long = "for", value_name = "JOB")]
+    job: Option<Job>,
     /// Replace the policy file if there is one
     #[arg(long)]
     force: bool,
@@ -38,72 +44,83 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let root = real_path(&std::env::current_dir()?);
-    if root.parent().is_none() || survey::home().is_some_and(|home| home.starts_with(&root)) {
+    let here = real_path(&std::env::current_dir()?);
+    if project::holds_too_much(&here) {
         return Err(Failure::usage(format!(
-            "{root:?} holds too much to be a workspace; run this in a project's directory"
+            "{here:?} holds too much to be a workspace; run this in a project's directory"
         )));
     }
+    let project = match args.job {
+        Some(Job::Support | Job::Research) => Project { root: here.clone(), package: here.clone() },
+        _ => Project::around(&here),
+    };
     let shown = global.policy.as_deref().unwrap_or(Path::new(POLICY_FILE));
     let file = std::path::absolute(shown)?;
-    let plan = plan(&root, file.parent().map(real_path) == Some(root.clone()));
-    let policy = text::policy(&plan);
-    let found: Vec<_> = plan.groups.iter().map(|group| group.name).collect();
+    let dir = real_path(file.parent().unwrap_or(&file));
+    let Draft { text, found, gaps } = Draft::new(args.job, &project, way_to(&project.root, &dir));
+    let origin = Origin { name: "the new policy".to_owned(), dir, home: survey::home() };
+    let risks = check::review(&Policy::parse(&text, &origin)?.with_real_paths(real_path))?.0;
+    let policy = heading(&risks) + &text;
     if !args.print {
         save(&file, &policy, args.force)?;
-        // A command can be granted a file only if it exists, and Cargo takes an empty lock file for none.
-        if found.contains(&"Cargo") && std::fs::File::create_new(root.join("Cargo.lock")).is_ok() {
-            output::note("made an empty Cargo.lock, for cargo to fill in");
-        }
     }
     survey::history_note(&root).into_iter().for_each(output::note);
     if global.json {
+        let (file, root) = ((!args.print).then(|| file.to_string_lossy()), project.root.to_string_lossy());
         output::json(
-            &json!({ "file": (!args.print).then(|| file.to_string_lossy()), "found": found, "policy": policy }),
+            &json!({ "file": file, "root": root, "found": found, "not_set_up": gaps, "risks": risks, "policy": policy }),
         )?;
-    } else if args.print {
-        output::bytes(policy.as_bytes())?;
-    } else {
-        let commands =
-            if found.is_empty() { "no commands".to_owned() } else { format!("commands for {}", found.join(", ")) };
-        output::line(format!("Wrote {}, with {commands}.", output::cell(&shown.to_string_lossy())))?;
-        output::line("Next: `toolmoat policy explain` says what it allows, and `toolmoat tools` lists the tools.")?;
+        return Ok(Exit::Ok);
     }
+    if project.root != here {
+        output::note(format!("the workspace is the whole project, {:?}", project.root));
+    }
+    gaps.iter().for_each(output::note);
+    if args.print {
+        output::bytes(policy.as_bytes())?;
+        return Ok(Exit::Ok);
+    }
+    let commands = match args.job {
+        Some(Job::Coding) if found.is_empty() => "a confined shell".to_owned(),
+        Some(Job::Coding) => format!("a confined shell for {}", found.join(", ")),
+        _ if found.is_empty() => "no commands".to_owned(),
+        _ => format!("commands for {}", found.join(", ")),
+    };
+    output::line(format!("Wrote {}, with {commands}.", output::cell(&shown.to_string_lossy())))?;
+    if !risks.is_empty() {
+        output::line(format!("Its first lines name the risks that it accepts: {}.", kinds(&risks).join(", ")))?;
+    }
+    output::line("Next: `toolmoat policy explain` says what it allows, and `toolmoat tools` lists the tools.")?;
     Ok(Exit::Ok)
 }
 
-/// `beside` says that the policy file will be in `root` itself.
-fn plan(root: &Path, beside: bool) -> Plan {
-    let survey = Survey::of(root, &Rules::new(&Settings::default(), &HostPaths::default()));
-    let write = source_dirs(root);
-    let programs = survey.program_dirs.iter().filter_map(|dir| dir.parent()?.strip_prefix(root).ok());
-    Plan {
-        root: if beside { ".".to_owned() } else { root.to_string_lossy().into_owned() },
-        hide: survey.credential_files.iter().take(MAX_HIDDEN).map(|file| Pattern::exactly(file)).collect(),
-        protect: programs.filter(|dir| write.iter().any(|own| dir.starts_with(own))).map(Pattern::exactly).collect(),
-        groups: toolchains::detect(root),
-        write,
-    }
-}
-
-fn source_dirs(root: &Path) -> Vec<String> {
-    let has_manifest = |dir: &Path| MANIFESTS.iter().any(|name| dir.join(name).is_file());
-    let is_source = |dir: &Path, name: &str| {
-        let plain =
-            name.starts_with(char::is_alphanumeric) && !name.contains(|c: char| c.is_control() || "*\\".contains(c));
-        let holds_crates = || subdirs(dir).any(|inner| inner.join("Cargo.toml").is_file());
-        let is_ours = !matches!(name, "node_modules" | "vendor" | "target" | "dist" | "build");
-        plain && is_ours && (SOURCES.contains(&name) || has_manifest(dir) || holds_crates())
+/// `root` as a policy in `dir` names it.
+fn way_to(root: &Path, dir: &Path) -> String {
+    let way = match dir.strip_prefix(root).map(|rest| rest.iter().count()) {
+        Ok(0) => PathBuf::from("."),
+        Ok(depth) => std::iter::repeat_n("..", depth).collect(),
+        Err(_) => root.to_owned(),
     };
-    let named = subdirs(root).filter_map(|dir| Some((dir.file_name()?.to_str()?.to_owned(), dir)));
-    let mut found: Vec<_> = named.filter(|(name, dir)| is_source(dir, name)).map(|(name, _)| name).collect();
-    found.sort();
-    found
+    way.to_string_lossy().into_owned()
 }
 
-fn subdirs(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+/// The comment at the top of the policy, with what `policy check` says of it.
+fn heading(risks: &[Warning]) -> String {
+    let mut lines =
+        vec!["What the tools of an agent may touch. Whatever this file does not grant is denied.".to_owned()];
+    if !risks.is_empty() {
+        lines.extend([String::new(), "It accepts these risks:".to_owned()]);
+        for kind in kinds(risks) {
+            let named = risks.iter().filter(|risk| risk.id == kind).take(MAX_NAMED);
+            lines.extend(named.map(|risk| format!("- {kind}: {}", output::cell(&risk.message))));
+        }
+        lines.push(format!("Check it with: toolmoat policy check --strict --allow {}", kinds(risks).join(" --allow ")));
+    }
+    lines.iter().map(|line| format!("{}\n", format!("# {line}").trim_end())).collect()
+}
+
+fn kinds(risks: &[Warning]) -> Vec<&'static str> {
+    toolmoat_policy::check::IDS.iter().copied().filter(|id| risks.iter().any(|risk| risk.id == *id)).collect()
 }
 
 /// The file appears whole or not at all, and a link in its place is never followed.

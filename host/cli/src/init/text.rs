@@ -1,105 +1,216 @@
-//! The text of a new policy.
+//! The text of each kind of policy, from its `version` line on.
 
 use toolmoat_policy::quote;
 
-use super::toolchains::{Group, Rule};
+use super::rule::{Rule, list};
 
-/// What goes into the policy.
-pub(super) struct Plan {
+/// The `[workspace]` table.
+pub(super) struct Workspace {
     pub(super) root: String,
     pub(super) hide: Vec<String>,
     pub(super) protect: Vec<String>,
-    pub(super) write: Vec<String>,
-    pub(super) groups: Vec<Group>,
 }
 
-/// Lines are kept within this where their values allow.
-const WIDTH: usize = 100;
+const HIDDEN_TEST: &str = r#"# `toolmoat policy test` fails if a later edit breaks one of these.
+[[test]]
+read = ".env"
+expect = "denied"
+"#;
 
-pub(super) fn policy(plan: &Plan) -> String {
-    let Plan { root, hide, protect, write, groups } = plan;
-    let rules = groups.iter().flat_map(|group| &group.rules);
-    let rules: String = rules
-        .map(|(comment, one)| if comment.is_empty() { rule(one) } else { format!("  # {comment}\n{}", rule(one)) })
-        .collect();
-    let commands =
-        format!("[tools.command]\ncomponent = \"builtin:command\"\nread = [\".\"]\ncommands = [\n{rules}]\n");
-    let commands = match groups.is_empty() {
-        true => commands.replace("[\n]", r#"["ls", "make test"]"#).lines().map(|line| format!("# {line}\n")).collect(),
-        false => commands,
-    };
-    format!(
-        r#"# What the tools of an agent may touch. Whatever this file does not grant is denied.
-version = 1
+impl Workspace {
+    fn to_toml(&self) -> String {
+        format!(
+            r#"version = 1
 
 [workspace]
-root = {root}
+root = {}
 # Never readable. `.env`, private keys and their like are hidden already.
-hide = {hide}
+hide = {}
 # Never writable. `.git`, CI workflows and editor settings are protected already.
-protect = {protect}
+protect = {}
+"#,
+            quote(&self.root),
+            list(&self.hide),
+            list(&self.protect)
+        )
+    }
+}
 
+/// A command table that reads the workspace, or an example of one if there is no rule.
+fn commands(rules: &[Rule]) -> String {
+    let table = |rules: &str| {
+        format!("[tools.command]\ncomponent = \"builtin:command\"\nread = [\".\"]\ncommands = [{rules}]\n")
+    };
+    let text = match rules {
+        [] => table(r#""ls", "make test""#).lines().map(|line| format!("# {line}\n")).collect(),
+        _ => table(&format!("\n{}", rules.iter().map(Rule::to_toml).collect::<String>())),
+    };
+    format!(
+        "# A rule gives the leading words of a command. It runs with no shell, no network and a private HOME.\n{text}"
+    )
+}
+
+pub(super) fn narrow(workspace: &Workspace, write: &[String], rules: &[Rule]) -> String {
+    format!(
+        r#"{}
 [tools.files]
 component = "builtin:files"
 read = ["."]
 # What the agent may change. ["."] is everything that is not hidden or protected.
-write = {write}
+write = {}
 
-# A rule gives the leading words of a command. It runs with no shell, no network and a private HOME.
-{commands}
+{}
 # [tools.http]
 # component = "builtin:http"
 # http = [{{ url = "https://docs.example.com" }}]
 
-# `toolmoat policy test` fails if a later edit breaks one of these.
-[[test]]
-read = ".env"
-expect = "denied"
-
+{HIDDEN_TEST}
 [[test]]
 run = "git push"
 expect = "denied"
 "#,
-        root = quote(root),
-        hide = long_list(hide),
-        protect = long_list(protect),
-        write = long_list(write),
+        workspace.to_toml(),
+        list(write),
+        commands(rules)
     )
 }
 
-fn list(items: &[impl AsRef<str>]) -> String {
-    format!("[{}]", items.iter().map(|item| quote(item.as_ref())).collect::<Vec<_>>().join(", "))
+/// `proxy` is the operator's own, with the hosts that are reached without it.
+pub(super) fn coding(workspace: &Workspace, shell: &Rule, proxy: Option<(String, Vec<String>)>) -> String {
+    let network =
+        proxy.map(|(url, direct)| format!("\n[network]\nproxy = {}\nno_proxy = {}\n", quote(&url), list(&direct)));
+    format!(
+        r#"{}
+# Once the agent has read the project, a request waits for a person unless its rule says otherwise.
+[flow]
+
+[limits]
+# MCP clients cut or refuse a long result. The rest of a longer one can be read in pages.
+output = "32KiB"
+{}
+[tools.files]
+component = "builtin:files"
+read = ["."]
+write = ["."]
+
+# The shell is confined to the project, its toolchains, and GET requests to the registries below.
+# A registry sees the URLs that are asked of it, so remove one that you do not trust with those.
+[tools.command]
+component = "builtin:command"
+read = ["."]
+write = ["."]
+commands = [
+{}]
+
+{HIDDEN_TEST}
+[[test]]
+write = ".git/hooks/pre-commit"
+expect = "denied"
+
+[[test]]
+url = "https://example.com/"
+expect = "denied"
+"#,
+        workspace.to_toml(),
+        network.unwrap_or_default(),
+        shell.to_toml()
+    )
 }
 
-fn long_list(items: &[String]) -> String {
-    let one_each = || format!("[\n{}]", items.iter().map(|item| format!("  {},\n", quote(item))).collect::<String>());
-    Some(list(items)).filter(|line| line.len() < WIDTH).unwrap_or_else(one_each)
+pub(super) fn review(workspace: &Workspace, rules: &[Rule]) -> String {
+    format!(
+        r#"{}
+# The code under review may have been written by anyone, so a rule that you add for posting a review is held.
+[flow]
+start = ["untrusted"]
+
+[limits]
+output = "32KiB"
+
+[tools.files]
+component = "builtin:files"
+read = ["."]
+
+{}
+{HIDDEN_TEST}
+[[test]]
+write = "README.md"
+expect = "denied"
+"#,
+        workspace.to_toml(),
+        commands(rules)
+    )
 }
 
-fn rule(Rule { run, subprocesses, timeout, write, uses, env }: &Rule) -> String {
-    let variables: Vec<_> = env.iter().map(|(name, value)| format!("{name} = {}", quote(value))).collect();
-    let keys = [
-        subprocesses.then(|| "subprocesses = true".to_owned()),
-        timeout.map(|timeout| format!("timeout = {}", quote(timeout))),
-        (!write.is_empty()).then(|| format!("write = {}", list(write))),
-        (!uses.is_empty()).then(|| format!("uses = {}", list(uses))),
-        (!env.is_empty()).then(|| format!("env = {{ {} }}", wrapped(&variables, "            "))),
-    ];
-    let keys: Vec<_> = [format!("run = {}", quote(run))].into_iter().chain(keys.into_iter().flatten()).collect();
-    match keys.len() {
-        1 => format!("  {},\n", quote(run)),
-        _ => format!("  {{ {} }},\n", wrapped(&keys, "    ")),
-    }
+/// `articles` are the directories that every conversation may read.
+pub(super) fn support(workspace: &Workspace, articles: &[String]) -> String {
+    format!(
+        r#"{}
+# Start each conversation with its own values: toolmoat serve --conversation t7 --var customer=ada --var ticket=7
+[conversation]
+vars = ["customer", "ticket"]
+
+# A ticket is a stranger's text. Once a record has been read too, whatever leaves waits for a person.
+[flow]
+start = ["untrusted"]
+sensitive = ["customers/", "drafts/"]
+
+[audit]
+reads = true
+
+[tools.files]
+component = "builtin:files"
+read = {}
+write = ["drafts/${{ticket}}/"]
+
+# Put in your help desk's address, and take out the `#`.
+# [secrets]
+# desk = {{ env = "DESK_TOKEN" }}
+#
+# [tools.desk]
+# component = "builtin:http"
+# only = ["http_request"]
+# http = [
+#   {{ url = "https://desk.example.com/api/tickets/${{ticket}}", methods = ["GET", "POST"],
+#     headers = {{ Authorization = "Bearer ${{desk}}" }}, when_tainted = "allow" }},
+#   {{ url = "https://desk.example.com/api/refunds", methods = ["POST"],
+#     headers = {{ Authorization = "Bearer ${{desk}}" }}, ask = true }},
+# ]
+
+{HIDDEN_TEST}
+[[test]]
+read = "customers/bo/orders.txt"
+vars = {{ customer = "ada" }}
+expect = "denied"
+"#,
+        workspace.to_toml(),
+        list(&[articles, &["customers/${customer}".to_owned()]].concat())
+    )
 }
 
-/// `items` with commas between them, and a new line wherever the next one would not fit.
-fn wrapped(items: &[String], indent: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for item in items {
-        match lines.last_mut().filter(|line| indent.len() + line.len() + item.len() < WIDTH) {
-            Some(line) => line.extend([", ", item]),
-            None => lines.push(item.clone()),
-        }
-    }
-    lines.join(&format!(",\n{indent}"))
+pub(super) fn research(workspace: &Workspace) -> String {
+    format!(
+        r#"{}
+# Whatever the agent knows can leave in a URL, so it is given nothing but its own notes.
+# If you let it read other files, list them here: fetching then waits for a person once it has read one.
+[flow]
+sensitive = []
+
+[tools.notes]
+component = "builtin:files"
+write = ["notes/"]
+
+[tools.web]
+component = "builtin:http"
+only = ["fetch"]
+http = [{{ url = "https://*", rate = "2/s" }}]
+
+{HIDDEN_TEST}
+[[test]]
+url = "https://wiki.example.com/"
+address = "10.0.0.7"
+expect = "denied"
+"#,
+        workspace.to_toml()
+    )
 }

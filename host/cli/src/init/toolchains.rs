@@ -1,181 +1,280 @@
-//! The command rules that each kind of project needs. A command has a private `HOME`, so a rule names whatever its
-//! toolchain would have found in the real one.
+//! What each kind of project needs. A command has a private `HOME`, so its rule names whatever the toolchain would have
+//! found in the real one.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use toolmoat_core::ambient::real_path;
-use toolmoat_policy::MAX_BYTES;
 
-use crate::policy::survey::{git, home, installed};
+use super::installation::{Installations, ask_for_path, home_dir, spell};
+use super::project::{Project, read};
+use super::registries::Registries;
+use super::rule::Rule;
+use crate::policy::survey::{git, installed};
 
-/// Every command can read these already.
-const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/nix/store", "/gnu/store"];
-
-/// The rules for one toolchain.
-pub(super) struct Group {
+/// One toolchain that the project uses.
+#[derive(Default)]
+pub(super) struct Toolchain {
     pub(super) name: &'static str,
-    /// Each with a comment to go above it, or an empty one.
-    pub(super) rules: Vec<(&'static str, Rule)>,
+    pub(super) installations: Installations,
+    /// The variables that it needs under any rule.
+    pub(super) env: Vec<(String, String)>,
+    pub(super) registries: Registries,
+    /// Its rules in a narrow policy, which has no network.
+    pub(super) rules: Vec<Rule>,
+    /// What could not be set up.
+    pub(super) gaps: Vec<String>,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Rule {
-    pub(super) run: String,
-    pub(super) subprocesses: bool,
-    pub(super) timeout: Option<&'static str>,
-    pub(super) write: Vec<&'static str>,
-    pub(super) uses: Vec<String>,
-    pub(super) env: Vec<(&'static str, String)>,
-}
-
-impl Rule {
-    /// A build or a test, which runs the project's own code.
-    fn build(uses: impl IntoIterator<Item = PathBuf>) -> Self {
-        let mut uses: Vec<_> = uses.into_iter().filter(|path| path.exists()).collect();
-        uses.sort();
-        uses.dedup_by(|later, earlier| later.starts_with(earlier));
-        Self {
-            subprocesses: true,
-            timeout: Some("10m"),
-            uses: uses.iter().map(|path| spell(path)).collect(),
-            ..Self::default()
+impl Toolchain {
+    /// `needed` are programs whose absence is worth a word. `optional` are added if they are installed.
+    fn new(name: &'static str, root: &Path, needed: &[&str], optional: &[&str]) -> Self {
+        let mut toolchain = Self { name, ..Self::default() };
+        for program in needed.iter().chain(optional) {
+            if !toolchain.installations.add_program(program, root) && needed.contains(program) {
+                toolchain.gaps.push(format!("`{program}` is not on your PATH; install it, and run `init --force`"));
+            }
         }
+        toolchain
     }
 
-    fn running(&self, run: impl Into<String>) -> Self {
-        Self { run: run.into(), ..self.clone() }
+    fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.env.push((name.to_owned(), value.into()));
+    }
+
+    /// A rule for a build or a test, which runs the project's own code.
+    fn build(&self, comment: &'static str, run: &str) -> Rule {
+        let keys = vec![r#"timeout = "10m""#, r#"hidden = "empty""#];
+        let (uses, env) = (self.installations.uses(), self.env.clone());
+        Rule { comment, run: run.to_owned(), subprocesses: true, keys, uses, env, ..Rule::default() }
     }
 }
 
-pub(super) fn detect(root: &Path) -> Vec<Group> {
-    [git_rules(root), cargo(root), npm(root), python(root)].into_iter().flatten().collect()
+/// The toolchains whose manifests are in `dirs`, of which the first is the package's own.
+pub(super) fn detect(project: &Project, dirs: &[PathBuf]) -> Vec<Toolchain> {
+    let kinds = [cargo, node, python, go, cmake, make];
+    git_toolchain(&project.root).into_iter().chain(kinds.iter().filter_map(|kind| kind(project, dirs))).collect()
 }
 
-fn git_rules(root: &Path) -> Option<Group> {
+/// The first of `dirs` that has one of these files.
+fn having<'a>(dirs: &'a [PathBuf], names: &[&str]) -> Option<&'a PathBuf> {
+    dirs.iter().find(|dir| names.iter().any(|name| dir.join(name).is_file()))
+}
+
+pub(super) fn git_toolchain(root: &Path) -> Option<Toolchain> {
     let dot_git = Some(root.join(".git")).filter(|path| path.exists())?;
-    // A linked worktree keeps its history elsewhere, where a command can read but never write.
-    let elsewhere = dot_git.is_file().then(|| git(root, &["rev-parse", "--git-common-dir"])).flatten();
-    let uses = installation("git", root).into_iter().chain(elsewhere.map(|dir| real_path(&root.join(dir))));
-    let plain = Rule { subprocesses: false, timeout: None, ..Rule::build(uses) };
-    let mut rules: Vec<_> =
-        ["git status", "git diff", "git log", "git show"].map(|run| ("", plain.running(run))).into();
-    let setting = |key| git(root, &["config", "--get", key]).filter(|value| !value.is_empty());
-    if let Some((name, email)) = setting("user.name").zip(setting("user.email")).filter(|_| dot_git.is_dir()) {
-        let writing = Rule { write: vec![".git"], ..plain };
-        let env = vec![
-            ("GIT_AUTHOR_NAME", name.clone()),
-            ("GIT_AUTHOR_EMAIL", email.clone()),
-            ("GIT_COMMITTER_NAME", name),
-            ("GIT_COMMITTER_EMAIL", email),
-        ];
-        rules.push(("Hooks and config stay read-only.", writing.running("git add")));
-        rules.push(("", Rule { subprocesses: true, env, ..writing.running("git commit") }));
+    let mut toolchain = Toolchain::new("git", root, &["git"], &["git-lfs"]);
+    let path = |option| git(root, &["rev-parse", option]).map(|dir| real_path(&root.join(dir)));
+    // The host opens a linked worktree's repository by itself. A submodule's is elsewhere too, and can only be read.
+    let elsewhere = dot_git
+        .is_file()
+        .then(|| path("--git-dir"))
+        .flatten()
+        .filter(|own| Some(own) == path("--git-common-dir").as_ref());
+    elsewhere.iter().for_each(|dir| toolchain.installations.add_path(dir, root));
+    let plain = Rule { uses: toolchain.installations.uses(), ..Rule::default() };
+    toolchain.rules = ["git status", "git diff", "git log", "git show"].map(|run| plain.running(run)).into();
+    if elsewhere.is_some() {
+        toolchain
+            .gaps
+            .push("git cannot commit, since its directory is outside; run `init` in the outer repository".into());
+    } else if ["user.name", "user.email"]
+        .iter()
+        .all(|key| git(root, &["config", "--get", key]).is_some_and(|it| !it.is_empty()))
+    {
+        let writing = Rule { write: vec![".git".to_owned()], subprocesses: true, ..plain };
+        toolchain.rules.push(Rule { comment: "Hooks and config stay read-only.", ..writing.running("git add") });
+        toolchain.rules.push(writing.running("git commit"));
+    } else {
+        toolchain.gaps.push("git cannot commit until `git config user.name` and `user.email` are set".into());
     }
-    Some(Group { name: "git", rules })
+    Some(toolchain)
 }
 
-fn cargo(root: &Path) -> Option<Group> {
-    root.join("Cargo.toml").is_file().then_some(())?;
-    let dir = |variable, default| {
-        let named = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
-        named.or_else(|| Some(home()?.join(default))).filter(|dir| dir.is_dir()).map(|dir| (variable, real_path(&dir)))
+fn cargo(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
+    let (root, package) = (&project.root, having(dirs, &["Cargo.toml"])?);
+    // A workspace keeps its lock file and its build output at its top.
+    let mut above = package.ancestors().take_while(|dir| dir.starts_with(root));
+    let top = above.find(|dir| read(&dir.join("Cargo.toml")).contains("[workspace")).unwrap_or(package);
+    let mut toolchain = Toolchain::new("Cargo", root, &["cargo"], &["rustc"]);
+    if let Some(dir) = home_dir("RUSTUP_HOME", ".rustup") {
+        toolchain.installations.add_path(&dir, root);
+        toolchain.set("RUSTUP_HOME", spell(&dir));
+    }
+    // Never the whole of Cargo's home: the tokens for publishing are there.
+    let home = home_dir("CARGO_HOME", ".cargo");
+    let settings =
+        home.iter().map(|dir| dir.join("config.toml")).find(|file| file.is_file() && !read(file).contains("token"));
+    settings.iter().for_each(|file| toolchain.installations.add_path(file, root));
+    toolchain.registries = Registries::cargo(
+        settings.is_some_and(|file| root.ancestors().any(|dir| dir.join(".cargo/config.toml") == file)),
+    );
+    let mut offline = toolchain.installations.clone();
+    let mut rule = toolchain.build(
+        "There is no network: run `cargo fetch` yourself first, and when the dependencies change.",
+        "cargo test",
+    );
+    if let Some(dir) = home {
+        ["registry", "git"].iter().for_each(|name| offline.add_path(&dir.join(name), root));
+        rule.set("CARGO_HOME", spell(&dir));
+    }
+    rule.set("CARGO_NET_OFFLINE", "true");
+    let write = vec![project.spell(&top.join("target"))? + "/", project.spell(&top.join("Cargo.lock"))?];
+    toolchain.rules.push(Rule { write, uses: offline.uses(), ..rule });
+    Some(toolchain)
+}
+
+fn node(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
+    let (root, package) = (&project.root, having(dirs, &["package.json"])?);
+    let manifest: serde_json::Value = serde_json::from_str(&read(&package.join("package.json"))).unwrap_or_default();
+    let is_used = |(name, lock): &(&str, &str)| {
+        manifest["packageManager"].as_str().is_some_and(|it| it.starts_with(name)) || having(dirs, &[lock]).is_some()
     };
-    let (cargo_home, rustup_home) = (dir("CARGO_HOME", ".cargo"), dir("RUSTUP_HOME", ".rustup"));
-    let mut uses: Vec<_> = rustup_home.iter().map(|(_, dir)| dir.clone()).collect();
-    match &cargo_home {
-        // Never the whole of it: the tokens for publishing are there.
-        Some((_, dir)) => {
-            let settings = Some(dir.join("config.toml")).filter(|file| !read(file).contains("token"));
-            uses.extend(["bin", "registry", "git"].map(|name| dir.join(name)).into_iter().chain(settings));
-            uses.extend(installation("cargo", root).into_iter().filter(|prefix| prefix != dir));
-        }
-        None => uses.extend(installation("cargo", root)),
-    }
-    let homes = cargo_home.into_iter().chain(rustup_home).map(|(variable, dir)| (variable, spell(&dir)));
-    let env = homes.chain([("CARGO_NET_OFFLINE", "true".to_owned())]).collect();
-    let rule = Rule { write: vec!["target/", "Cargo.lock"], env, ..Rule::build(uses) };
-    let comment = "There is no network: run `cargo fetch` yourself first, and when the dependencies change.";
-    Some(Group { name: "Cargo", rules: vec![(comment, rule.running("cargo test"))] })
-}
-
-fn npm(root: &Path) -> Option<Group> {
-    let manifest: serde_json::Value =
-        serde_json::from_str(read(&root.join("package.json")).trim_start_matches('\u{feff}')).ok()?;
-    let uses = ["node", "npm"].into_iter().flat_map(|program| installation(program, root));
+    let manager =
+        [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock")].into_iter().find(is_used).map_or("npm", |(name, _)| name);
+    let mut toolchain = Toolchain::new(manager, root, &["node", manager], &["npm"]);
+    toolchain
+        .installations
+        .program_dirs
+        .extend(dirs.iter().filter(|dir| package.starts_with(dir)).map(|dir| dir.join("node_modules/.bin")));
     // The machine's npmrc may name a `cafile` that a command cannot read, and npm then exits without a word.
-    let env = [("NPM_CONFIG_GLOBALCONFIG", "/dev/null"), ("NPM_CONFIG_UPDATE_NOTIFIER", "false")];
-    let rule = Rule { env: env.map(|(name, value)| (name, value.to_owned())).into(), ..Rule::build(uses) };
+    toolchain.set("NPM_CONFIG_GLOBALCONFIG", "/dev/null");
+    toolchain.set("NPM_CONFIG_UPDATE_NOTIFIER", "false");
+    toolchain.registries = Registries::npm(manager == "yarn");
+    // An audit is a POST, which a registry's rule does not grant.
+    toolchain.registries.env.push(("NPM_CONFIG_AUDIT".to_owned(), "false".to_owned()));
+    if manager == "pnpm" {
+        // A command has a store of its own, so pnpm has to rebuild `node_modules` once, and there is nobody to ask.
+        toolchain.registries.env.push(("npm_config_confirm_modules_purge".to_owned(), "false".to_owned()));
+    }
+    let mut rule =
+        toolchain.build("There is no network: install the dependencies yourself first.", &format!("{manager} test"));
+    if let Some(dir) = home_dir("COREPACK_HOME", ".cache/node/corepack").filter(|_| manager != "npm") {
+        rule.uses.push(spell(&dir));
+        rule.set("COREPACK_HOME", spell(&dir));
+    }
     let scripts = ["lint", "typecheck"].into_iter().filter(|script| manifest["scripts"][script].is_string());
-    let others = scripts.map(|script| ("", rule.running(format!("npm run {script}"))));
-    let comment = "There is no network: run `npm install` yourself first.";
-    Some(Group { name: "npm", rules: [(comment, rule.running("npm test"))].into_iter().chain(others).collect() })
+    let others: Vec<_> = scripts.map(|script| rule.running(format!("{manager} run {script}"))).collect();
+    toolchain.rules = [vec![rule], others].concat();
+    Some(toolchain)
 }
 
-fn python(root: &Path) -> Option<Group> {
-    let markers = [
-        "pyproject.toml",
-        "setup.py",
-        "setup.cfg",
-        "requirements.txt",
-        "requirements-dev.txt",
-        "pytest.ini",
-        "tox.ini",
+fn python(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
+    #[rustfmt::skip]
+    const MARKERS: &[&str] = &[
+        "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt", "pytest.ini", "tox.ini",
         "conftest.py",
     ];
-    let present: Vec<_> = markers.into_iter().filter(|name| root.join(name).is_file()).collect();
-    present.first()?;
-    let names_pytest =
-        |name: &&str| matches!(*name, "pytest.ini" | "conftest.py") || read(&root.join(name)).contains("pytest");
-    let venv = [".venv", "venv"].into_iter().find(|dir| root.join(dir).join("pyvenv.cfg").is_file());
-    let (start, uses, comment, has_pytest) = match venv {
-        Some(venv) => (
-            format!("env {venv}/bin/python"),
-            prefixes(&root.join(venv).join("bin/python")).into_iter().filter(|dir| !dir.starts_with(root)).collect(),
-            "A program inside the workspace is started through `env`.",
-            root.join(venv).join("bin/pytest").is_file(),
-        ),
-        None => ("python3".to_owned(), installation("python3", root), "", false),
-    };
-    let mut rule = Rule { env: vec![("PYTHONDONTWRITEBYTECODE", "1".to_owned())], ..Rule::build(uses) };
-    let module = if has_pytest || present.iter().any(names_pytest) { "pytest" } else { "unittest" };
-    rule.env.extend((module == "pytest").then(|| ("PYTEST_ADDOPTS", "-p no:cacheprovider".to_owned())));
-    Some(Group { name: "Python", rules: vec![(comment, rule.running(format!("{start} -m {module}")))] })
-}
-
-/// What a command must be able to read for `program` to start.
-fn installation(program: &str, root: &Path) -> Vec<PathBuf> {
-    installed(program, root).map(|path| prefixes(&path)).unwrap_or_default()
-}
-
-/// The directories that a program, and what it links to, were installed into: those above `bin`, or above a version
-/// manager's `shims`. Where that would take in much of the home directory, only the program's own directory.
-pub fn prefixes(program: &Path) -> Vec<PathBuf> {
-    let too_wide = |dir: &Path| {
-        dir.parent().is_none() || home().is_some_and(|home| home.starts_with(dir) || dir == home.join(".local"))
-    };
-    let prefix = |path: PathBuf| {
-        let dir = path.parent()?;
-        let above = dir.parent().filter(|above| (dir.ends_with("bin") || dir.ends_with("shims")) && !too_wide(above));
-        Some(above.unwrap_or(if too_wide(dir) { &path } else { dir }).to_owned())
-    };
-    let is_system = |dir: &PathBuf| SYSTEM.iter().any(|system| dir.starts_with(system));
-    [program.to_owned(), real_path(program)].into_iter().filter_map(prefix).filter(|dir| !is_system(dir)).collect()
-}
-
-/// With `~` for the home directory, so that the policy suits the whole team.
-pub fn spell(path: &Path) -> String {
-    match home().and_then(|home| path.strip_prefix(home).ok()) {
-        Some(rest) => format!("~/{}", rest.display()),
-        None => path.display().to_string(),
+    let (root, package) = (&project.root, having(dirs, MARKERS)?);
+    let managers = [("uv", "uv.lock"), ("poetry", "poetry.lock")];
+    let managers: Vec<_> =
+        managers.iter().filter(|(_, lock)| having(dirs, &[lock]).is_some()).map(|(name, _)| *name).collect();
+    let mut toolchain = Toolchain::new("Python", root, &managers, &["python3", "uv"]);
+    toolchain.registries = Registries::python();
+    // uv's cache is in the command's home, which may be on another file system than the project.
+    toolchain.registries.env.extend(
+        [("UV_LINK_MODE", "copy"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")]
+            .map(|(name, value)| (name.into(), value.into())),
+    );
+    let venv = virtual_environment(package, root, managers.contains(&"poetry"));
+    let (mut start, mut comment) = ("python3".to_owned(), "");
+    if let Some(venv) = &venv {
+        toolchain.installations.add_file(&venv.join("bin/python"), root);
+        toolchain.installations.program_dirs.insert(0, venv.join("bin"));
+        toolchain.registries.env.push(("VIRTUAL_ENV".to_owned(), venv.display().to_string()));
+        let real = real_path(venv);
+        if !real.starts_with(root) {
+            toolchain.installations.add_path(&real, root);
+            toolchain
+                .gaps
+                .push(format!("the environment {real:?} is outside the project, so a command cannot install into it"));
+        }
+        let shown = venv.strip_prefix(package).unwrap_or(venv).join("bin/python").display().to_string();
+        start = format!("env {}", toolmoat_policy::command::join(&[shown]));
+        comment = "A virtual environment's Python is started through `env`.";
     }
+    let names_pytest = |name: &&str| {
+        let file = package.join(name);
+        (matches!(*name, "pytest.ini" | "conftest.py") && file.is_file()) || read(&file).contains("pytest")
+    };
+    let has_pytest = venv.is_some_and(|venv| venv.join("bin/pytest").is_file()) || MARKERS.iter().any(names_pytest);
+    let mut rule = toolchain.build(comment, &format!("{start} -m {}", if has_pytest { "pytest" } else { "unittest" }));
+    rule.set("PYTHONDONTWRITEBYTECODE", "1");
+    if has_pytest {
+        rule.set("PYTEST_ADDOPTS", "-p no:cacheprovider");
+    }
+    toolchain.rules.push(rule);
+    Some(toolchain)
 }
 
-/// The start of a regular file, or nothing.
-fn read(file: &Path) -> String {
-    let mut bytes = Vec::new();
-    if file.is_file() {
-        _ = std::fs::File::open(file).and_then(|file| file.take(MAX_BYTES as u64).read_to_end(&mut bytes));
+/// The one in the package or above it, under any name, or else the one that is active or that Poetry keeps elsewhere.
+fn virtual_environment(package: &Path, root: &Path, has_poetry: bool) -> Option<PathBuf> {
+    let children = |dir: &Path| {
+        let mut found: Vec<_> =
+            std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        found.sort();
+        [dir.join(".venv"), dir.join("venv")].into_iter().chain(found)
+    };
+    let inside = package.ancestors().take_while(|dir| dir.starts_with(root)).flat_map(children);
+    let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let of_poetry = std::iter::once_with(|| {
+        ask_for_path(
+            &installed("poetry", root).filter(|_| has_poetry)?,
+            &["--no-plugins", "env", "info", "--path"],
+            package,
+        )
+    });
+    inside.chain(active).chain(of_poetry.flatten()).find(|dir| dir.join("pyvenv.cfg").is_file())
+}
+
+fn go(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
+    let root = having(dirs, &["go.mod", "go.work"]).map(|_| &project.root)?;
+    let mut toolchain = Toolchain::new("Go", root, &["go"], &["golangci-lint"]);
+    if let Some(dir) = std::env::var_os("GOROOT").map(PathBuf::from).filter(|dir| dir.is_absolute()) {
+        toolchain.installations.add_path(&dir, root);
+        toolchain.set("GOROOT", spell(&dir));
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    toolchain.registries = Registries::go();
+    // Go makes its cache of modules read-only, and the host has to be able to remove a command's home.
+    toolchain.registries.env.push(("GOFLAGS".to_owned(), "-modcacherw".to_owned()));
+    let mut rule = toolchain.build("There is no network: run `go mod download` yourself first.", "go test");
+    let modules = home_dir("GOMODCACHE", "go/pkg/mod").or_else(|| Some(home_dir("GOPATH", "go")?.join("pkg/mod")));
+    if let Some(dir) = modules.filter(|dir| dir.is_dir() && !dir.starts_with(root)) {
+        rule.uses.push(spell(&dir));
+        rule.set("GOMODCACHE", spell(&dir));
+    }
+    rule.set("GOPROXY", "off");
+    toolchain.rules = vec![rule.clone(), rule.running("go vet")];
+    Some(toolchain)
+}
+
+fn cmake(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
+    let write = vec![project.spell(&having(dirs, &["CMakeLists.txt"])?.join("build"))? + "/"];
+    let mut toolchain = Toolchain::new("CMake", &project.root, &["cmake"], &["ctest", "ninja", "make", "cc", "c++"]);
+    let rule = Rule { write, ..toolchain.build("", "cmake -S . -B build") };
+    toolchain.rules = vec![rule.clone(), rule.running("cmake --build build"), rule.running("ctest --test-dir build")];
+    Some(toolchain)
+}
+
+fn make(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
+    const NAMES: &[&str] = &["GNUmakefile", "Makefile", "makefile"];
+    let dir = having(dirs, NAMES)?;
+    let text: String = NAMES.iter().map(|name| read(&dir.join(name))).collect();
+    // A Makefile can run anything, so these are added even where the project has no manifest of theirs.
+    let mut toolchain = Toolchain::new("make", &project.root, &["make"], &["cc", "c++", "python3", "node"]);
+    let write = text.contains("build/").then(|| project.spell(&dir.join("build"))).flatten().map(|dir| dir + "/");
+    let has_target = |name: &&str| {
+        text.lines().any(|line| line.strip_prefix(*name).is_some_and(|rest| rest.trim_start().starts_with(':')))
+    };
+    let rule = Rule { write: Vec::from_iter(write), ..toolchain.build("", "") };
+    toolchain.rules = ["test", "check", "lint"]
+        .into_iter()
+        .filter(has_target)
+        .map(|name| rule.running(format!("make {name}")))
+        .collect();
+    toolchain
+        .rules
+        .iter_mut()
+        .take(1)
+        .for_each(|rule| rule.comment = "Add to `write` wherever make puts what it builds.");
+    Some(toolchain)
 }

@@ -3,7 +3,7 @@
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 use toolmoat_core::ambient::{programs, real_path};
-use toolmoat_policy::check::{Facts, IDS, check};
+use toolmoat_policy::check::{Facts, IDS, Warning, check};
 use toolmoat_policy::testing::Judge;
 use toolmoat_policy::workspace::Access;
 use toolmoat_policy::{HostPaths, Policy, Source};
@@ -32,24 +32,15 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let policy = args.subject.load(global)?.with_real_paths(real_path);
-    let redactor = Redactor::builtin().with_patterns(&policy.redact.patterns)?;
     let errors = missing_files(&policy);
-    let survey = survey(&policy);
-    let facts = Facts {
-        home: survey::home(),
-        program_dirs: programs::search_path().iter().map(|dir| real_path(dir)).chain(survey.program_dirs).collect(),
-        credential_files: survey.credential_files,
-        tracked: survey.tracked,
-        is_credential: &|text| !redactor.find(text.as_bytes()).is_empty(),
-    };
-    let mut warnings = check(&policy, &facts);
+    let (mut warnings, gaps) = review(&policy)?;
     warnings.retain(|warning| !args.allow.iter().any(|id| id == warning.id));
     let passed = errors.is_empty() && (warnings.is_empty() || !args.strict);
     if global.json {
-        output::json(&json!({ "passed": passed, "errors": errors, "warnings": warnings, "unchecked": survey.gaps }))?;
+        output::json(&json!({ "passed": passed, "errors": errors, "warnings": warnings, "unchecked": gaps }))?;
         return Ok(Exit::passed(passed));
     }
-    survey.gaps.iter().for_each(output::note);
+    gaps.iter().for_each(output::note);
     for error in &errors {
         output::line(format!("{} {}", paint(BAD, "error"), cell(error)))?;
     }
@@ -59,6 +50,20 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let verdict = if passed { paint(GOOD, "ok") } else { paint(BAD, "failed") };
     output::line(format!("{verdict}: {}, {}", counted(errors.len(), "error"), counted(warnings.len(), "warning")))?;
     Ok(Exit::passed(passed))
+}
+
+/// The warnings about `policy`, whose paths are real, and what could not be looked at.
+pub fn review(policy: &Policy) -> Result<(Vec<Warning>, Vec<String>), Failure> {
+    let redactor = Redactor::builtin().with_patterns(&policy.redact.patterns)?;
+    let survey = survey(policy);
+    let facts = Facts {
+        home: survey::home(),
+        program_dirs: programs::search_path().iter().map(|dir| real_path(dir)).chain(survey.program_dirs).collect(),
+        credential_files: survey.credential_files,
+        tracked: survey.tracked,
+        is_credential: &|text| !redactor.find(text.as_bytes()).is_empty(),
+    };
+    Ok((check(policy, &facts), survey.gaps))
 }
 
 fn survey(policy: &Policy) -> Survey {

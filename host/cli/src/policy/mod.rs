@@ -1,6 +1,6 @@
 //! `toolmoat policy`: the commands with which a person reviews a policy. None of them runs a tool or reads a secret.
 
-mod check;
+pub mod check;
 mod diff;
 mod explain;
 mod subject;

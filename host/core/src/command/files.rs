@@ -21,12 +21,15 @@ use crate::workspace::{CommandScope, Denials, FsError, Last, Name, Read, ReadsOu
 
 /// Bytes in a `.npmrc` that is searched for a credential.
 const MAX_NPMRC: u64 = 64 << 10;
+/// Cargo tries to write these in its home at every start, and does without them. They are refused, but not logged.
+const CARGO_LOCKS: [&str; 3] = [".package-cache", ".package-cache-mutate", ".global-cache"];
 
 pub(super) struct CommandFiles {
     /// The workspace, and then the repository of a linked worktree.
     roots: Vec<Root>,
     workspace: Arc<Workspace>,
     hidden_is_empty: bool,
+    cargo_locks: Vec<PathBuf>,
     denials: Arc<Denials>,
 }
 
@@ -46,6 +49,8 @@ impl CommandFiles {
         denials: Arc<Denials>,
         outside: ReadsOutside,
     ) -> Self {
+        let cargo_home = rule.env.iter().filter(|(name, _)| name == "CARGO_HOME");
+        let cargo_locks = cargo_home.flat_map(|(_, home)| CARGO_LOCKS.map(|name| Path::new(home).join(name))).collect();
         let root = |workspace: &Arc<Workspace>, entrance: &Path, tool: &Grant, rule: Rule| {
             let scope = CommandScope::new(tool, rule, denials.clone(), outside.clone());
             let view = View::of_command(gate.clone(), workspace.clone(), scope);
@@ -56,7 +61,7 @@ impl CommandFiles {
         if let Some(linked) = table.git().linked_worktree(paths, rule) {
             roots.push(root(linked.main, linked.common_dir, &linked.paths, linked.rule));
         }
-        Self { roots, workspace, hidden_is_empty: rule.hidden_is_empty, denials }
+        Self { roots, workspace, cargo_locks, hidden_is_empty: rule.hidden_is_empty, denials }
     }
 
     /// The view that `path` enters, and its name there.
@@ -166,6 +171,9 @@ impl Files for CommandFiles {
     }
 
     fn refused(&self, attempt: Attempt<'_>) {
+        if matches!(attempt, Attempt::Change(path) if self.cargo_locks.iter().any(|lock| lock == path)) {
+            return;
+        }
         let shown =
             |path: &Path| path.strip_prefix(self.workspace.real_path()).unwrap_or(path).to_string_lossy().into_owned();
         let (capability, kind, target, why) = match attempt {

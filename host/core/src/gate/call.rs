@@ -165,6 +165,7 @@ impl Gate {
             reason: &reason,
             grant,
             fix: fix.as_ref(),
+            policy_file: self.recorder.principal.policy_file.as_ref().filter(|_| fix.is_some()),
         })?;
         if count as u64 >= context.limits().denials {
             let message = format!("the call reached its `denials` limit of {count}");

@@ -27,6 +27,8 @@ pub struct Principal {
     /// The tenant's id as the log shows it. `None` is the host itself.
     tenant: Option<Redacted>,
     pub(super) policy_digest: String,
+    /// The real path of the policy's file, or else of its workspace.
+    pub(super) policy_file: Option<Redacted>,
     /// The workspace, which an approval is bound to.
     pub(super) root: String,
     pub(super) flow: Option<flow::Settings>,
@@ -45,6 +47,9 @@ impl Principal {
     ) -> Self {
         Self {
             tenant: tenant.map(|id| redactor.redact(id)),
+            policy_file: Some(
+                redactor.redact(ambient::real_path(policy.file().unwrap_or(root)).to_string_lossy().into_owned()),
+            ),
             redactor,
             audit,
             policy_digest: policy.digest().to_owned(),
@@ -57,8 +62,8 @@ impl Principal {
 
     pub(super) fn unlogged() -> Self {
         let (redactor, audit) = (Redactor::builtin(), AuditTarget::Discard);
-        let (tenant, policy_digest, root, flow, logs_arguments, logs_reads) = Default::default();
-        Self { redactor, audit, tenant, policy_digest, root, flow, logs_arguments, logs_reads }
+        let (tenant, policy_digest, policy_file, root, flow, logs_arguments, logs_reads) = Default::default();
+        Self { redactor, audit, tenant, policy_digest, policy_file, root, flow, logs_arguments, logs_reads }
     }
 }
 

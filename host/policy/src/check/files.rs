@@ -19,8 +19,10 @@ pub(super) fn check(policy: &Policy, facts: &Facts<'_>, warnings: &mut Warnings)
     }
     programs(policy, rules, facts, warnings);
     credentials(policy, rules, facts, warnings);
-    for name in BUILTIN_PROTECT.iter().map(|pattern| pattern.trim_matches('/')) {
-        if is_writable(policy, rules, Path::new(name)) {
+    for name in BUILTIN_PROTECT.iter().filter(|it| !it.starts_with('!')).map(|pattern| pattern.trim_matches('/')) {
+        // The built-in list itself brings some names back as directories, and protects them only as files.
+        let is_dir = !BUILTIN_PROTECT.contains(&format!("!{name}/").as_str());
+        if is_writable(policy, rules, Path::new(name)) && (is_dir || !rules.is_protected(Path::new(name), false)) {
             let message = format!("{} can be changed, and other programs obey it outside the sandbox", quote(name));
             warnings.add("unprotected", "workspace.protect", message, "remove the `!` pattern that brings it back");
         }

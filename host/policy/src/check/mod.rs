@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use warning::Warnings;
 pub use warning::{Facts, IDS, Warning};
 
-pub use crate::known::is_credential_name;
+pub use crate::known::{credential_dir, is_credential_name};
 use crate::model::Policy;
 
 /// The warnings about `policy`, whose paths should have had their links followed.

@@ -49,8 +49,7 @@ fn command_rule(key: &str, rule: &command::Rule, facts: &Facts<'_>, warnings: &m
         warnings.add("interpreter", key, message, fix);
     }
     for (path, home) in rule.uses.iter().filter_map(|path| Some((path, facts.home.as_ref()?))) {
-        let mut dirs = known::CREDENTIAL_DIRS.iter().map(|dir| home.join(dir));
-        if let Some(dir) = dirs.find(|dir| dir.starts_with(path) || path.starts_with(dir)) {
+        if let Some(dir) = known::credential_dir(path, home) {
             let message = format!("`{rule}` uses {path:?}, and credentials are kept in {dir:?}");
             warnings.add(
                 "home",

@@ -1,7 +1,8 @@
 //! The decision on one command line.
 
-use super::rule::{Grant, Rule, can_name, is_plain, join};
-use crate::denial::{Capability, Denial, DenialKind, quote, some_of};
+use super::rule::{Grant, Rule, can_name, join};
+use super::suggest;
+use crate::denial::{Capability, Denial, DenialKind, some_of};
 
 /// The most bytes in one command line, counting one more for each word. Linux takes 128 KiB in one word, and about
 /// twice this in all.
@@ -50,11 +51,6 @@ pub fn decide(grant: &Grant, argv: Vec<String>) -> Result<Permit, Denial> {
             format!("there is no shell, so give each word as its own element of `argv`; this tool may run: {granted}"),
         ));
     }
-    let run = if argv.iter().all(|word| is_plain(word)) {
-        quote(&argv.join(" "))
-    } else {
-        format!("[{}]", argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(", "))
-    };
     let denial = deny(
         DenialKind::NotGranted,
         format!("no rule covers this {:?} command; this tool may run: {granted}", argv[0]),
@@ -62,5 +58,5 @@ pub fn decide(grant: &Grant, argv: Vec<String>) -> Result<Permit, Denial> {
     if !can_name(&argv[0]) {
         return Err(denial);
     }
-    Err(denial.with_fix(format!("commands = [{{ run = {run}, exact = true }}]")))
+    Err(denial.with_fix(suggest::line(grant, &argv)))
 }

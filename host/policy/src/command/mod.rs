@@ -6,6 +6,7 @@ mod hint;
 pub(crate) mod mark;
 mod reach;
 pub(crate) mod rule;
+mod suggest;
 #[cfg(test)]
 mod tests;
 

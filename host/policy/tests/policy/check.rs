@@ -65,6 +65,11 @@ fn a_risky_grant_is_warned_of_and_its_neighbour_is_not() {
             files("", "write = ['web']"),
             files("workspace.protect = ['node_modules']", "write = ['web']"),
         ),
+        (
+            "unprotected",
+            files("workspace = { protect = ['!HEAD', 'node_modules'], hide = ['deploy'] }", "write = ['.']"),
+            files("workspace = { protect = ['node_modules'], hide = ['deploy'] }", "write = ['.']"),
+        ),
         ("unprotected", files("workspace.protect = ['!.git']", "write = ['.git']"), files("", "write = ['.git']")),
         (
             "credential-file",

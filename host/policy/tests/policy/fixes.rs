@@ -38,3 +38,28 @@ fn a_url_gets_a_fix_only_if_a_rule_can_name_it() {
     check("", get, &["https://a.test./a//", "https://a_b.test/a/b"], &unfixed);
     check("http = ['http://*']", get, &["http://a.localhost"], &["http://a!.localhost"]);
 }
+
+#[test]
+fn a_suggested_command_has_what_its_toolchain_needs_and_no_file_name() {
+    let keys = "commands = ['git log', { run = 'git add', write = ['.git'] }, { run = 'make', exact = true, unconfined = true },\n\
+                { run = 'cargo test', write = ['target/'], uses = ['/opt/rust'], env.A = 'b', http = ['https://a.test'] }]";
+    const CARGO: &str = r#"uses = ["/opt/rust"], env = { "A" = "b" }"#;
+    const BUILD: &str = r#"subprocesses = true, timeout = "10m""#;
+    for (line, rule) in [
+        ("git switch -c topic", r#"run = "git switch", subprocesses = true, write = [".", ".git"]"#.to_owned()),
+        ("git branch topic", r#"run = "git branch", subprocesses = true, write = [".git"]"#.to_owned()),
+        ("git blame a.rs", r#"run = "git blame""#.to_owned()),
+        ("git -c a=b status", r#"run = "git -c a=b status", exact = true"#.to_owned()),
+        ("cargo clippy --tests", format!(r#"run = "cargo clippy", {BUILD}, write = ["target/"], {CARGO}"#)),
+        ("cargo fmt", format!(r#"run = "cargo fmt", {BUILD}, write = ["."], {CARGO}"#)),
+        ("npm run lint a.js", format!(r#"run = "npm run lint", {BUILD}"#)),
+        ("python3 -m pytest a.py", format!(r#"run = "python3 -m pytest", {BUILD}"#)),
+        ("make test", format!(r#"run = "make test", {BUILD}, write = ["."]"#)),
+        ("sh -c ls", r#"run = "sh -c ls", exact = true"#.to_owned()),
+    ] {
+        let probe = Probe::Run(line.split(' ').map(str::to_owned).collect());
+        let fix = verdict(keys, &probe).unwrap_err().fix.unwrap();
+        assert_eq!(fix, format!("commands = [{{ {rule} }}]"));
+        assert!(verdict(&fix, &probe).is_ok(), "{fix}");
+    }
+}
