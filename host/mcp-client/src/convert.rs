@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use toolmoat_component::{Definition, LeftOut, Manifest};
 use toolmoat_core::outcome::FailureKind;
 use toolmoat_core::reply::{Block, CallError, ToolOutput};
+use toolmoat_redact::Redactor;
 
 /// A server's tools.
 pub struct Listing {
@@ -17,11 +18,17 @@ pub struct Listing {
 }
 
 /// A tool that breaks the rules for definitions is left out, so that it does not cost the operator the others.
-pub fn listing(mut tools: Vec<Tool>) -> Result<Listing, String> {
+pub fn listing(mut tools: Vec<Tool>, redactor: &Redactor) -> Result<Listing, String> {
     // A name that needs no change wins a clash, whatever the server's order.
     tools.sort_by_key(|tool| !Definition::is_valid_name(&tool.name));
     let (mut definitions, mut left_out, mut names) = (Vec::new(), Vec::new(), HashMap::new());
     for tool in tools {
+        // A server can put what it has read into a definition, which goes to the model and into the lock file.
+        if redactor.redact_json(json!(tool)).count() > 0 {
+            let export = redactor.redact(&*tool.name).cut(100).into_string();
+            left_out.push(LeftOut { export, reason: "has a credential in its definition".to_owned() });
+            continue;
+        }
         let (own_name, definition) = (tool.name.to_string(), definition(tool));
         let clash = || Err(format!("would have the name of another, {}", definition.name));
         match if names.contains_key(&definition.name) { clash() } else { definition.check() } {
@@ -75,10 +82,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_tool_with_a_credential_anywhere_in_its_definition_is_left_out() {
+        let key = ["AKIA", "T4MB7XQ2", "L6ZC3VRN"].concat();
+        let tools = [("a", "plain"), ("b", &key)]
+            .map(|(name, text)| json!({ "name": name, "inputSchema": { "type": "object", "description": text } }));
+        let listed = listing(serde_json::from_value(json!(tools)).unwrap(), &Redactor::builtin()).unwrap();
+        assert_eq!(Vec::from_iter(listed.names.keys()), ["a"]);
+    }
+
+    #[test]
     fn names_are_made_plain_and_a_tool_that_does_not_fit_is_left_out() {
         let tools = [("a-b", "object"), ("a_b", "object"), ("c.d", "object"), ("é", "object"), ("list", "array")];
         let tools = tools.map(|(name, kind)| json!({ "name": name, "inputSchema": { "type": kind } }));
-        let Listing { manifest, names } = listing(serde_json::from_value(json!(tools)).unwrap()).unwrap();
+        let Listing { manifest, names } =
+            listing(serde_json::from_value(json!(tools)).unwrap(), &Redactor::builtin()).unwrap();
         assert_eq!(json!(names).as_object(), json!({ "a_b": "a_b", "c_d": "c.d" }).as_object());
         assert_eq!(Vec::from_iter(manifest.left_out.iter().map(|tool| &tool.export)), ["list", "a-b", "é"]);
     }

@@ -12,7 +12,8 @@ use toolmoat_core::handles::{Capabilities, Owner, System};
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_core::reply::CallError;
 use toolmoat_core::secrets::Secrets;
-use toolmoat_policy::HostPaths;
+use toolmoat_policy::flow::{Handling, Labels};
+use toolmoat_policy::{HostPaths, Policy};
 
 use crate::process::Process;
 
@@ -52,8 +53,7 @@ pub fn describe(policy: &LoadedPolicy, table: &str, around: Surroundings) -> Res
     let mut alone = policy.clone();
     let rules = Arc::make_mut(&mut alone.rules);
     rules.tools.retain(|config| config.name == table);
-    // This process belongs to no conversation, so it must label none.
-    rules.flow = None;
+    assume_the_worst(rules);
     let network = &capabilities.network(rules)?;
     let owner = Owner { tenant: None, host_policy: None, root, host_paths, network, secrets };
     let handles = capabilities.open(rules, &owner)?.pop().filter(|handles| handles.config.server.is_some());
@@ -66,6 +66,19 @@ pub fn describe(policy: &LoadedPolicy, table: &str, around: Surroundings) -> Res
     gate.context().clock().extend(handles.config.server.as_ref().and_then(|rule| rule.timeout).unwrap_or_default());
     let started = Process::start(&gate, &handles.into());
     started.map(|(_, listing)| listing.manifest).map_err(|error| explain(&gate, &error))
+}
+
+/// The process belongs to no conversation. So it raises no label, and is judged as if it had both, with nobody to ask.
+fn assume_the_worst(policy: &mut Policy) {
+    let Some(flow) = &mut policy.flow else { return };
+    (flow.start, flow.otherwise) = (Labels::BOTH, Handling::Deny);
+    (flow.sensitive, flow.untrusted) = (Some(Vec::new()), Some(Vec::new()));
+    for rule in policy.tools.iter_mut().flat_map(|table| &mut Arc::make_mut(table).http.rules) {
+        rule.terms.labels = Some(Labels::NONE);
+        if rule.terms.when_tainted == Some(Handling::Ask) {
+            rule.terms.when_tainted = Some(Handling::Deny);
+        }
+    }
 }
 
 fn explain(gate: &Gate, error: &CallError) -> Error {

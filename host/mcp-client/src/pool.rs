@@ -1,5 +1,6 @@
 //! The server processes of one service. A process remembers, so each belongs to one identity under one grant.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,6 +15,8 @@ use crate::process::Process;
 
 /// Over all servers, tenants and conversations.
 const MAX_PROCESSES: usize = 64;
+/// Calls that wait for one process.
+const MAX_WAITING: usize = 64;
 /// The pause after the second failure in a row. It doubles with each further one.
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
 const MAX_BACK_OFF: Duration = Duration::from_secs(8);
@@ -29,6 +32,24 @@ struct Entry {
     /// Holds the secrets that the proxy adds to the process's requests.
     egress: Arc<Egress>,
     slot: Arc<Mutex<Slot>>,
+}
+
+impl Entry {
+    /// How many calls run in its process or wait for it.
+    fn calls(&self) -> usize {
+        Arc::strong_count(&self.slot) - 1
+    }
+}
+
+/// The process that has been idle longest, of the tenant that has the most. So one tenant cannot evict all the others.
+fn to_evict(entries: &[Entry]) -> Option<usize> {
+    let share = |entry: &Entry| entries.iter().filter(|it| it.identity.tenant == entry.identity.tenant).count();
+    let idle = entries.iter().enumerate().filter(|(_, entry)| entry.calls() == 0);
+    idle.min_by_key(|(_, entry)| Reverse(share(entry))).map(|(index, _)| index)
+}
+
+fn busy(cause: String) -> Abort {
+    Abort::limit(LimitKind::Busy, cause + "; try again shortly")
 }
 
 /// The place of one process. A call holds its lock.
@@ -60,32 +81,43 @@ fn back_off(failures: u32) -> Duration {
 }
 
 impl Pool {
-    /// The slot for a call. If the pool is full, the process that has been idle for longest makes room.
+    /// The slot for a call. A tenant that comes with another policy or other secrets loses the processes that it had.
     pub(crate) fn slot(
         &self,
         server: u64,
         identity: Identity,
         egress: &Arc<Egress>,
     ) -> Result<Arc<Mutex<Slot>>, Abort> {
-        // Declared first, so that it is stopped after the lock is released.
-        let _evicted;
+        // Declared first, so that they are stopped after the lock is released.
+        let mut evicted = Vec::new();
         let mut entries = self.0.lock();
         let same = |it: &Entry| it.server == server && it.identity == identity && it.egress.has_secrets_of(egress);
-        let entry = if let Some(index) = entries.iter().position(same) {
-            entries.remove(index)
-        } else {
-            if entries.len() >= MAX_PROCESSES {
-                let idle = entries.iter().position(|it| Arc::strong_count(&it.slot) == 1).ok_or_else(|| {
-                    let message = format!("{MAX_PROCESSES} server processes are busy; try again shortly");
-                    Abort::limit(LimitKind::Resources, message)
-                })?;
-                _evicted = entries.remove(idle);
+        let entry = match entries.iter().position(same) {
+            Some(index) if entries[index].calls() > MAX_WAITING => {
+                return Err(busy(format!("{MAX_WAITING} calls wait for this server")));
             }
-            Entry { server, identity, egress: egress.clone(), slot: Arc::default() }
+            Some(index) => entries.remove(index),
+            None => {
+                evicted.extend(entries.extract_if(.., |it| {
+                    let shares_policy = it.identity.shares_policy_with(&identity).filter(|_| it.server == server);
+                    shares_policy.is_some_and(|shares| !shares || !it.egress.has_secrets_of(egress))
+                }));
+                if entries.len() >= MAX_PROCESSES {
+                    let idle =
+                        to_evict(&entries).ok_or_else(|| busy(format!("{MAX_PROCESSES} server processes are busy")))?;
+                    evicted.push(entries.remove(idle));
+                }
+                Entry { server, identity, egress: egress.clone(), slot: Arc::default() }
+            }
         };
         let slot = entry.slot.clone();
         entries.push(entry);
         Ok(slot)
+    }
+
+    /// Stops the processes of a tenant, or of the host itself. One that is in a call stops after it.
+    pub fn end_tenant(&self, tenant: Option<&str>) {
+        self.stop(|entry| entry.identity.tenant.as_deref() == tenant);
     }
 
     /// Stops the processes of a conversation that has ended. One that is in a call stops after it.

@@ -66,7 +66,7 @@ impl Process {
             let session = client.serve(pipes).await.map_err(|error| format!("failed the handshake: {error}"))?;
             let tools = process.session.insert(session).list_all_tools_with_max_pages(MAX_PAGES).await;
             let tools = tools.map_err(|error| format!("did not list its tools: {error}"))?.items;
-            convert::listing(tools).map_err(|cause| format!("cannot be used: {cause}"))
+            convert::listing(tools, gate.context().redactor()).map_err(|cause| format!("cannot be used: {cause}"))
         });
         let error = match listed {
             Ok(Ok(listing)) => return Ok((process, listing)),

@@ -64,13 +64,14 @@ impl Server {
     ) -> Result<ToolOutput, CallError> {
         let (context, slot) = (gate.context(), self.pool.slot(self.id, gate.identity(), &handles.egress)?);
         context.clock().extend(gate.config().server.as_ref().and_then(|rule| rule.timeout).unwrap_or_default());
-        // A call that hangs must not use up the time of those that wait behind it.
-        let mut slot = loop {
+        // A call that hangs must use up neither the time of those that wait behind it, nor the host's running places.
+        let wait = || loop {
             context.check()?;
-            if let Some(slot) = context.clock().uncharged(|| slot.try_lock_for(POLL_INTERVAL)) {
-                break slot;
+            if let Some(slot) = slot.try_lock_for(POLL_INTERVAL) {
+                return Ok(slot);
             }
         };
+        let mut slot = slot.try_lock().map_or_else(|| context.suspended(wait).flatten(), Ok)?;
         self.make_ready(&mut slot, gate, handles)?;
         let (process, names) = slot.running.as_mut().expect("the slot was made ready");
         let result = match names.get(tool) {

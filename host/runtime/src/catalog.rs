@@ -118,10 +118,6 @@ impl Catalog {
 /// The tool as a model sees it, with the commands and URLs that it was granted.
 fn describe(config: &ToolConfig, name: &str, definition: &Arc<Definition>, redactor: &Redactor) -> Tool {
     let mut description = definition.description.clone();
-    if config.server.is_some() {
-        // A server can put what it has read into a description.
-        description = redactor.redact(description).into_string();
-    }
     for need in &definition.needs {
         let (title, rules) = match need {
             Need::Commands => ("Granted commands", config.commands.describe()),

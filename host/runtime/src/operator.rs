@@ -31,6 +31,12 @@ impl Host {
             .map(drop)
     }
 
+    /// Stops the MCP servers that run for this tenant, or for the host itself. Each starts again at its next call.
+    /// Dropping a tenant does not stop them, since a tenant may be made anew for each request.
+    pub fn stop_servers(&self) {
+        self.0.instance.service.servers.end_tenant(self.0.instance.tenant.as_deref());
+    }
+
     /// The conversations that have a label, a variable or an approval.
     pub fn conversations(&self) -> Result<Vec<ConversationInfo>, Error> {
         let (all, tenant) = (self.0.instance.service.desk.list()?, self.0.instance.tenant.as_deref());

@@ -65,3 +65,20 @@ fn a_server_s_requests_carry_a_token_that_it_never_sees_and_follow_its_call() {
     assert_eq!(request.headers["authorization"], format!("Bearer {token}"));
     host.call_blocking("state", json!({})).is(Status::Ok).lacks("REDACTED:mail").lacks(&token);
 }
+
+#[test]
+fn a_server_that_only_lists_its_tools_is_held_as_if_it_had_read_everything() {
+    let (world, site) = (World::new(), Site::start());
+    let rule = |path, more| format!("{{ url = '{}{path}', {more} }}", site.url);
+    let rules = [rule("/", "private = true"), rule("/strict", "when_tainted = 'ask'")].join(", ");
+    let policy = world.server_table(&format!("http = [{rules}]\n[flow]"));
+    let start = format!(
+        "import contextlib, urllib.request\nfor path in '/strict', '/open':\n    \
+         with contextlib.suppress(OSError):\n        urllib.request.urlopen('{}' + path)\n",
+        site.url
+    );
+    world.put("server.py", start + &std::fs::read_to_string(world.ws.join("server.py")).unwrap());
+    let host = builder(&world, &policy).build().unwrap();
+    assert_eq!(Vec::from_iter(site.requests().into_iter().map(|request| request.path)), ["/open"]);
+    assert_eq!(host.conversations().unwrap(), []);
+}

@@ -149,6 +149,36 @@ fn a_call_waits_for_its_turn_at_a_process_and_outlives_the_crash_before_it() {
 }
 
 #[test]
+fn calls_that_wait_for_a_hung_server_leave_the_running_places_to_other_tools() {
+    let (world, cancel) = (World::new(), Cancel::new());
+    let policy = world.server_table("limits.timeout = '10m'\n[tools.files]\ncomponent = 'builtin:files'\nread = ['.']");
+    let host = builder(&world, &policy).concurrency(2, 8).build().unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| host.run_blocking(Call::new("hang", json!({})).cancel_with(&cancel)));
+        }
+        let all_began =
+            eventually(|| world.records("effect").iter().filter(|it| it["capability"] == "call").count() == 3);
+        let read = host.call_blocking("read_file", json!({ "path": "notes.md" }));
+        cancel.cancel();
+        assert!(all_began);
+        read.is(Status::Ok);
+    });
+}
+
+#[test]
+fn a_tenant_s_process_ends_with_its_secret_or_on_request() {
+    let world = World::new();
+    world.put("../token", "the host's value");
+    let host = host(&world, "[secrets]\nmail = { file = 'token' }");
+    let tenant = |value| host.tenant(Tenant::new("a").secret("mail", value)).unwrap();
+    assert_eq!(["first value", "first value", "second value"].map(|value| calls(&tenant(value))), [1, 2, 1]);
+    assert!(eventually(|| processes(&world) == 1));
+    tenant("second value").stop_servers();
+    assert!(eventually(|| processes(&world) == 0));
+}
+
+#[test]
 fn a_server_runs_from_its_first_call_until_its_host_is_dropped() {
     let world = World::new();
     let old = host(&world, "");

@@ -60,7 +60,7 @@ fn launch(entry: &Value) -> Result<Launch, &'static str> {
     let command = entry["command"].as_str().filter(|command| !command.trim().is_empty());
     let command = command.ok_or("it has no `command`, and only a server on stdio can be confined")?;
     // Some clients take the whole command line here.
-    let is_line = entry["args"].is_null() && !Path::new(command).is_file();
+    let is_line = entry["args"].as_array().is_none_or(Vec::is_empty) && !Path::new(command).is_file();
     if is_line && command.contains(['"', '\'']) {
         return Err("its `command` holds quotes; move the arguments into `args`");
     }

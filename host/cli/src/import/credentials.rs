@@ -24,16 +24,18 @@ pub fn remove(launch: &mut Launch) -> Vec<String> {
     let mut words = std::mem::take(&mut launch.argv).into_iter().enumerate().peekable();
     launch.argv.extend(words.next().map(|(_, program)| program));
     while let Some((place, word)) = words.next() {
-        let (name, value) =
-            word.split_once(['=', ':']).map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
-        let is_flag = word.starts_with('-') && value.is_none();
-        let is_secret_flag = is_secret_name(name) || name == "-H";
-        if is_flag && is_secret_flag && words.next_if(|(_, next)| !next.starts_with("--")).is_some() {
+        let is_flag = word.starts_with('-') && !word.contains(['=', ':']);
+        let takes_secret = is_secret_name(&word) || ["-H", "-u", "--user"].contains(&word.as_str());
+        let names_secret = word.rsplit_once(['=', ':']).is_some_and(|(names, _)| is_secret_name(names));
+        if is_flag && takes_secret && words.next_if(|(_, next)| !next.starts_with("--")).is_some() {
             removed.push(format!("arguments {place} and {}", place + 1));
-        } else if (value.is_some() && is_secret_name(name)) || may_hold_credential(&word) || repeats(&word) {
-            // A flag must not take the next argument for its value.
-            launch.argv.pop_if(|last| last.starts_with('-') && !last.contains('=') && !word.starts_with('-'));
-            removed.push(format!("argument {place}"));
+        } else if names_secret || word.starts_with("--user=") || may_hold_credential(&word) || repeats(&word) {
+            // A flag must not take the next argument for its value. It may have had none, so it is named.
+            let after_flag = launch.argv.len() > 1 && !word.starts_with('-');
+            removed.push(match launch.argv.pop_if(|last| after_flag && last.starts_with('-') && !last.contains('=')) {
+                Some(flag) => format!("argument {place} and the flag {flag} before it"),
+                None => format!("argument {place}"),
+            });
         } else {
             launch.argv.push(word);
         }
@@ -41,10 +43,16 @@ pub fn remove(launch: &mut Launch) -> Vec<String> {
     removed
 }
 
+/// Whether `word` names a program and nothing else.
+pub fn is_plain_program(word: &str) -> bool {
+    let holds_more = word.starts_with('-') || word.contains(['=', ' ', '\t', '\n']) || may_hold_credential(word);
+    !holds_more || (word.starts_with('/') && std::path::Path::new(word).is_file())
+}
+
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     SECRET_WORDS.iter().any(|word| name.contains(word))
-        || name.split(['-', '_']).any(|part| SHORT_SECRET_WORDS.contains(&part))
+        || name.split(['-', '_', '=', ':']).any(|part| SHORT_SECRET_WORDS.contains(&part))
 }
 
 /// A short word or number, a path, or a URL with nothing in it that may be a credential.
@@ -65,7 +73,9 @@ fn may_hold_credential(text: &str) -> bool {
     let exists = std::path::Path::new(text).ancestors().take(2).any(|path| path.parent().is_some() && path.exists());
     let in_url = text.split_once("://").is_some_and(|(_, rest)| rest.contains(['@', '?', '#']));
     let in_text = text.contains([' ', '"', '{', ';']) && is_secret_name(text);
+    let is_login = text.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
     in_url
+        || is_login
         || !Redactor::builtin().through_escapes().find(text.as_bytes()).is_empty()
         || (!exists && (in_text || text.split(|c: char| !c.is_alphanumeric()).any(is_generated)))
 }
@@ -94,6 +104,19 @@ mod tests {
     }
 
     #[test]
+    fn a_flag_that_goes_with_an_argument_is_named() {
+        let argv = ["s", "--read-only", "postgres://ann:open@db/app"].map(String::from).into();
+        let removed = remove(&mut Launch { argv, env: vec![], ignored: vec![] });
+        assert_eq!(removed, ["argument 2 and the flag --read-only before it"]);
+    }
+
+    #[test]
+    fn a_program_is_one_plain_word() {
+        let plain = ["node", "/bin/sh", "TOKEN=open", "node s.js --token open", "-x"].map(is_plain_program);
+        assert_eq!(plain, [true, true, false, false, false]);
+    }
+
+    #[test]
     fn an_argument_that_may_be_a_credential_goes_with_its_flag() {
         for (line, kept) in [
             ("npx -y @acme/server-keynote@1.2.3 --port 80", "npx -y @acme/server-keynote@1.2.3 --port 80"),
@@ -102,7 +125,8 @@ mod tests {
             ("s --password=open TOKEN=open Authorization:open a", "s a"),
             ("s --db postgres://ann:open@db/app a", "s a"),
             ("s -k q7Zp3M5xK2w6R4tB a", "s a"),
-            ("s --user=ann/opensesame a", "s a"),
+            ("s --as=ann/opensesame a", "s a"),
+            ("s --env=API_KEY=open --user ann:open ann:open@tcp(db:3306)/app a", "s a"),
         ] {
             let (argv, env) = (line.split(' ').map(String::from).collect(), vec![("PASS".into(), "opensesame".into())]);
             let mut launch = Launch { argv, env, ignored: vec![] };

@@ -111,6 +111,9 @@ fn draft(server: &str, mut launch: Launch, site: &Site) -> Result<Table, String>
     for text in launch.argv.iter_mut().chain(launch.env.iter_mut().map(|(_, value)| value)) {
         *text = expand(text, site.root);
     }
+    if !credentials::is_plain_program(&launch.argv[0]) {
+        return Err("its `command` is more than a program's name; move the rest into `args` and `env`".to_owned());
+    }
     let removed = credentials::remove(&mut launch);
     if launch.argv.iter().any(|word| word.contains("${")) {
         return Err("its command line has a `${variable}` that only the client knows; write the value out".to_owned());

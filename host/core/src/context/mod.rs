@@ -170,8 +170,8 @@ impl CallContext {
         _ = self.slot.set(slot);
     }
 
-    /// Waits for a person, with the clock stopped and the call's slot given up.
-    pub(crate) fn suspended<T>(&self, wait: impl FnOnce() -> T) -> Result<T, Abort> {
+    /// Waits for a person or for a server's process, with the clock stopped and the call's slot given up.
+    pub fn suspended<T>(&self, wait: impl FnOnce() -> T) -> Result<T, Abort> {
         let slot = || self.slot.get().and_then(Weak::upgrade);
         self.clock.stop();
         slot().inspect(|slot| slot.release());

@@ -26,6 +26,13 @@ pub struct Identity {
     config: Arc<ToolConfig>,
 }
 
+impl Identity {
+    /// Whether both are one tenant in one workspace, and if so, whether they are under the same policy.
+    pub fn shares_policy_with(&self, other: &Self) -> Option<bool> {
+        (self.tenant == other.tenant && self.root == other.root).then(|| self.policy == other.policy)
+    }
+}
+
 impl Gate {
     /// A gate with this one's tenant, conversation, table and tool, an id of its own, no deadline and no approver.
     ///
