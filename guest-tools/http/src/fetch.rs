@@ -14,6 +14,8 @@ const MAX_PAGE: usize = 8 << 20;
 const NOTE_ROOM: usize = 200;
 /// How many times a page may send its reader on by `<meta http-equiv="refresh">`.
 const MAX_REFRESHES: usize = 3;
+/// The most seconds after which such a refresh counts as a redirect.
+const MAX_DELAY: f64 = 5.0;
 
 /// Fetches a web page and returns its main content as Markdown. Other text comes back as it is, and a picture as a
 /// picture. A long page is cut, and a note then gives the start_index from which to go on.
@@ -57,11 +59,14 @@ fn load(url: &str, arguments: &Arguments, refreshes: usize) -> Result<Output> {
     if arguments.raw != Some(true) && is_html(&media, &page) {
         let tree = html::parse(&page);
         page = markdown::render(&tree, url);
-        match refresh(&tree, url) {
-            // A page with something to say is shown, even if it would move on.
-            Some(next) if refreshes > 0 && page.len() < 1000 => return load(next.as_str(), arguments, refreshes - 1),
-            Some(next) => page = format!("[This page sends its reader on to {next}]\n\n{page}"),
-            None => {}
+        if let Some((delay, next)) = refresh(&tree, url) {
+            // A page that has something to say, or that stays for long, is shown even if it would move on.
+            let is_redirect = refreshes > 0 && delay <= MAX_DELAY && page.len() < 1000;
+            if let Some(Ok(output)) = is_redirect.then(|| load(next.as_str(), arguments, refreshes - 1)) {
+                return Ok(output);
+            }
+            let failed = if is_redirect { ", which could not be fetched" } else { "" };
+            page = format!("[This page sends its reader on to {next}{failed}]\n\n{page}");
         }
     }
     let count = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
@@ -75,15 +80,15 @@ fn is_picture(bytes: &[u8]) -> bool {
         || (matches!(bytes, [b'G', b'I', b'F', b'8', ..] | [b'R', b'I', b'F', b'F', ..]) && bytes.contains(&0))
 }
 
-/// The other page to which `<meta http-equiv="refresh" content="0; url=…">` leads.
-fn refresh(page: &html::Element, url: &Url) -> Option<Url> {
+/// The delay after which, and the other page to which, `<meta http-equiv="refresh" content="0; url=…">` leads.
+fn refresh(page: &html::Element, url: &Url) -> Option<(f64, Url)> {
     let is_refresh =
         |it: &html::Element| it.attribute("http-equiv").is_some_and(|it| it.eq_ignore_ascii_case("refresh"));
-    let (_, target) = page.find(&is_refresh).first()?.attribute("content")?.split_once([';', ','])?;
+    let (delay, target) = page.find(&is_refresh).first()?.attribute("content")?.split_once([';', ','])?;
     let target =
         target.split_once('=').filter(|(key, _)| key.trim().eq_ignore_ascii_case("url")).map_or(target, |it| it.1);
     let next = url.join(target.trim().trim_matches(['\'', '"'])).ok()?;
-    (matches!(next.scheme(), "http" | "https") && next != *url).then_some(next)
+    (matches!(next.scheme(), "http" | "https") && next != *url).then_some((delay.trim().parse().ok()?, next))
 }
 
 fn is_html(media: &str, page: &str) -> bool {

@@ -64,7 +64,10 @@ pub fn credentials_in_dotenv(text: &str) -> Vec<String> {
 fn is_credential(name: &str, value: &str) -> bool {
     let has_word = |words: &[&str]| name.split('_').any(|word| words.iter().any(|it| it.eq_ignore_ascii_case(word)));
     let is_drawn = value.len() >= MIN_UNNAMED && !value.contains([' ', ':', ',']) && is_generated(value.as_bytes());
-    let is_named = is_credential_name(name.as_bytes()) && !has_word(&PUBLIC_WORDS[..2]);
+    // In capitals any word may follow `AUTH` or `KEY`, which is too lax for a value that a person may have written.
+    let is_named = !has_word(&PUBLIC_WORDS[..2])
+        && (is_credential_name(name.to_ascii_lowercase().as_bytes())
+            || is_credential_name(name.as_bytes()) && !has_word(PUBLIC_WORDS) && is_generated(value.as_bytes()));
     let is_path = value.starts_with('/') && !is_generated(value.as_bytes());
     is_distinctive(value)
         && !is_public(value.as_bytes())
@@ -74,7 +77,8 @@ fn is_credential(name: &str, value: &str) -> bool {
 
 fn is_distinctive(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
-    let is_plain = value.bytes().all(|byte| byte.is_ascii_lowercase() || matches!(byte, b'_' | b'-'))
+    let is_plain = value.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'-'))
+        && !is_generated(value.as_bytes())
         || value.bytes().all(|byte| byte.is_ascii_digit());
     let is_sample = PLACEHOLDERS.iter().any(|word| lower.contains(word)) && !is_generated(value.as_bytes());
     (if is_plain { MIN_LETTERS } else { MIN_VALUE }..=MAX_VALUE).contains(&value.len()) && !is_sample
@@ -83,8 +87,10 @@ fn is_distinctive(value: &str) -> bool {
 /// Each `NAME=value`, with or without `export` and quotes. A line that was commented out counts too.
 fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.lines().filter_map(|line| {
+        // A colon in a comment is prose.
+        let signs: &[char] = if line.trim_start().starts_with('#') { &['='] } else { &['=', ':'] };
         let line = line.trim_start_matches(['#', ' ', '\t']);
-        let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once(['=', ':'])?;
+        let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once(signs)?;
         let (name, value) = (name.trim(), value.trim());
         let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
         let quoted = ['"', '\'', '`'].into_iter().find_map(|quote| inside_quotes(value, quote));

@@ -61,6 +61,13 @@ impl Redactor {
         Self { detectors: self.detectors.only_secrets(), decodes_escapes: false }
     }
 
+    /// Masks the patterns and the declared secrets alone.
+    pub fn without_shapes(&self) -> Self {
+        let mut narrower = self.clone();
+        narrower.detectors.shapes = false;
+        narrower
+    }
+
     /// Also finds and masks what a server would read: the text with its percent escapes decoded, that once more with
     /// each plus sign as a space, and a URL's host name before its case was lowered. A [`stream`](Self::stream) does not decode.
     pub fn through_escapes(&self) -> Self {

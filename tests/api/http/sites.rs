@@ -21,7 +21,8 @@ fn a_meta_refresh_is_followed_and_each_hop_is_judged() {
     let web = Web::new(&rule(&format!("{}/in", server.url), ""));
     let fetch = |to: &str| web.host.call_blocking("fetch", json!({ "url": format!("{}/in?{to}", server.url) }));
     assert_eq!(fetch("/in/next").text(), "arrived");
-    fetch("/out").is(Status::Denied);
+    let refused = fetch("/out");
+    assert_eq!(refused.says("/out, which could not be fetched").denials.len(), 1);
 }
 
 #[test]
@@ -90,11 +91,15 @@ fn a_self_signed_certificate_in_ca_is_trusted_for_its_own_name_and_dates() {
 #[test]
 fn plain_http_passes_a_proxy_that_opens_no_tunnel_and_still_goes_to_the_judged_address() {
     let server = Server::hello();
-    let (proxy, host) = (Proxy::without_tunnels(server.port, TOKEN), format!("api.test:{}", server.port));
+    let (proxy, host) = (Proxy::without_tunnels(server.port, TOKEN), format!("localhost:{}", server.port));
     let network = format!("[network]\nproxy = '{}'\nproxy_authorization = 'Basic ${{desk}}'", proxy.url);
     let url = format!("http://{host}/a");
     assert_eq!(data(Web::with(&rule(&url, ""), &network).get(&url))["body"], "hello");
     let address = format!("127.0.0.1:{}", server.port);
     assert_eq!(proxy.asked(), [format!("CONNECT {address}"), format!("GET http://{address}/a")]);
-    assert_eq!(server.last().headers()["host"], host);
+
+    let named = format!("http://api.test:{}/a", server.port);
+    let outcome = Web::with(&rule(&named, ""), &network).get(&named);
+    assert!(outcome.is(Status::Error).hints[0].contains("proxy_resolves"), "{:?}", outcome.hints);
+    assert_eq!(server.seen().len(), 1);
 }

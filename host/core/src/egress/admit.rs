@@ -96,9 +96,9 @@ impl HttpClient {
         let permit = policy::decide(self.command_rules.as_ref().unwrap_or(&self.gate.config().http), request)?;
         if !permit.rule().allow_credentials {
             let redactor = self.gate.context().redactor();
-            // A declared secret never leaves, whoever spelt it.
-            let declared = self.issued.is_redirect_target(permit.url()).then(|| redactor.declared());
-            scan::url(declared.as_ref().unwrap_or(redactor), written, &permit)?;
+            // A declared secret or a match of the policy's patterns never leaves, whoever spelt it.
+            let narrower = self.issued.is_redirect_target(permit.url()).then(|| redactor.without_shapes());
+            scan::url(narrower.as_ref().unwrap_or(redactor), written, &permit)?;
             let without_cookies = self.issued.without_own_cookies(permit.url(), headers);
             let headers = without_cookies.as_ref().unwrap_or(headers);
             scan::headers(redactor, headers).map_err(|finding| scan::carries(&permit, &finding))?;

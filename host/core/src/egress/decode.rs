@@ -7,7 +7,8 @@ use bytes::{Buf, Bytes};
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
-use ruzstd::decoding::StreamingDecoder;
+
+use super::zstd::Zstd;
 
 /// What the host asks servers for, whatever the tool asked.
 pub(super) const ACCEPTED: &str = "gzip, br";
@@ -163,7 +164,11 @@ fn undo(encoded: Reader, coding: impl AsRef<str>) -> io::Result<Reader> {
         "deflate" if is_zlib => Box::new(ZlibDecoder::new(encoded)),
         "deflate" => Box::new(DeflateDecoder::new(encoded)),
         "br" => Box::new(Brotli::new(encoded)),
-        "zstd" => Box::new(StreamingDecoder::new(encoded).map_err(io::Error::other)?),
+        "zstd" => {
+            let mut frames = Vec::new();
+            encoded.read_to_end(&mut frames)?;
+            Box::new(Zstd::new(frames)?)
+        }
         _ => Box::new(MultiGzDecoder::new(encoded)),
     })
 }

@@ -35,7 +35,10 @@ pub enum HttpError {
     Certificate { cause: String },
     #[error("TLS failed ({cause}); check that the port speaks https")]
     Tls { cause: String },
-    #[error("the proxy did not connect ({cause}); check `[network] proxy` and `proxy_authorization`")]
+    #[error(
+        "the proxy did not connect ({cause}); check `[network] proxy` and `proxy_authorization`, \
+         or set `proxy_resolves` if it opens no tunnel to this port"
+    )]
     Proxy { cause: String },
     #[error("the policy's header {name:?} cannot be sent; check that its secrets are set, and hold no line break")]
     Header { name: String },

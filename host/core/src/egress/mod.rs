@@ -28,6 +28,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod zstd;
 
 pub use admit::{HttpClient, MAX_URL};
 pub use budget::LookUps;

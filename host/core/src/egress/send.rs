@@ -83,7 +83,9 @@ impl Exchange {
         let reading =
             Reading { target, treatment, most, _decoding: decoding, read_timeout: self.timeouts.between_bytes };
         let response = response::open(context, response, reading, self.slot)?;
-        self.issued.note(route.permit().url(), response.status().is_redirection(), response.headers());
+        // A host that may be sent credentials could pass one on to a host that may not.
+        let is_redirect = response.status().is_redirection() && !route.permit().rule().allow_credentials;
+        self.issued.note(route.permit().url(), is_redirect, response.headers());
         Ok(response)
     }
 
@@ -94,7 +96,10 @@ impl Exchange {
             Treatment::KnowsSecret
         } else if !self.is_a_commands() {
             Treatment::Decoded
-        } else if self.proxy_login(route).is_some() || self.egress.tables.iter().any(|table| has_secret(table)) {
+        } else if self.proxy_login(route).is_some()
+            || self.may_forward(route)
+            || self.egress.tables.iter().any(|table| has_secret(table))
+        {
             Treatment::KnowsSecret
         } else {
             Treatment::Unchanged
@@ -105,6 +110,16 @@ impl Exchange {
     fn proxy_login(&self, route: &Route) -> Option<&Header> {
         let forwarded = route.addresses().is_empty() && !route.permit().rule().tls;
         self.egress.network.settings().proxy_authorization.as_ref().filter(|_| forwarded)
+    }
+
+    /// Whether the request goes to the proxy as it is, should the proxy refuse a tunnel. A proxy puts the URL's host in
+    /// `Host`, so a server that is known by a name would answer as another site.
+    fn may_forward(&self, route: &Route) -> bool {
+        let (url, addresses) = (route.permit().url(), route.addresses());
+        !route.permit().rule().tls
+            && !addresses.is_empty()
+            && url.domain().is_none_or(is_localhost)
+            && self.egress.network.settings().proxy_for(url, addresses).is_some()
     }
 
     fn is_a_commands(&self) -> bool {
@@ -231,9 +246,7 @@ impl Exchange {
         let origin = format!("{} {}", &route.permit().url()[..Position::AfterPort], protocols[0]);
         let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect, protocols);
         let client = pool.client(&origin, route.addresses(), dialer)?;
-        let is_tunnelled = !route.addresses().is_empty()
-            && network.settings().proxy_for(route.permit().url(), route.addresses()).is_some();
-        let spare = (is_tunnelled && !route.permit().rule().tls).then(|| request.clone());
+        let spare = self.may_forward(route).then(|| request.clone());
         match (within(self.timeouts, &client, request).await, spare) {
             (Err(refusal @ HttpError::Proxy { .. }), Some(spare)) => {
                 let response = self.forward(route, spare).await?;

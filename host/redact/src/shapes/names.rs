@@ -47,7 +47,8 @@ const SAME_VALUE: &str = "base value string str hex b base64 data prod productio
     confirmation old new primary secondary v";
 /// In an environment variable any other word may follow, as in `API_KEY_OPENAI`, except these.
 const OTHER_VALUE: &str = "id ids name path file dir url uri endpoint host type hash digest sha checksum fingerprint \
-    version length size ttl header prefix arn ref address algorithm regex pattern chars alphabet public pub";
+    version length size ttl header prefix arn ref address algorithm regex pattern chars alphabet public pub \
+    domain model user username audience issuer";
 
 /// What a name says about its value.
 #[derive(Clone, Copy)]

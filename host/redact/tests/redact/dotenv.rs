@@ -15,6 +15,8 @@ fn credentials_are_taken_whole_and_ordinary_values_are_left() {
         (format!("CLIENT_ID={drawn}\nNEXT_PUBLIC_MAPS_KEY={drawn}\nGREETING={password}"), None),
         ("NODE_ENV=development\nPORT=30003000\nDB_PASSWORD=postgres\nTOKEN_TTL=3600seconds".into(), None),
         ("API_KEY=your-key-goes-here\nSECRET=${OTHER_SECRET}\nTLS_KEY=/etc/tls.key\nPASSWORD=".into(), None),
+        ("AUTH0_DOMAIN=dev-x8k2j3h4.us.auth0.com\nAUTH_USER_MODEL=accounts.User\nAUTH_MODE=oidc-2024".into(), None),
+        ("# Auth: Supabase2\nDB_PASSWORD=Password".into(), None),
         ("DB_USER=shop_app1\nDB_PASSWORD=shop_app1".into(), None),
     ] {
         assert_eq!(credentials_in_dotenv(&lines), Vec::from_iter(expected.cloned()), "{lines}");
