@@ -143,8 +143,10 @@ fn node(project: &Project, dirs: &[PathBuf]) -> Option<Toolchain> {
     // An audit is a POST, which a registry's rule does not grant.
     toolchain.registries.env.push(("NPM_CONFIG_AUDIT".to_owned(), "false".to_owned()));
     if manager == "pnpm" {
-        // A command has a store of its own, so pnpm has to rebuild `node_modules` once, and there is nobody to ask.
-        toolchain.registries.env.push(("npm_config_confirm_modules_purge".to_owned(), "false".to_owned()));
+        // A command has a store of its own, so pnpm has to rebuild `node_modules` once. It asks first, except in CI.
+        let settings =
+            [("CI", "true"), ("npm_config_frozen_lockfile", "false"), ("npm_config_store_dir", "${HOME}/.pnpm-store")];
+        toolchain.registries.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
     }
     let mut rule =
         toolchain.build("There is no network: install the dependencies yourself first.", &format!("{manager} test"));
