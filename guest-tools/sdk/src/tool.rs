@@ -19,10 +19,17 @@ pub enum Need {
     Commands,
     /// A URL. The tool's description gains the list of granted URLs.
     Http,
+    /// A command that may run as a job. The tool's description gains the list of those.
+    Background,
 }
 
-const NEEDS: [(Need, &str); 4] =
-    [(Need::Read, "read"), (Need::Write, "write"), (Need::Commands, "commands"), (Need::Http, "http")];
+const NEEDS: [(Need, &str); 5] = [
+    (Need::Read, "read"),
+    (Need::Write, "write"),
+    (Need::Commands, "commands"),
+    (Need::Http, "http"),
+    (Need::Background, "background"),
+];
 
 /// One tool of a component. Making one costs nothing: its schemas are built only when the host asks for them.
 ///

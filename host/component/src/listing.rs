@@ -79,6 +79,7 @@ fn is_granted(config: &ToolConfig, need: Need) -> bool {
         Need::Write => config.paths.can_write(),
         Need::Commands => !config.commands.is_empty(),
         Need::Http => !config.http.is_empty(),
+        Need::Background => config.commands.rules.iter().any(|rule| rule.background),
         Need::Unknown => true,
     }
 }

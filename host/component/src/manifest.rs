@@ -70,6 +70,7 @@ pub enum Need {
     Write,
     Commands,
     Http,
+    Background,
     /// One that a later version knows.
     #[serde(other)]
     Unknown,

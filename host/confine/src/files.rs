@@ -73,6 +73,8 @@ pub enum Attempt<'a> {
     Change(&'a Path),
     /// A connection to an address that is not on the loopback.
     Connect(SocketAddr),
+    /// A Unix socket at a path outside the command's private directories.
+    Socket(&'a Path),
     /// Executing one more new program than the command has spare files for.
     Execute(&'a Path),
 }

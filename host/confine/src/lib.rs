@@ -7,6 +7,7 @@
 //!
 //! This crate serves `toolmoat`, and its interface follows that crate's needs.
 
+mod budget;
 mod child;
 mod error;
 mod files;

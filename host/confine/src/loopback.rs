@@ -1,11 +1,14 @@
 //! [`Loopback`]: the addresses on the host's own loopback to which a group of commands may connect.
 
+use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::{Mutex, MutexGuard};
 use rustix::event::{PollFd, PollFlags, Timespec};
+
+use crate::budget::Slot;
 
 /// Commands that are given the same `Loopback` reach each other's servers, and nothing else but what it
 /// [allows](Self::allow). A clone is the same loopback.
@@ -24,6 +27,7 @@ pub(crate) struct Listener {
     pub inode: u64,
     /// An epoll instance that watches the socket, which unlike a copy of the socket does not keep it open.
     pub watch: OwnedFd,
+    pub _slot: Slot,
 }
 
 impl Listener {
@@ -61,6 +65,18 @@ impl Loopback {
     /// Whether one of its commands listens at `address` now.
     pub fn is_served(&self, address: SocketAddr) -> bool {
         self.serves(&Address::Tcp(SocketAddr::new(address.ip().to_canonical(), address.port())))
+    }
+
+    /// The machine's name for what its commands call the abstract socket `name`, so that they take no other program's.
+    /// A command may also use the result, which is what the kernel tells it.
+    pub(crate) fn abstract_name(&self, name: &[u8]) -> Vec<u8> {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let prefix = format!("toolmoat-{:016x}-", KEY.hash_one(Arc::as_ptr(&self.listeners)));
+        if name.starts_with(prefix.as_bytes()) {
+            name.to_owned()
+        } else {
+            format!("{prefix}{:016x}", KEY.hash_one(name)).into()
+        }
     }
 
     pub(crate) fn serves(&self, address: &Address) -> bool {

@@ -76,6 +76,11 @@ impl Capabilities {
         Self { system, rates: Arc::default(), look_ups: SharedByKey::default(), commands }
     }
 
+    /// Ends the jobs of the conversation with this key, and forgets its outputs.
+    pub fn end_conversation(&self, key: &str) {
+        self.commands.end_conversation(key);
+    }
+
     /// The network as `policy` sets it up.
     pub fn network(&self, policy: &Policy) -> Result<Network, Error> {
         Network::new(&policy.network, self.system.resolver.clone(), self.system.connector.clone())

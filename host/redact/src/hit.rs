@@ -42,6 +42,7 @@ pub(crate) enum Rank {
 }
 
 /// One match, by offsets in the whole input. Matches may overlap.
+#[derive(Clone)]
 pub(crate) struct Hit {
     pub start: u64,
     pub end: u64,

@@ -24,7 +24,7 @@ impl Found {
 }
 
 /// How far the output has got, and the match that it is inside of.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Mask {
     written: u64,
     masked_until: u64,

@@ -54,6 +54,7 @@ impl Detectors {
 }
 
 /// The progress of each detector through one input.
+#[derive(Clone)]
 pub(crate) struct Scanner {
     shapes: u64,
     colours: u64,

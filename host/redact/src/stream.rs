@@ -13,6 +13,7 @@ const CONTEXT: u64 = 64;
 ///
 /// It holds back up to 256 KiB until [`finish`](Self::finish), and more for a declared secret of over 1 KiB. How much
 /// never depends on whether the input ends in the start of such a secret, which could then be guessed byte by byte.
+#[derive(Clone)]
 pub struct Stream {
     detectors: Detectors,
     scanner: Scanner,

@@ -120,6 +120,7 @@ fn describe(config: &ToolConfig, name: &str, definition: &Arc<Definition>, redac
     let mut description = definition.description.clone();
     for need in &definition.needs {
         let (title, rules) = match need {
+            Need::Background => ("Commands that may run as jobs", config.commands.in_background().describe()),
             Need::Commands => ("Granted commands", config.commands.describe()),
             Need::Http => ("Granted URLs", config.http.describe()),
             _ => continue,

@@ -46,7 +46,9 @@ impl Host {
     /// Forgets the labels, variables and approvals of this host's or tenant's conversation `name`, and says whether it had
     /// any. Do this only once the model's context is gone too.
     pub fn end_conversation(&self, name: &str) -> Result<bool, Error> {
-        self.0.instance.service.servers.end_conversation(self.0.instance.tenant.as_deref(), name);
-        self.0.instance.service.desk.end(self.0.instance.tenant.as_deref(), name)
+        let (service, tenant) = (&self.0.instance.service, self.0.instance.tenant.as_deref());
+        service.capabilities.end_conversation(&service.desk.key(tenant, name));
+        service.servers.end_conversation(tenant, name);
+        service.desk.end(tenant, name)
     }
 }

@@ -21,6 +21,10 @@ fn git_does_ordinary_work_beside_hidden_files_and_stages_none() {
     let host = host(&world, GIT_SHELL, "write = ['.']");
     succeed(&host, &["bash", "-c", script]);
     assert_eq!(git(&world, "show --name-status --format=%s"), "second\n\nA\ta\nM\tnotes.md\n");
+    assert_eq!(
+        bash(&host, "for file in test.key untracked.pem; do cat $file && echo $file; done").data()["stdout"],
+        "untracked.pem\n"
+    );
     bash(&host, "git add -f untracked.pem; touch test.key; git commit -qam fourth");
     assert_eq!(git(&world, "status --short"), "?? untracked.pem\n");
     assert_eq!(git(&world, "log -1 --format=%s"), "second\n");
@@ -53,6 +57,20 @@ fn what_git_would_run_or_obey_cannot_be_written() {
         bash(&host(&world, GIT_SHELL, "write = ['.']\n[workspace]\nprotect = ['.git/refs/heads/kept']"), &script);
     let denials: Vec<_> = outcome.denials.iter().map(|denial| (denial.target.as_str(), denial.kind)).collect();
     assert_eq!(denials, refused.map(|path| (path, DenialKind::Protected)));
+}
+
+#[test]
+fn the_hooks_of_a_checkout_in_the_root_are_protected_through_links_and_stay_in_sight() {
+    let world = World::new();
+    drop([world.put("app/scripts/check", ""), world.put("app/hooks/README", "")]);
+    std::os::unix::fs::symlink("../scripts/check", world.ws.join("app/hooks/pre-commit")).unwrap();
+    for arguments in ["init -q app", "-C app config core.hooksPath hooks"] {
+        git(&world, arguments);
+    }
+    let script = "chmod 0 app; chmod 700 app; : >> app/scripts/check; : >> app/scripts/other; : >> app/hooks/pre-push";
+    let outcome = bash(&host(&world, GIT_SHELL, "write = ['.']"), script);
+    let targets: Vec<_> = outcome.denials.iter().map(|denial| denial.target.as_str()).collect();
+    assert_eq!(targets, ["app", "app/scripts/check", "app/hooks/pre-push"]);
 }
 
 #[test]

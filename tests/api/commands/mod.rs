@@ -4,6 +4,7 @@ mod changes;
 mod git;
 mod hostile;
 mod installs;
+mod jobs;
 mod network;
 mod output;
 mod rules;

@@ -1,8 +1,9 @@
 //! The WIT interface `commands`. It gathers a request, and hands it to the core's [`Runner`].
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use toolmoat_core::command::{CommandError, Output, Request, Runner};
+use toolmoat_core::command::{CommandError, Output, Page, Query, Request, Runner};
 use toolmoat_core::context::Abort;
 use toolmoat_core::gate::Gate;
 use toolmoat_core::outcome::LimitKind;
@@ -68,14 +69,33 @@ impl CommandsView<'_> {
         Ok(program)
     }
 
+    fn runner(&self) -> Result<&Runner, CommandError> {
+        self.runner.ok_or_else(|| CommandError::Failed("no command is granted".into()))
+    }
+
+    /// Spends the program's permit on `act`.
+    fn spend<T>(
+        &mut self,
+        handle: Resource<Program>,
+        act: impl FnOnce(&Runner, &Arc<Gate>, Request) -> Result<T, CommandError>,
+    ) -> wasmtime::Result<Result<T, wit::Error>> {
+        let Program { request, over_limit } = self.take_program(handle)?;
+        let done = match over_limit {
+            Some(cause) => Err(self.over_limit(cause)),
+            None => self.runner().and_then(|runner| act(runner, self.gate, request)),
+        };
+        Ok(done.map_or_else(answer, |value| Ok(Ok(value)))?)
+    }
+
     fn over_limit(&self, cause: String) -> CommandError {
         CommandError::limit(self.gate.context(), LimitKind::Resources, cause)
     }
 }
 
 impl From<Output> for wit::Output {
-    fn from(Output { exit_code, stdout, stderr, truncated }: Output) -> Self {
-        Self { exit_code, stdout, stderr, truncated, extra: None }
+    fn from(Output { exit_code, stdout, stderr, truncated, id }: Output) -> Self {
+        let extra = id.map(|id| serde_json::json!({ "output_id": id }).to_string());
+        Self { exit_code, stdout, stderr, truncated, extra }
     }
 }
 
@@ -99,10 +119,28 @@ impl wit::Host for CommandsView<'_> {
         if self.state.programs >= MAX_WAITING {
             return Ok(answer(self.over_limit(format!("the tool holds {MAX_WAITING} programs that it has not run")))?);
         }
-        let request = Request { permit, stdin: Vec::new(), cwd: None };
+        let request = Request::new(permit);
         let handle = self.table.push(Program { request, over_limit: None })?;
         self.state.programs += 1;
         Ok(Ok(handle))
+    }
+
+    fn read_output(
+        &mut self,
+        id: String,
+        offset: u64,
+        limit: u64,
+        pattern: Option<String>,
+    ) -> wasmtime::Result<Result<wit::Page, wit::Error>> {
+        let query = Query { offset, limit, pattern: pattern.as_deref() };
+        Ok(match self.runner().and_then(|runner| runner.read_output(self.gate, &id, query)) {
+            Ok(Page { text, next, more, dropped, exit_code }) => Ok(wit::Page { text, next, more, dropped, exit_code }),
+            Err(error) => answer(error)?,
+        })
+    }
+
+    fn stop(&mut self, id: String) -> wasmtime::Result<Result<i32, wit::Error>> {
+        Ok(self.runner().and_then(|runner| runner.stop(self.gate, &id)).map_or_else(answer, |code| Ok(Ok(code)))?)
     }
 }
 
@@ -130,14 +168,17 @@ impl wit::HostProgram for CommandsView<'_> {
         Ok(())
     }
 
+    fn set_timeout(&mut self, handle: Resource<Program>, milliseconds: u64) -> wasmtime::Result<()> {
+        self.table.get_mut(&handle)?.request.timeout = Some(Duration::from_millis(milliseconds));
+        Ok(())
+    }
+
+    fn start(&mut self, handle: Resource<Program>) -> wasmtime::Result<Result<String, wit::Error>> {
+        self.spend(handle, Runner::start)
+    }
+
     fn run(&mut self, handle: Resource<Program>) -> wasmtime::Result<Result<wit::Output, wit::Error>> {
-        let Program { request, over_limit } = self.take_program(handle)?;
-        let ran = match (over_limit, self.runner) {
-            (Some(cause), _) => Err(self.over_limit(cause)),
-            (None, Some(runner)) => runner.run(self.gate, request),
-            (None, None) => Err(CommandError::Failed("no command is granted".into())),
-        };
-        Ok(ran.map_or_else(answer, |output| Ok(Ok(output.into())))?)
+        Ok(self.spend(handle, Runner::run)?.map(Into::into))
     }
 
     fn drop(&mut self, handle: Resource<Program>) -> wasmtime::Result<()> {

@@ -6,24 +6,19 @@
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustix::fs::{AtFlags, Mode, OFlags};
 
 use super::ruleset::{EXECUTE, READ_FILE, Ruleset};
 use super::scratch::Scratch;
 use super::workspace::Workspace;
+use crate::budget::Slot;
 use crate::error::Error;
 use crate::marks::Kind;
 
-/// Spare files of all the running commands together. Each is an open descriptor of the host's.
-const MAX_HELD: usize = 512;
-
-static HELD: AtomicUsize = AtomicUsize::new(0);
-
 #[derive(Default)]
 pub struct Spares {
-    files: Vec<File>,
+    files: Vec<(File, Slot)>,
     /// Holds them by their numbers, on a file system that has no unnamed files, such as overlayfs before Linux 6.10.
     dir: Option<Scratch>,
 }
@@ -38,8 +33,10 @@ impl Spares {
         let (flags, mode) = (OFlags::WRONLY | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR);
         let device = |dir: &dyn AsFd| rustix::fs::fstat(dir).ok().map(|found| found.st_dev);
         // The fewer are left, the fewer each command takes, so that none goes without.
-        let count = count.min(MAX_HELD.saturating_sub(HELD.load(Relaxed)) / 4).max(2);
-        while spares.files.len() < count {
+        let count = count.min(Slot::left() / 4).max(2);
+        while spares.files.len() < count
+            && let Some(slot) = Slot::take()
+        {
             let file = match &spares.dir {
                 None => rustix::fs::openat(&dir, c".", flags | OFlags::TMPFILE, mode),
                 Some(own) => rustix::fs::openat(&own.dir, spares.files.len().to_string(), flags | OFlags::CREATE, mode),
@@ -47,8 +44,7 @@ impl Spares {
             match file {
                 Ok(file) => {
                     ruleset.allow_found(&file, Kind::File, READ_FILE | EXECUTE)?;
-                    spares.files.push(file.into());
-                    HELD.fetch_add(1, Relaxed);
+                    spares.files.push((file.into(), slot));
                 }
                 Err(_) if spares.files.is_empty() && spares.dir.is_none() => {
                     let Some(own) = Scratch::create().ok().filter(|own| device(&own.dir) == device(&dir)) else {
@@ -64,18 +60,11 @@ impl Spares {
 
     /// Spends one on `install`, unless none is left.
     pub fn spend<T>(&mut self, install: impl FnOnce(&File) -> T) -> Option<T> {
-        let file = self.files.pop()?;
-        HELD.fetch_sub(1, Relaxed);
+        let (file, _slot) = self.files.pop()?;
         let result = install(&file);
         if let Some(own) = &self.dir {
             let _ = rustix::fs::unlinkat(&own.dir, self.files.len().to_string(), AtFlags::empty());
         }
         Some(result)
-    }
-}
-
-impl Drop for Spares {
-    fn drop(&mut self) {
-        HELD.fetch_sub(self.files.len(), Relaxed);
     }
 }

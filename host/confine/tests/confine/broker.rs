@@ -28,9 +28,20 @@ fn it_writes_reads_and_runs_new_files_beside_a_hidden_one() {
         site.put(".env", CANARY);
         let script = "echo a > a; mkdir d; cp /bin/cat d/cat; cp /bin/cat cat; d/cat a .env; ./cat a
             (echo b > /dev/stdout) > b; cat b; ln -s $PWD/c $TMPDIR/link; : > c; echo c > $TMPDIR/link; cat $TMPDIR/link
-            mkfifo pipe; echo piped > pipe & cat pipe; (umask 027; : > masked)";
+            mkfifo to from; cat <to >from & exec 3>to 4<from; echo piped >&3; exec 3>&-; cat <&4; (umask 027; : > masked)";
         site.run(&site.shell(&[""], script)).printed("a\na\nb\nc\npiped\n");
         assert_eq!(site.mode("masked"), 0o640);
+    });
+}
+
+#[test]
+fn a_file_that_has_lost_its_name_is_emptied_only_if_it_was_the_commands_own() {
+    in_every_mode(|site| {
+        let held = fs::File::open(site.put("theirs", "kept")).unwrap();
+        let script = "exec 3<theirs 4>~/own; echo x >&4; rm ~/own; echo up; while [ -e theirs ]; do sleep 0.01; done
+            for fd in 3 4; do python3 -ISc \"import os; os.truncate('/proc/self/fd/$fd', 0)\" && echo $fd; done";
+        site.run_and(&site.shell(&[], script), || fs::remove_file(site.ws.join("theirs")).unwrap()).printed("up\n4\n");
+        assert_eq!(held.metadata().unwrap().len(), 4);
     });
 }
 
@@ -88,6 +99,11 @@ fn a_brokered_socket_is_a_stream_that_listens_only_where_it_was_bound() {
                 "ok",
             ),
             ("socket.socket().listen()", "EACCES"),
+            (
+                "(s := socket.socket(socket.AF_UNIX), s.bind('\\0a'), s.listen(), socket.socket(socket.AF_UNIX).connect('\\0a'), 1 / (s.getsockname() != b'\\0a'))",
+                "ok",
+            ),
+            ("socket.socket(socket.AF_UNIX).bind('out/socket')", "EACCES"),
             ("socket.socket(type=socket.SOCK_DGRAM)", "EACCES"),
             (
                 "(s := socket.create_server(('127.0.0.1', 0)), socket.socket().sendto(b'x', socket.MSG_FASTOPEN, s.getsockname()))",

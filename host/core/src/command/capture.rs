@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use toolmoat_redact::{Redactor, Stream};
 use toolmoat_text::Decoder;
 
+use super::lines::Lines;
+
 /// Room for the line that says how much was left out.
 const NOTICE: usize = 64;
 
@@ -22,6 +24,8 @@ pub(super) struct Capture {
     half: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
+    /// All of it, in case the middle is left out.
+    whole: Lines,
     dropped: u64,
     printed: u64,
 }
@@ -31,6 +35,8 @@ pub(super) struct Printed {
     pub(super) texts: [String; 2],
     pub(super) truncated: bool,
     pub(super) redactions: usize,
+    /// Standard output and then standard error, with nothing left out in the middle.
+    pub(super) whole: Lines,
 }
 
 impl Capture {
@@ -46,6 +52,7 @@ impl Capture {
             half: limit.div_ceil(2),
             head,
             tail,
+            whole: Lines::default(),
             dropped: 0,
             printed: 0,
         }
@@ -76,6 +83,7 @@ impl Capture {
     }
 
     fn keep(&mut self) {
+        self.whole.push(&self.redacted);
         let (head, rest) = self.redacted.split_at(self.redacted.len().min(self.half - self.head.len()));
         self.head.extend_from_slice(head);
         self.tail.extend(rest);
@@ -102,11 +110,13 @@ pub(super) fn finish(mut captures: [Capture; 2], room: usize) -> Printed {
         capture.decode(&[], true);
     }
     let redactions = captures.iter().map(|capture| capture.raw_redactor.count() + capture.redactor.count()).sum();
+    let mut whole = std::mem::take(&mut captures[0].whole);
+    whole.append(&captures[1].whole);
     let [stdout, stderr] = captures.map(Capture::into_text);
     let share = |other: &str| room - other.len().min(room / 2);
     let shares = [share(&stderr.0), share(&stdout.0)];
     let [(stdout, first), (stderr, second)] = [shorten(stdout, shares[0]), shorten(stderr, shares[1])];
-    Printed { texts: [stdout, stderr], truncated: first || second, redactions }
+    Printed { texts: [stdout, stderr], truncated: first || second, redactions, whole }
 }
 
 /// Leaves out the middle, by whole lines where one ends nearby. Says whether it had to.

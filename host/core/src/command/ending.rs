@@ -1,6 +1,10 @@
 //! Turns what became of a command into the tool's result, the denials and the operator's hints.
 
+use std::path::Path;
+
 use toolmoat_confine::{Ending, Limit, Report};
+use toolmoat_policy::command::{EntryKind, Reach, Surroundings};
+use toolmoat_policy::workspace::Access;
 use toolmoat_policy::{format_size, quote};
 
 use super::capture::{self, Capture};
@@ -9,6 +13,8 @@ use super::invocation::Invocation;
 use super::programs::is_system_program;
 use super::refusals::Refusals;
 use super::request::Output;
+use super::sessions::{Entry, Kept, Sessions};
+use crate::ambient;
 use crate::context::Abort;
 use crate::outcome::LimitKind;
 
@@ -20,6 +26,7 @@ pub(super) fn conclude(
     report: Report,
     captures: [Capture; 2],
     mut refusals: Refusals,
+    sessions: &Sessions,
 ) -> Result<Output, CommandError> {
     let (rule, context) = (invocation.rule(), invocation.context());
     let notes = refusals.finish();
@@ -31,11 +38,21 @@ pub(super) fn conclude(
         stderr.push('\n');
     }
     stderr.push_str(&notes);
-    let mut output = Output { exit_code: 128 + 9, stdout, stderr, truncated: printed.truncated };
+    let exit_code = match report.ending {
+        Ending::Exited(code) => code,
+        Ending::Signalled(signal) => 128 + signal,
+        _ => 128 + 9,
+    };
+    let is_shown = matches!(report.ending, Ending::Exited(_) | Ending::Signalled(_) | Ending::Stopped);
+    let id = (printed.truncated && is_shown).then(|| {
+        let kept = Kept { lines: printed.whole, redactor: None, exit_code: Some(exit_code) };
+        let entry = Entry::new(invocation.labels(), None, kept);
+        sessions.add(invocation.gate, &entry).ok().map(|()| entry.id.clone())
+    });
+    let output = Output { exit_code, stdout, stderr, truncated: printed.truncated, id: id.flatten() };
 
     match report.ending {
-        Ending::Exited(code) => output.exit_code = code,
-        Ending::Signalled(signal) => output.exit_code = 128 + signal,
+        Ending::Exited(_) | Ending::Signalled(_) => {}
         Ending::Stopped => return Err(timed_out(invocation, output)),
         Ending::OverLimit(limit) => return Err(over_limit(invocation, limit, &last_words(&output))),
         Ending::Exposed(path) => {
@@ -55,8 +72,7 @@ pub(super) fn conclude(
             ));
         }
     }
-    // A denial says exactly what was refused, and names the line of policy that would allow it.
-    if output.exit_code != 0 && !rule.unconfined && refusals.is_empty() {
+    if output.exit_code != 0 && !rule.unconfined {
         hint(invocation, &last_words(&output)).into_iter().for_each(|hint| context.hint(hint));
     }
     Ok(output)
@@ -65,14 +81,16 @@ pub(super) fn conclude(
 fn timed_out(invocation: Invocation, output: Output) -> CommandError {
     let (rule, context) = (invocation.rule(), invocation.context());
     let timeout = match context.check() {
-        Ok(()) => rule.timeout.unwrap_or_default(),
+        Ok(()) => invocation.request.time_limit().unwrap_or_default(),
         Err(Abort::Limit(_)) if context.clock().time_left().is_zero() => {
             context.clock().grant_grace();
             context.limits().timeout
         }
         Err(abort) => return abort.into(),
     };
-    context.hint(format!("if `{rule}` needs more time, give its rule a longer `timeout`"));
+    if invocation.request.timeout != Some(timeout) {
+        context.hint(format!("if `{rule}` needs more time, give its rule a longer `timeout`"));
+    }
     context.note_limit(LimitKind::Timeout, format!("the command ran past its `timeout` of {timeout:?}"));
     CommandError::TimedOut(output)
 }
@@ -112,11 +130,19 @@ fn hint(invocation: Invocation, text: &str) -> Option<String> {
         return Some(format!("`{rule}` may have reached its `{key}` limit, which `[limits]` can raise"));
     }
     let is_program = |name: &str| is_system_program(name, root);
-    toolmoat_policy::command::hint(rule, text, root, table.workspace.rules(), &is_program).or_else(|| {
+    let reach = Reach::new(&invocation.gate.config().paths, rule);
+    let is_withheld = |path: &Path| {
+        let rules = table.workspace.rules();
+        ambient::is_entry(&root.join(path)) && !reach.allows(rules, path, EntryKind::File, Access::Read)
+    };
+    let surroundings =
+        Surroundings { root, rules: table.workspace.rules(), is_program: &is_program, is_withheld: &is_withheld };
+    toolmoat_policy::command::hint(rule, text, surroundings).or_else(|| {
         let program = table.programs.of(rule).ok()?;
         let home = program.parent()?.parent()?;
         let alone = rule.uses.is_empty() && !["/usr", "/bin", "/sbin"].iter().any(|dir| program.starts_with(dir));
-        alone.then(|| {
+        let says_absent = ["No such file", "not found", "Permission denied", "cannot open"].iter().any(|it| text.contains(it));
+        (alone && says_absent).then(|| {
             let home = quote(&home.to_string_lossy());
             format!("`{rule}` failed, and sees nothing of its installation in {home}; add what it needs to its rule's `uses`")
         })

@@ -100,8 +100,9 @@ impl CommandFiles {
         }
         // Git would record the empty file in place of the real one.
         let is_git = || git::is_git(&ambient::real_path(Path::new(&format!("/proc/{task}/exe"))));
+        let is_tracked = || is_file && git::may_be_tracked(self.workspace.real_path(), Path::new(name.path));
         match () {
-            () if !self.hidden_is_empty || is_git() => Err(declined(view.refuse_hidden(name))),
+            () if !self.hidden_is_empty || is_git() || is_tracked() => Err(declined(view.refuse_hidden(name))),
             () if is_file => Ok(ambient::open(Path::new("/dev/null")).map_err(|_| Errno::NOENT)?.into()),
             () => Err(Errno::NOENT.into()),
         }
@@ -188,6 +189,12 @@ impl Files for CommandFiles {
                 DenialKind::NotGranted,
                 address.to_string(),
                 "is not on the loopback; a command reaches the network only by way of its rule's `http`",
+            ),
+            Attempt::Socket(path) => (
+                Capability::Socket,
+                DenialKind::NotGranted,
+                shown(path),
+                "is a Unix socket, which a command may have only in `$TMPDIR` and `$HOME`",
             ),
             Attempt::Execute(path) => (
                 Capability::Command,

@@ -113,7 +113,10 @@ pub(super) fn npmrc_is_harmless(text: &str) -> bool {
     text.lines().all(|line| {
         let line = line.to_lowercase();
         let Some((key, value)) = line.split_once('=') else { return !line.contains("://") };
-        let is_variable = value.trim().strip_prefix("${").is_some_and(|rest| rest.find('}') == Some(rest.len() - 1));
+        let is_variable = value
+            .trim()
+            .strip_prefix("${")
+            .is_some_and(|rest| rest.strip_suffix('}').is_some_and(|name| !name.contains('}')));
         let names_secret =
             ["auth", "token", "password", "secret", "key", "cert", "otp"].iter().any(|word| key.contains(word));
         let is_switch = matches!(value.trim(), "true" | "false");
@@ -134,6 +137,7 @@ mod tests {
             ("//r.test/:_authToken=abc", false),
             ("# //r.test/:_password = abc", false),
             ("_auth=${A}abc", false),
+            ("_auth=${", false),
             ("registry=https://ann:abc@r.test/", false),
         ] {
             assert_eq!(npmrc_is_harmless(text), harmless, "{text}");

@@ -10,6 +10,7 @@ use toolmoat_policy::command::Reach;
 
 use super::error::CommandError;
 use super::files::CommandFiles;
+use super::home::kept_home;
 use super::invocation::Invocation;
 use super::network;
 use super::plan::plan;
@@ -52,11 +53,17 @@ impl<'a> Ready<'a> {
             Missing::NotInstalled => CommandError::failed(context, missing.explain(&rule.words[0])),
             Missing::InWorkspace => invocation.deny(DenialKind::NotGranted, missing.explain(&rule.words[0])),
         })?;
+        let home = rule.keep_home.then(|| kept_home(gate, &table.workspace)).transpose().map_err(|error| {
+            context.hint(format!("`{rule}` has `keep_home`, but its home cannot be made: {error}"));
+            CommandError::failed(context, "the command's home directory could not be made")
+        })?;
         let mut plan = Plan {
+            home,
+            shared_loopback: request.loopback.clone(),
+            long_lived: request.is_job || gate.config().server.is_some(),
             argv: request.permit.argv().iter().map(Into::into).collect(),
             cwd: working_dir(invocation)?,
             stdin: request.stdin.clone(),
-            long_lived: gate.config().server.is_some(),
             ..plan(table, &gate.config().paths, rule, program)
         };
         let proxy = network::connect(invocation, &mut plan)?;

@@ -15,7 +15,7 @@ pub(super) struct Refusals {
     gate: Arc<Gate>,
     pub(super) denials: Arc<Denials>,
     rule: String,
-    /// How many denials the call had before this command.
+    /// How many of the gate's denials are not this command's, or have been gathered.
     before: usize,
     /// The redacted reasons, those for what is merely not granted last.
     told: [Vec<String>; 2],
@@ -42,29 +42,37 @@ impl Refusals {
         }
     }
 
-    /// Whether the broker refused anything.
-    pub(super) fn is_empty(&self) -> bool {
-        self.told.iter().all(Vec::is_empty)
+    /// The lines for what was refused since this was last asked, which a job's output gains as it runs.
+    pub(super) fn take_notes(&mut self) -> String {
+        self.gather();
+        self.told.iter_mut().flat_map(std::mem::take).map(|text| note(&text)).collect()
+    }
+
+    fn gather(&mut self) {
+        self.log();
+        // The proxy takes its denials to the gate by itself.
+        let all = self.gate.denials();
+        let new = all.iter().skip(std::mem::replace(&mut self.before, all.len()));
+        self.told[0].extend(new.filter(|it| it.capability == Capability::Http.as_str()).map(|it| it.reason.clone()));
     }
 
     /// The lines that follow the command's own on its standard error.
     pub(super) fn finish(&mut self) -> String {
-        self.log();
-        // The proxy takes its denials to the gate by itself.
-        let of_proxy =
-            self.gate.denials().into_iter().skip(self.before).filter(|it| it.capability == Capability::Http.as_str());
-        self.told[0].extend(of_proxy.map(|denial| denial.reason));
+        self.gather();
         let left_out = self.denials.left_out();
         if left_out > 0 {
             let reason = format!("the command was refused {left_out} more times, which are not logged one by one");
             drop(self.gate.deny(Denial::new(Capability::Command, DenialKind::NotGranted, self.rule.as_str(), reason)));
         }
         let mut told = self.told.iter().flatten();
-        let mut notes: String =
-            told.by_ref().take(MAX_TOLD).map(|text| format!("toolmoat: the sandbox refused this: {text}\n")).collect();
+        let mut notes: String = told.by_ref().take(MAX_TOLD).map(|text| note(text)).collect();
         if let more @ 1.. = told.count() as u64 + left_out {
             notes += &format!("toolmoat: the sandbox refused {more} more operations\n");
         }
         notes
     }
+}
+
+fn note(reason: &str) -> String {
+    format!("toolmoat: the sandbox refused this: {reason}\n")
 }

@@ -13,9 +13,12 @@ use super::ending;
 use super::error::CommandError;
 use super::indexes::Indexes;
 use super::invocation::Invocation;
+use super::job;
+use super::lines::{Page, Query};
 use super::refusals::Refusals;
 use super::request::{Output, Request};
 use super::server;
+use super::sessions::Sessions;
 use super::spawner::{KernelSpawner, Launch, Spawner};
 use super::table::Table;
 use crate::egress::Egress;
@@ -29,12 +32,18 @@ const PROGRESS: Duration = Duration::from_millis(500);
 pub struct Commands {
     spawner: Arc<dyn Spawner>,
     indexes: Arc<Indexes>,
+    sessions: Arc<Sessions>,
 }
 
 impl Commands {
     /// `spawner` is asked about every permitted command.
     pub fn new(spawner: Arc<dyn Spawner>) -> Self {
-        Self { spawner, indexes: Arc::default() }
+        Self { spawner, indexes: Arc::default(), sessions: Arc::default() }
+    }
+
+    /// Ends the jobs of the conversation with this key, and forgets its outputs.
+    pub fn end_conversation(&self, key: &str) {
+        self.sessions.end(key);
     }
 
     /// Finds the programs that the table `config` names. No command will read the hidden ones of `host_paths`.
@@ -47,7 +56,7 @@ impl Commands {
     ) -> Runner {
         let table =
             Table::new(self.indexes.clone(), workspace.clone(), config.clone(), host_paths.clone(), egress.clone());
-        Runner { spawner: self.spawner.clone(), table }
+        Runner { spawner: self.spawner.clone(), table: table.into(), sessions: self.sessions.clone() }
     }
 }
 
@@ -60,18 +69,22 @@ impl Default for Commands {
 /// Runs the commands of one `[tools.NAME]` table in one workspace.
 pub struct Runner {
     spawner: Arc<dyn Spawner>,
-    table: Table,
+    table: Arc<Table>,
+    sessions: Arc<Sessions>,
 }
 
 impl Runner {
     /// Runs one command to its end, on this thread.
     pub fn run(&self, gate: &Arc<Gate>, request: Request) -> Result<Output, CommandError> {
+        let has_jobs = gate.config().commands.rules.iter().any(|rule| rule.background);
+        let loopback = has_jobs.then(|| self.sessions.loopback(gate));
+        let request = Request { loopback: loopback.as_deref().cloned(), ..request };
         let invocation = Invocation { gate, table: &self.table, request: &request };
         let context = invocation.context();
         if let Some(timeout) = invocation.rule().timeout {
             context.clock().extend(timeout);
         }
-        let Request { permit, stdin, cwd } = &request;
+        let Request { permit, stdin, cwd, .. } = &request;
         let clearance = &gate.authorize(Proposal::Command { permit, cwd: cwd.as_deref(), stdin })?;
         let process = self.spawner.prepare(Launch(invocation)).0?;
         gate.pass(Action::Command { permit, layers: &process.layers(), labels: invocation.labels(), clearance })?;
@@ -82,7 +95,22 @@ impl Runner {
         let mut watch =
             Watch { invocation, refusals, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
         let report = process.run(&denials, &mut watch)?;
-        ending::conclude(invocation, report, watch.captures, watch.refusals)
+        ending::conclude(invocation, report, watch.captures, watch.refusals, &self.sessions)
+    }
+
+    /// Starts one command as a job of the call's conversation, and returns its id.
+    pub fn start(&self, gate: &Arc<Gate>, request: Request) -> Result<String, CommandError> {
+        job::start(gate, &self.table, &self.spawner, &self.sessions, request)
+    }
+
+    /// Reads the output of a job, or of a command whose output was cut.
+    pub fn read_output(&self, gate: &Gate, id: &str, query: Query<'_>) -> Result<Page, CommandError> {
+        job::read(gate, &self.sessions, id, query)
+    }
+
+    /// Ends a job, waits until its processes are gone, and returns its exit code.
+    pub fn stop(&self, gate: &Gate, id: &str) -> Result<i32, CommandError> {
+        job::stop(gate, &self.sessions, id)
     }
 
     /// Runs the table's `server` to its end, on this thread, behind a [detached](Gate::detached) gate.
@@ -127,6 +155,6 @@ impl Observer for Watch<'_> {
             // The call's own clock grows from one command to the next, as progress must.
             context.progress(context.clock().elapsed().as_secs_f64(), None, Some(message));
         }
-        rule.timeout.is_none_or(|timeout| elapsed < timeout) && context.check().is_ok()
+        self.invocation.request.time_limit().is_none_or(|limit| elapsed < limit) && context.check().is_ok()
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn run(
     let rules = Vec::from_iter(gate.config().server.clone());
     let argv = rules.first().map(|rule| rule.words.clone()).unwrap_or_default();
     let permit = decide(&Grant { rules }, argv).map_err(|denial| gate.deny(denial))?;
-    let request = Request { permit, stdin: Vec::new(), cwd: None };
+    let request = Request::new(permit);
     let (invocation, permit) = (Invocation { gate, table, request: &request }, &request.permit);
     let clearance = &gate.authorize(Proposal::Command { permit, cwd: None, stdin: &[] })?;
     let mut ready = Ready::new(invocation)?;

@@ -77,7 +77,8 @@ impl Desk {
         self.may_block || self.prefix == Self::of(policy).prefix
     }
 
-    pub(super) fn key(&self, tenant: Option<&str>, name: &str) -> String {
+    /// What names a conversation among those of every tenant.
+    pub fn key(&self, tenant: Option<&str>, name: &str) -> String {
         records::conversation_key(&self.prefix, tenant, name)
     }
 

@@ -109,6 +109,11 @@ impl Conversation {
         &self.vars
     }
 
+    /// Whether the store has a record of it. It has none before the first label or variable, and none after its end.
+    pub(crate) fn is_stored(&self) -> io::Result<bool> {
+        Ok(self.desk.store.get(&self.key)?.is_some())
+    }
+
     pub(crate) fn shown_name(&self) -> &Redacted {
         &self.shown
     }

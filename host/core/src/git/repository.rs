@@ -41,7 +41,8 @@ impl Repository {
         dir.ancestors().find_map(Self::at)
     }
 
-    fn at(top: &Path) -> Option<Self> {
+    /// The one whose working tree starts at `top`.
+    pub fn at(top: &Path) -> Option<Self> {
         let entry = Some(top.join(".git")).filter(|entry| ambient::is_entry(entry))?;
         let named = |text: &str, from: &Path| ambient::real_path(&from.join(text.trim()));
         let link = config::read_text(&entry);
@@ -62,9 +63,16 @@ impl Repository {
     pub fn may_track(&self, path: &Path) -> bool {
         let (Ok(name), file) = (path.strip_prefix(&self.top), self.git_dir.join("index")) else { return false };
         let Some(index) = config::read(&file, MAX_INDEX) else { return ambient::is_entry(&file) };
-        // Versions 2 and 3 spell each name out, and end it with a NUL.
-        let name = [name.as_os_str().as_encoded_bytes(), b"\0"].concat();
-        !matches!(index.get(4..8), Some([0, 0, 0, 2 | 3])) || memchr::memmem::find(&index, &name).is_some()
+        // Versions 2 and 3 spell each name out, after two or four bytes of flags that start with its length.
+        let name = name.as_os_str().as_encoded_bytes();
+        let has_length = |end: Option<usize>| {
+            let flags = end.and_then(|end| index[..end].last_chunk());
+            flags.is_some_and(|flags| usize::from(u16::from_be_bytes(*flags) & 0xfff) == name.len().min(0xfff))
+        };
+        let is_entry = |at: usize| {
+            index.get(at + name.len()) == Some(&0) && (has_length(Some(at)) || has_length(at.checked_sub(2)))
+        };
+        !matches!(index.get(4..8), Some([0, 0, 0, 2 | 3])) || memchr::memmem::find_iter(&index, name).any(is_entry)
     }
 
     /// Adds this working tree's own files to `config`.
@@ -83,6 +91,7 @@ impl Repository {
             tree.add_config(&mut own);
             paths.extend(own.settings.iter().chain(&user.settings).flat_map(|it| tree.named_by(&it.key, &it.value)));
             paths.extend(own.files);
+            paths.extend(Some(tree.top.join(".git")).filter(|entry| config::read_text(entry).is_some()));
             // A git directory may lie in the working tree under any name.
             paths.extend(
                 [tree.git_dir, tree.common_dir].into_iter().filter(|dir| dir.iter().all(|name| name != ".git")),

@@ -17,21 +17,29 @@ use crate::git::Repository;
 
 /// Where such links are looked for when a workspace is opened. A search of the whole tree would delay every start.
 const PLACES: [&str; 3] = ["", ".git", ".git/hooks"];
+/// Directories in the root that are looked at for a repository of their own.
+const MAX_CHECKOUTS: usize = 256;
 /// Entries looked at in each of those directories.
 const MAX_ENTRIES: usize = 10_000;
 
 /// The rules of the workspace at `settings.root`, which is the real path of `root`.
 pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) -> Rules {
-    let rules = Rules::new(settings, host_paths);
-    let Some(real_root) = &settings.root else { return rules };
+    let Some(real_root) = &settings.root else { return Rules::new(settings, host_paths) };
     let mut wider = host_paths.clone();
     // Under a root of `/`, the host's own environment and memory would be regular files.
     wider.hidden.push("/proc".into());
     // The user's git runs what its configuration names, such as `core.hooksPath`, wherever that is.
-    let trusted = Repository::around(real_root).map(|repository| repository.trusted_paths()).unwrap_or_default();
-    let trusted = trusted.iter().flat_map(|path| ambient::symlink_aliases(path));
-    wider.protected.extend(trusted.filter(|path| path != real_root && path.starts_with(real_root)));
-    for link in PLACES.iter().flat_map(|place| links_in(root, place)) {
+    let dirs = entries_in(root, Path::new(""), FileType::Directory).into_iter().take(MAX_CHECKOUTS);
+    let repositories =
+        Repository::around(real_root).into_iter().chain(dirs.filter_map(|dir| Repository::at(&real_root.join(dir))));
+    let trusted =
+        repositories.flat_map(|repository| repository.trusted_paths()).flat_map(|path| ambient::symlink_aliases(&path));
+    let trusted: Vec<_> = trusted.filter_map(|path| Some(path.strip_prefix(real_root).ok()?.to_owned())).collect();
+    wider.protected.extend(trusted.iter().filter(|path| !path.as_os_str().is_empty()).cloned());
+    let rules = Rules::new(settings, &wider);
+
+    let places = PLACES.iter().map(Path::new).chain(trusted.iter().map(PathBuf::as_path));
+    for link in places.flat_map(|place| entries_in(root, place, FileType::Symlink)) {
         let list = match (rules.is_hidden(&link, true), rules.is_protected(&link, true)) {
             (true, _) => &mut wider.hidden,
             (_, true) => &mut wider.protected,
@@ -41,7 +49,8 @@ pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) ->
     }
     let mut wider = Rules::new(settings, &wider);
     if !settings.ask.is_empty() {
-        let links = links_in(root, "").into_iter().filter(|link| rules.asks(link, true));
+        let links =
+            entries_in(root, Path::new(""), FileType::Symlink).into_iter().filter(|link| rules.asks(link, true));
         for named in links.chain(rules.named_by_ask()) {
             targets(real_root, &named).iter().for_each(|target| wider.also_ask(target));
         }
@@ -52,7 +61,7 @@ pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) ->
 /// `labels`, extended to the targets of the labelled links in the root and of those that a pattern spells out.
 pub(super) fn labels(root: &File, real_root: &Path, labels: FileLabels) -> FileLabels {
     let mut wider = labels.clone();
-    for link in links_in(root, "") {
+    for link in entries_in(root, Path::new(""), FileType::Symlink) {
         targets(real_root, &link).iter().for_each(|target| wider.alias(labels.of(&link, true), target));
     }
     for (named, label) in labels.named_paths() {
@@ -68,14 +77,15 @@ fn targets(real_root: &Path, path: &Path) -> Vec<PathBuf> {
     inside.filter(|alias| *alias != path).map(Path::to_owned).collect()
 }
 
-fn links_in(root: &File, place: &str) -> Vec<PathBuf> {
+fn entries_in(root: &File, place: &Path, wanted: FileType) -> Vec<PathBuf> {
     let Ok(mut dir) = beneath::open(root, place, LIST).and_then(rustix::fs::Dir::new) else { return Vec::new() };
-    let mut links = Vec::new();
+    let mut found = Vec::new();
     for _ in 0..MAX_ENTRIES {
         let Some(Ok(entry)) = dir.read() else { break };
-        if matches!(type_of_entry(&dir, &entry), Ok(Some(FileType::Symlink))) {
-            links.extend(entry.file_name().to_str().map(|name| Path::new(place).join(name)));
+        if type_of_entry(&dir, &entry) == Ok(Some(wanted)) {
+            let name = entry.file_name().to_str().ok().filter(|name| !matches!(*name, "." | ".."));
+            found.extend(name.map(|name| place.join(name)));
         }
     }
-    links
+    found
 }

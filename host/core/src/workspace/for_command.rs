@@ -18,6 +18,9 @@ use super::resolve::{Last, ResolveError};
 use super::resolver::Kind;
 use super::view::View;
 
+/// The host reads git's configuration to learn what to protect, and would take one that it cannot reach for none.
+const STAYS_READABLE: &str = "leads to protected files, so its owner must stay able to list and enter it";
+
 /// What came of a command's attempt to open a file for reading.
 pub(crate) enum Read {
     /// A regular file or a named pipe.
@@ -185,9 +188,9 @@ impl View {
             return Ok(());
         }
         let path = self.audit_write(self.permit(name, &found.path, type_of(stat).into())?)?;
-        // Without its owner's rights to the root, the host could serve nobody.
-        if path.is_empty() && !mode.contains(Mode::RUSR | Mode::XUSR) {
-            return Err(Errno::PERM.into());
+        let host_looks_inside = || path.is_empty() || self.workspace.rules.leads_to_guarded(path.as_ref());
+        if type_of(stat) == FileType::Directory && !mode.contains(Mode::RUSR | Mode::XUSR) && host_looks_inside() {
+            return Err(self.resolver().refuse(name, DenialKind::Protected, STAYS_READABLE));
         }
         self.chmod(name, path, mode)
     }

@@ -108,6 +108,20 @@ impl View {
             let from = self.audit_cleared(leave, cleared.as_ref())?;
             let to = self.audit_cleared(arrive, cleared.as_ref())?;
             let (from, to) = (self.workspace.entry(from)?, self.workspace.entry(to)?);
+            // Other programs take no write lock. A file system that knows no flags answers `EINVAL`.
+            #[cfg(target_os = "linux")]
+            if !replace {
+                match rustix::fs::renameat_with(
+                    from.dir(),
+                    from.name,
+                    to.dir(),
+                    to.name,
+                    rustix::fs::RenameFlags::NOREPLACE,
+                ) {
+                    Err(Errno::INVAL) => {}
+                    renamed => return Ok(renamed?),
+                }
+            }
             Ok(rustix::fs::renameat(from.dir(), from.name, to.dir(), to.name)?)
         })
     }

@@ -26,10 +26,8 @@ pub(super) fn needs(inside: &[&str], is_dir: bool) -> bool {
         [] | ["modules" | "worktrees"] => is_dir,
         ["worktrees", _, rest @ ..] => needs(rest, is_dir),
         ["modules", rest @ ..] => {
-            // A submodule's name may hold slashes, so its directory can start at any depth. A branch may be called `config`.
-            let refs = rest.windows(2).position(|pair| matches!(pair, ["refs", "heads" | "tags" | "remotes"]));
-            let above_refs = &rest[1..refs.unwrap_or(rest.len()).max(1)];
-            !above_refs.iter().any(|name| CONTROLS.contains(name) || ALTERNATES.contains(name))
+            // A submodule's name may hold slashes, so its directory can start at any depth, even among another's refs.
+            !rest[1..].iter().any(|name| CONTROLS.contains(name) || ALTERNATES.contains(name))
                 && (is_dir || (1..rest.len()).any(|start| is_data(&rest[start..], is_dir)))
         }
         _ => is_data(inside, is_dir),

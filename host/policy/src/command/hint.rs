@@ -1,4 +1,6 @@
 //! Reads a failed command's last words for signs of the sandbox, and names the key that would help.
+//!
+//! A refused change is a denial, which names its own fix. This is for what the kernel refuses without telling the host.
 
 use std::path::Path;
 
@@ -12,27 +14,33 @@ const NETWORK: &[&str] = &[
     "eai_again", "enetunreach",
 ];
 const SOCKETS: &[&str] = &["socket: permission denied", "listen eacces", "connect eacces"];
-const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
 const REFUSED: &[&str] = &["permission denied", "eacces", "operation not permitted"];
 const ABSENT: &[&str] = &["no such file", "not found", "enoent", "cannot open shared object"];
 const STARTING: &[&str] = &["exec", "spawn", "cannot run", "failed to run", "bad interpreter"];
-#[rustfmt::skip]
-const WRITING: &[&str] = &["create", "write", "touch", "mkdir", "remove", "move", "lock", "output", "temporary"];
 const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys", "/dev", "/tmp", "/.toolmoat"];
 
+/// What a command's words are checked against.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    /// The workspace's real path.
+    pub root: &'a Path,
+    /// What is hidden there.
+    pub rules: &'a Rules,
+    /// Whether a bare name is an installed program.
+    pub is_program: &'a dyn Fn(&str) -> bool,
+    /// Whether a path, absolute or from the root, exists and the command's rule does not let it read there.
+    pub is_withheld: &'a dyn Fn(&Path) -> bool,
+}
+
 /// Advice for the operator about a command that failed and printed `text`, if the sandbox looks like the cause.
-///
-/// `root` is the workspace's real path, and `is_program` says whether a bare name is an installed program.
-pub fn hint(rule: &Rule, text: &str, root: &Path, rules: &Rules, is_program: &dyn Fn(&str) -> bool) -> Option<String> {
-    let advice = text.lines().find_map(|line| Line { rule, root, rules, is_program, line }.advice())?;
+pub fn hint(rule: &Rule, text: &str, around: Surroundings<'_>) -> Option<String> {
+    let advice = text.lines().find_map(|line| Line { rule, around, line }.advice())?;
     Some(format!("`{rule}` failed in a way that looks like the sandbox: {advice}"))
 }
 
 struct Line<'a> {
     rule: &'a Rule,
-    root: &'a Path,
-    rules: &'a Rules,
-    is_program: &'a dyn Fn(&str) -> bool,
+    around: Surroundings<'a>,
     line: &'a str,
 }
 
@@ -48,21 +56,21 @@ impl Line<'_> {
         if says(NETWORK) || says(SOCKETS) {
             return Some("a command reaches the network only by way of the proxy, under its rule's `http`".into());
         }
-        let (read_only, refused) = (says(READ_ONLY), says(REFUSED));
-        if !(read_only || refused || says(ABSENT)) {
+        let refused = says(REFUSED);
+        if !(refused || says(ABSENT)) {
             return None;
         }
         let subject = self.subject().unwrap_or_default();
         let path = Path::new(subject);
         let in_bin = path.parent().is_some_and(|dir| dir.ends_with("bin") || dir.ends_with("git-core"));
-        if refused && !self.rule.subprocesses && (says(STARTING) || in_bin || (self.is_program)(subject)) {
+        if refused && !self.rule.subprocesses && (says(STARTING) || in_bin || (self.around.is_program)(subject)) {
             return Some("if it should start other programs, add `subprocesses = true` to its rule".into());
         }
-        match path.strip_prefix(self.root).ok().or(path.is_relative().then_some(path)) {
-            Some(path) if path.as_os_str().is_empty() && !(read_only || says(WRITING)) => None,
-            Some(path) => (read_only || refused).then(|| self.inside(path, read_only || says(WRITING))),
-            None => self.outside(path),
+        let path = path.strip_prefix(self.around.root).unwrap_or(path);
+        if path.as_os_str().is_empty() || !(self.around.is_withheld)(path) {
+            return None;
         }
+        if path.is_relative() { Some(self.inside(path)) } else { self.outside(path) }
     }
 
     /// The path or name that the line complains of. The first word is the program that speaks.
@@ -73,21 +81,14 @@ impl Line<'_> {
         quoted.or_else(|| words().skip(1).filter(|word| word.contains('/')).last()).or_else(field)
     }
 
-    fn inside(&self, path: &Path, writing: bool) -> String {
+    fn inside(&self, path: &Path) -> String {
         let shown = quote(&path.to_string_lossy());
-        if path.as_os_str().is_empty() {
-            "if it should write in the workspace, add the place to its rule's `write`".to_owned()
-        } else if self.rules.is_hidden(path, false) {
-            format!("{shown} is hidden; only a `!` entry in `hide` brings a file back")
-        } else if path.iter().any(|name| name == ".git") {
-            r#"if it should change the repository, add `write = [".git"]` to its rule; hooks and config stay read-only"#
-                .into()
-        } else if self.rules.is_protected(path, false) {
-            format!("{shown} is protected; only a `!` entry in `protect` makes it writable")
-        } else if writing {
-            format!("if it should write {shown}, add that or its directory to its rule's `write`")
+        if self.around.rules.is_hidden(path, false) {
+            format!(
+                "{shown} is hidden; `hidden = \"empty\"` in its rule makes it read as empty, and `!` in `hide` brings it back"
+            )
         } else {
-            format!("if it should reach {shown}, add that to the tool's `read` or the rule's `write`")
+            format!("if it should read {shown}, add that to the tool's `read`")
         }
     }
 
@@ -97,7 +98,7 @@ impl Line<'_> {
         let covered = (system && !path.starts_with("/usr/src") && !path.starts_with("/usr/local/src"))
             || self.rule.uses.iter().any(|used| path.starts_with(used));
         let shown = quote(&path.to_string_lossy());
-        (!covered && !self.rules.is_hidden(path, false))
+        (!covered && !self.around.rules.is_hidden(path, false))
             .then(|| format!("if it should read {shown}, add that or its directory to its rule's `uses`"))
     }
 }

@@ -11,7 +11,7 @@ mod suggest;
 mod tests;
 
 pub use decide::{MAX_ARGV, Permit, decide};
-pub use hint::hint;
+pub use hint::{Surroundings, hint};
 pub use mark::{EntryKind, Mark, Protection, mark};
 pub use reach::{Level, Reach};
 pub use rule::{Grant, Rule, join};

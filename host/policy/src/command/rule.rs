@@ -64,6 +64,12 @@ impl Grant {
         self.rules.is_empty()
     }
 
+    /// The rules that may be started as jobs.
+    #[must_use]
+    pub fn in_background(&self) -> Self {
+        Self { rules: self.rules.iter().filter(|rule| rule.background).cloned().collect() }
+    }
+
     /// One line for each rule, for a model to read.
     pub fn describe(&self) -> Vec<String> {
         let line = |rule: &Rule| if rule.exact { format!("{rule} (no further arguments)") } else { rule.to_string() };

@@ -62,11 +62,11 @@ fn a_hint_names_the_key_that_would_help() {
         ("find: ‘expr’: Permission denied", Some("`subprocesses = true`")),
         ("make: cc: Permission denied", Some("`subprocesses = true`")),
         ("sh: 1: /usr/bin/tr: Permission denied", Some("`subprocesses = true`")),
-        ("touch: cannot touch 'out/a': Read-only file system", Some(r#"write "out/a""#)),
-        ("mkdir: cannot create directory ‘/ws/dist’: Permission denied", Some(r#"write "dist""#)),
-        ("fatal: Unable to create '/ws/.git/index.lock': Read-only file system", Some(r#"`write = [".git"]`"#)),
+        ("node: listen EACCES: permission denied /tmp/a.pipe", Some("`subprocesses = true`")),
+        ("cat: docs/a.md: Permission denied", Some("`read`")),
+        ("AssertionError: expected 'Permission denied' for 'fixtures/a'", None),
+        ("FileNotFoundError: No such file or directory: '/home/a/absent'", None),
         ("cat: .env: Permission denied", Some("is hidden")),
-        ("sh: 1: cannot create .mcp.json: Read-only file system", Some("`write`")),
         ("sh: /home/a/.pyenv/libexec/pyenv: No such file or directory", Some("`uses`")),
         ("curl: (6) Could not resolve host: example.com", Some("its rule's `http`")),
         ("cat: /home/a/.ssh/config: No such file or directory", None),
@@ -75,7 +75,10 @@ fn a_hint_names_the_key_that_would_help() {
         ("whoami: cannot find name for user ID 1000: Permission denied", None),
         ("error: 2 tests failed", None),
     ] {
-        let found = hint(&rule("x", false), printed, "/ws".as_ref(), &rules, &|name| ["expr", "cc"].contains(&name));
+        let is_program = &|name: &str| ["expr", "cc"].contains(&name);
+        let is_withheld = &|path: &std::path::Path| !path.ends_with("absent") && !path.starts_with("fixtures");
+        let around = super::Surroundings { root: "/ws".as_ref(), rules: &rules, is_program, is_withheld };
+        let found = hint(&rule("x", false), printed, around);
         match expected {
             Some(words) => assert!(found.as_ref().is_some_and(|hint| hint.contains(words)), "{printed}: {found:?}"),
             None => assert_eq!(found, None, "{printed}"),

@@ -17,8 +17,7 @@ use std::io::IoSliceMut;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use caller::Caller;
@@ -34,6 +33,7 @@ pub use setup::Setup;
 use sockets::Sockets;
 
 use super::sys::{self, Launch};
+use crate::budget::Slot;
 use crate::error::{During, Error};
 use crate::files::Files;
 
@@ -41,13 +41,16 @@ use crate::files::Files;
 const RETRY: Duration = Duration::from_millis(2);
 /// Calls that wait at one time.
 const MAX_WAITING: usize = 128;
+/// How long the host waits for the thread to end. A command can make its last `connect` block until a job has ended.
+const MAX_STOP: Duration = Duration::from_secs(2);
 
 /// The host's handle on the broker's thread. Dropping it stops the thread.
 pub struct Broker {
     /// The listener arrives here, and shutting it stops the thread.
     socket: Arc<OwnedFd>,
     supervisor: Option<SyncSender<i32>>,
-    thread: Option<JoinHandle<()>>,
+    /// Disconnects when the thread has ended.
+    ended: Receiver<()>,
 }
 
 impl Broker {
@@ -60,8 +63,9 @@ impl Broker {
         launch.broker = Some((theirs, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | flags));
 
         let (socket, (sender, supervisor)) = (Arc::new(ours), sync_channel(1));
-        let stop = socket.clone();
+        let (stop, (running, ended)) = (socket.clone(), sync_channel(0));
         let serve = move || {
+            let _running = running;
             sys::block_signals();
             let is_harmless = drop_capabilities().is_ok();
             let (Some(listener), Ok(supervisor)) = (receive_listener(stop.as_fd()), supervisor.recv()) else { return };
@@ -72,8 +76,8 @@ impl Broker {
                 Server { listener: listener.as_fd(), supervisor, paths, sockets, waiting }.run(stop.as_fd());
             }
         };
-        let thread = std::thread::Builder::new().name("cmd-broker".into()).spawn(serve).during("start a thread")?;
-        Ok(Self { socket, supervisor: Some(sender), thread: Some(thread) })
+        std::thread::Builder::new().name("cmd-broker".into()).spawn(serve).during("start a thread")?;
+        Ok(Self { socket, supervisor: Some(sender), ended })
     }
 
     /// Says whose descendants the command's processes are.
@@ -86,7 +90,7 @@ impl Drop for Broker {
     fn drop(&mut self) {
         self.supervisor = None;
         let _ = rustix::net::shutdown(&*self.socket, Shutdown::Both);
-        let _ = self.thread.take().map(JoinHandle::join);
+        let _ = self.ended.recv_timeout(MAX_STOP);
     }
 }
 
@@ -118,7 +122,7 @@ struct Server<'a> {
     paths: Paths,
     sockets: Sockets,
     /// The calls that cannot be answered yet, and what each waits for.
-    waiting: Vec<(libc::seccomp_notif, Reply)>,
+    waiting: Vec<(libc::seccomp_notif, Reply, Slot)>,
 }
 
 impl Server<'_> {
@@ -151,7 +155,7 @@ impl Server<'_> {
     }
 
     fn retry(&mut self) {
-        for (call, reply) in std::mem::take(&mut self.waiting) {
+        for (call, reply, _slot) in std::mem::take(&mut self.waiting) {
             match reply {
                 _ if !sys::notification_is_valid(self.listener, call.id) => {}
                 Reply::Retry => self.handle(&call),
@@ -184,16 +188,20 @@ impl Server<'_> {
             Ok(Reply::Done) => (0, 0),
             Ok(Reply::Continue) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Ok(Reply::File { file, close_on_exec }) => {
+                let waiting = std::mem::take(&mut self.waiting).into_iter();
+                self.waiting = waiting.map(|(call, reply, slot)| (call, reply.meet(&file), slot)).collect();
                 match sys::answer_with_file(self.listener, call.id, file.as_fd(), close_on_exec) {
                     Ok(()) => return true,
                     Err(error) => (error.raw_os_error().unwrap_or(libc::EIO), 0),
                 }
             }
-            Ok(_) if self.waiting.len() >= MAX_WAITING => (libc::ENFILE, 0),
-            Ok(later) => {
-                self.waiting.push((*call, later));
-                return true;
-            }
+            Ok(later) => match Slot::take().filter(|_| self.waiting.len() < MAX_WAITING) {
+                Some(slot) => {
+                    self.waiting.push((*call, later, slot));
+                    return true;
+                }
+                None => (libc::ENFILE, 0),
+            },
             Err(errno) => (errno.raw_os_error(), 0),
         };
         let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: -error, flags };

@@ -180,7 +180,8 @@ impl Paths {
     /// Lets the kernel judge a change in a private directory or to a device, and refuses any other.
     fn leave_to_kernel(&self, real: &Real) -> Result<Reply> {
         let path = &real.path;
-        if self.is_private(path) || !path.is_absolute() || path.starts_with("/dev") || path.starts_with("/proc") {
+        let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
+        if self.is_private(path) || !path.is_absolute() || is_device || path.starts_with("/proc") {
             return Ok(Reply::Continue);
         }
         self.refuse(path)
@@ -230,8 +231,14 @@ impl Paths {
             return Ok(Reply::Done);
         };
         let entry = real.entry.as_ref().ok_or(Errno::NOENT)?;
-        let is_removed = || rustix::fs::fstat(entry).is_ok_and(|found| found.st_nlink == 0);
-        if !self.is_private(&real.path) && real.path.is_absolute() && !is_removed() {
+        // An open file that has lost its name may be another program's, so its contents are never changed.
+        let was_ours = !real.path.is_absolute()
+            || real.path.starts_with(&self.workspace().path)
+            || real.path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
+        let is_harmless = was_ours && place.is_nameless(caller) && caller.number() != libc::SYS_truncate;
+        let is_still_nameless =
+            || !real.path.is_absolute() || rustix::fs::fstat(entry).is_ok_and(|it| it.st_nlink == 0);
+        if !self.is_private(&real.path) && !(is_harmless && is_still_nameless()) {
             return if real.path.starts_with("/dev") { Err(Errno::PERM) } else { self.refuse(&real.path) };
         }
         caller.confirm()?;

@@ -11,13 +11,24 @@ pub enum Reply {
     Continue,
     /// The call returns a copy of this descriptor.
     File { file: OwnedFd, close_on_exec: bool },
-    /// As `File`, once a writer has written to this named pipe or has come and gone.
+    /// As `File`, once this named pipe has a writer.
     Pipe { file: OwnedFd, close_on_exec: bool },
     /// The call would block, and nothing has been done that cannot be done again.
     Retry,
 }
 
 impl Reply {
+    /// Turns a `Pipe` into a `File` if `opened` is the same pipe. That a writer outside has come shows only once it writes.
+    pub fn meet(self, opened: &OwnedFd) -> Self {
+        let identity = |file: &OwnedFd| rustix::fs::fstat(file).ok().map(|found| (found.st_dev, found.st_ino));
+        match self {
+            Self::Pipe { file, close_on_exec } if identity(&file) == identity(opened) => {
+                Self::File { file, close_on_exec }
+            }
+            other => other,
+        }
+    }
+
     /// Turns a `Pipe` that is ready into a `File`.
     pub fn advance(self) -> Self {
         let is_ready = |file: &OwnedFd| {

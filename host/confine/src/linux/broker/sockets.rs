@@ -19,6 +19,7 @@ use rustix::net::{AddressFamily, Shutdown, SocketAddrAny, SocketAddrUnix, Socket
 use super::caller::Caller;
 use super::paths::Paths;
 use super::reply::Reply;
+use crate::budget::Slot;
 use crate::files::Attempt;
 use crate::linux::process_tree;
 use crate::linux::workspace::by_descriptor;
@@ -31,7 +32,7 @@ pub struct Sockets {
     loopback: Loopback,
     supervisor: i32,
     /// Our copies, by inode.
-    held: HashMap<u64, (OwnedFd, AddressFamily)>,
+    held: HashMap<u64, (OwnedFd, AddressFamily, Slot)>,
 }
 
 impl Sockets {
@@ -50,8 +51,8 @@ impl Sockets {
         }
         match caller.number() {
             libc::SYS_listen => self.listen(found.st_ino, b as i32),
-            libc::SYS_bind => self.bind(found.st_ino, &address(caller, b, c)?),
-            _ => self.connect(caller, paths, found.st_ino, address(caller, b, c)?),
+            libc::SYS_bind => self.bind(caller, paths, found.st_ino, self.address(caller, b, c)?),
+            _ => self.connect(caller, paths, found.st_ino, self.address(caller, b, c)?),
         }
     }
 
@@ -62,11 +63,12 @@ impl Sockets {
         if self.held.len() >= MAX_SOCKETS && !self.release_closed() {
             return Err(Errno::MFILE);
         }
+        let slot = Slot::take().or_else(|| self.release_closed().then(Slot::take)?).ok_or(Errno::NFILE)?;
         let asked = SocketFlags::from_bits_retain(kind);
         let flags = SocketFlags::CLOEXEC | (asked & SocketFlags::NONBLOCK);
         let file = rustix::net::socket_with(family, SocketType::from_raw(kind & 0xf), flags, None)?;
         let copy = rustix::io::fcntl_dupfd_cloexec(&file, 0)?;
-        self.held.insert(rustix::fs::fstat(&file)?.st_ino, (copy, family));
+        self.held.insert(rustix::fs::fstat(&file)?.st_ino, (copy, family, slot));
         Ok(Reply::File { file, close_on_exec: asked.contains(SocketFlags::CLOEXEC) })
     }
 
@@ -81,14 +83,36 @@ impl Sockets {
         self.held.len() < before
     }
 
-    fn bind(&mut self, inode: u64, address: &Address) -> Result<Reply> {
-        let &Address::Tcp(address) = address else {
-            // Landlock lets a socket file be made in a private directory only. Should the call turn into another
-            // meanwhile, it gains a name that can neither listen nor lead anywhere.
-            return Ok(Reply::Continue);
+    fn address(&self, caller: &Caller, at: u64, length: u64) -> Result<Address> {
+        let mut buffer = [0; size_of::<libc::sockaddr_storage>()];
+        let bytes = buffer.get_mut(..length as u32 as usize).ok_or(Errno::INVAL)?;
+        caller.read(at, bytes)?;
+        Ok(match parse(bytes)? {
+            Address::Abstract(name) => Address::Abstract(self.loopback.abstract_name(&name)),
+            other => other,
+        })
+    }
+
+    fn bind(&mut self, caller: &Caller, paths: &Paths, inode: u64, address: Address) -> Result<Reply> {
+        let address = match address {
+            Address::Tcp(address) => address,
+            Address::Abstract(name) => {
+                let (socket, ..) = self.held.get(&inode).ok_or(Errno::INVAL)?;
+                return rustix::net::bind(socket, &SocketAddrUnix::new_abstract_name(&name)?).map(|()| Reply::Done);
+            }
+            Address::Path(path) => {
+                let real = caller.resolve(&caller.place_at(libc::AT_FDCWD, path, false)?);
+                if !paths.is_private(&real.path) {
+                    paths.files.refused(Attempt::Socket(&real.path));
+                    return Err(Errno::ACCESS);
+                }
+                // Landlock lets a socket file be made in a private directory only. Should the call turn into another
+                // meanwhile, it gains a name that can neither listen nor lead anywhere.
+                return Ok(Reply::Continue);
+            }
         };
         let bind = |sockets: &Self| {
-            let (socket, family) = sockets.held.get(&inode).ok_or(Errno::INVAL)?;
+            let (socket, family, _) = sockets.held.get(&inode).ok_or(Errno::INVAL)?;
             let only_v6 = *family == AddressFamily::INET6 && sockopt::ipv6_v6only(socket)?;
             let ip = local_ip(address.ip(), only_v6).ok_or(Errno::ADDRNOTAVAIL)?;
             rustix::net::bind(socket, &in_family(SocketAddr::new(ip, address.port()), *family))
@@ -104,7 +128,7 @@ impl Sockets {
     fn listen(&mut self, inode: u64, backlog: i32) -> Result<Reply> {
         let mut listeners = self.loopback.listeners();
         listeners.retain(Listener::is_listening);
-        let Some((socket, _)) = self.held.get(&inode) else {
+        let Some((socket, ..)) = self.held.get(&inode) else {
             let listens_already = listeners.iter().any(|listener| listener.inode == inode);
             return if listens_already { Ok(Reply::Done) } else { Err(Errno::INVAL) };
         };
@@ -112,7 +136,8 @@ impl Sockets {
             return Err(Errno::MFILE);
         }
         // The kernel would give an unbound socket a port on every interface.
-        let address = local_address(socket).ok_or(Errno::ACCESS)?;
+        let is_ours = |address: &Address| !matches!(address, Address::Abstract(name) if *name != self.loopback.abstract_name(name));
+        let address = local_address(socket).filter(is_ours).ok_or(Errno::ACCESS)?;
         let watch = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         rustix::net::listen(socket, backlog)?;
         if local_address(socket).as_ref() != Some(&address) {
@@ -120,13 +145,12 @@ impl Sockets {
             return Err(Errno::ACCESS);
         }
         epoll::add(&watch, socket, epoll::EventData::new_u64(0), epoll::EventFlags::empty())?;
-        listeners.push(Listener { address, inode, watch });
-        self.held.remove(&inode);
+        listeners.extend(self.held.remove(&inode).map(|(.., slot)| Listener { address, inode, watch, _slot: slot }));
         Ok(Reply::Done)
     }
 
     fn connect(&mut self, caller: &Caller, paths: &Paths, inode: u64, address: Address) -> Result<Reply> {
-        let (socket, family) = self.held.get(&inode).ok_or(Errno::ISCONN)?;
+        let (socket, family, _) = self.held.get(&inode).ok_or(Errno::ISCONN)?;
         let socket_file;
         let peer: SocketAddrAny = match &address {
             &Address::Tcp(address) => {
@@ -148,6 +172,10 @@ impl Sockets {
                 let real = caller.resolve(&caller.place_at(libc::AT_FDCWD, path.clone(), true)?);
                 socket_file = real.entry.ok_or(Errno::NOENT)?;
                 if !paths.is_private(&real.path) {
+                    // The C library asks this cache about every name, wherever it runs.
+                    if !real.path.ends_with("nscd/socket") {
+                        paths.files.refused(Attempt::Socket(&real.path));
+                    }
                     return Err(Errno::ACCESS);
                 }
                 SocketAddrUnix::new(by_descriptor(&socket_file))?.into()
@@ -198,13 +226,6 @@ fn local_address(socket: &OwnedFd) -> Option<Address> {
     let unix = SocketAddrUnix::try_from(bound).ok()?;
     let path = || Some(Address::Path(OsStr::from_bytes(unix.path_bytes()?).into()));
     unix.abstract_name().map(|name| Address::Abstract(name.to_owned())).or_else(path)
-}
-
-fn address(caller: &Caller, at: u64, length: u64) -> Result<Address> {
-    let mut buffer = [0; size_of::<libc::sockaddr_storage>()];
-    let bytes = buffer.get_mut(..length as u32 as usize).ok_or(Errno::INVAL)?;
-    caller.read(at, bytes)?;
-    parse(bytes)
 }
 
 fn parse(bytes: &[u8]) -> Result<Address> {

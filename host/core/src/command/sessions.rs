@@ -1,0 +1,139 @@
+//! [`Sessions`]: the jobs and kept outputs of each conversation, and the loopback that its commands share.
+//!
+//! They are apart for each `[tools.NAME]` table too, since another table's tool may have a narrower view.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::{Condvar, Mutex};
+use toolmoat_confine::Loopback;
+use toolmoat_policy::flow::Labels;
+use toolmoat_redact::Stream;
+
+use super::lines::Lines;
+use crate::context::CallContext;
+use crate::gate::Gate;
+
+/// Jobs that run at once, in one conversation's table and in the whole service.
+const MAX_JOBS: (usize, usize) = (8, 64);
+/// Outputs of ended commands that are kept, likewise.
+const MAX_OUTPUTS: (usize, usize) = (16, 1024);
+/// Bytes in all of those.
+const MAX_BYTES: usize = 64 << 20;
+
+/// A conversation's key, and a table's name.
+type Key = (String, String);
+
+#[derive(Default)]
+pub(super) struct Sessions(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The oldest come first.
+    entries: Vec<(Key, Arc<Entry>)>,
+    loopbacks: HashMap<Key, std::sync::Weak<Loopback>>,
+}
+
+/// The output of one command, and the means to end it.
+pub(super) struct Entry {
+    pub(super) id: String,
+    /// Those of all that the command could read.
+    pub(super) labels: Labels,
+    /// Abandoning it ends the job. `None` for a command that was no job.
+    pub(super) job: Option<Arc<CallContext>>,
+    pub(super) kept: Mutex<Kept>,
+    pub(super) ended: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct Kept {
+    pub(super) lines: Lines,
+    /// Holds back the latest of what a running job printed.
+    pub(super) redactor: Option<Stream>,
+    pub(super) exit_code: Option<i32>,
+}
+
+impl Entry {
+    pub(super) fn new(labels: Labels, job: Option<Arc<CallContext>>, kept: Kept) -> Arc<Self> {
+        // An id is looked up in its own conversation only, so it need not be a secret.
+        let id = format!("{:012x}", RandomState::new().hash_one(Instant::now()) >> 16);
+        Arc::new(Self { id, labels, job, kept: Mutex::new(kept), ended: Condvar::new() })
+    }
+
+    fn is_running(&self) -> bool {
+        self.kept.lock().exit_code.is_none()
+    }
+
+    pub(super) fn abandon(&self) {
+        self.job.iter().for_each(|context| context.abandon());
+    }
+}
+
+fn key_of(gate: &Gate) -> Key {
+    (gate.conversation().key().to_owned(), gate.config().name.clone())
+}
+
+impl Sessions {
+    /// The loopback of the call's conversation, which lasts for as long as any of its commands holds it.
+    pub(super) fn loopback(&self, gate: &Gate) -> Arc<Loopback> {
+        let loopbacks = &mut self.0.lock().loopbacks;
+        loopbacks.retain(|_, loopback| loopback.strong_count() > 0);
+        let slot = loopbacks.entry(key_of(gate)).or_default();
+        let loopback = slot.upgrade().unwrap_or_default();
+        *slot = Arc::downgrade(&loopback);
+        loopback
+    }
+
+    /// Keeps `entry`, and forgets the oldest outputs that there is no more room for. A job may be one too many.
+    pub(super) fn add(&self, gate: &Gate, entry: &Arc<Entry>) -> Result<(), String> {
+        let (key, entries) = (key_of(gate), &mut self.0.lock().entries);
+        let running = || entries.iter().filter(|(_, other)| other.is_running());
+        if entry.is_running() && running().filter(|(other, _)| *other == key).count() >= MAX_JOBS.0 {
+            return Err(format!("a conversation may run {} jobs at once; stop one first", MAX_JOBS.0));
+        } else if entry.is_running() && running().count() >= MAX_JOBS.1 {
+            return Err(format!("the host is running {} jobs; try again later", MAX_JOBS.1));
+        }
+        entries.push((key.clone(), entry.clone()));
+        let (mut own, mut all, mut bytes) = (0, 0, 0);
+        entries.reverse();
+        entries.retain(|(other, entry)| {
+            let kept = entry.kept.lock();
+            if kept.exit_code.is_none() {
+                return true;
+            }
+            own += usize::from(*other == key);
+            all += 1;
+            bytes += kept.lines.size();
+            (*other != key || own <= MAX_OUTPUTS.0) && all <= MAX_OUTPUTS.1 && bytes <= MAX_BYTES
+        });
+        entries.reverse();
+        Ok(())
+    }
+
+    pub(super) fn find(&self, gate: &Gate, id: &str) -> Option<Arc<Entry>> {
+        let key = key_of(gate);
+        self.0
+            .lock()
+            .entries
+            .iter()
+            .find(|(other, entry)| entry.id == id && *other == key)
+            .map(|(_, entry)| entry.clone())
+    }
+
+    /// Ends the jobs of the conversation with this key, and forgets its outputs.
+    pub(super) fn end(&self, conversation: &str) {
+        self.0
+            .lock()
+            .entries
+            .extract_if(.., |((key, _), _)| key == conversation)
+            .for_each(|(_, entry)| entry.abandon());
+    }
+}
+
+impl Drop for Sessions {
+    fn drop(&mut self) {
+        self.0.get_mut().entries.iter().for_each(|(_, entry)| entry.abandon());
+    }
+}
