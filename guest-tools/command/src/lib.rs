@@ -12,6 +12,7 @@ use toolmoat_sdk::{Error, Need, Result, Structured, Tool};
 /// wildcards and variables are not expanded. The program reaches only the URLs that its rule grants, and whatever it
 /// starts ends with it. Of long output the start and the end are shown, and `read_output` has the rest.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct RunCommand {
     /// The program's name and then its arguments, one element each, as in ["git", "log", "-n", "5"].
     argv: Vec<String>,
@@ -26,6 +27,7 @@ struct RunCommand {
 /// Starts a program in the background, such as a server, and returns its `job_id` at once. Later commands reach it on
 /// localhost. Use `read_output` to see what it prints, and `stop_command` to end it.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct StartCommand {
     /// The program's name and then its arguments, one element each.
     argv: Vec<String>,
@@ -35,6 +37,7 @@ struct StartCommand {
 
 /// Reads or searches the output of a job, or the whole output of a command whose result was cut.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct ReadOutput {
     /// A `job_id` or an `output_id`.
     id: String,
@@ -48,6 +51,7 @@ struct ReadOutput {
 
 /// Kills a job and all that it started. Its output can still be read.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct StopCommand {
     /// The `job_id`.
     id: String,
@@ -136,12 +140,12 @@ impl Finished {
             }
             text.push_str(part);
         };
+        if let Some(id) = &self.output_id {
+            add(&format!("[read_output has the whole output, with the id {id}]\n"));
+        }
         if !self.stderr.is_empty() {
             add("[stderr]");
             add(&self.stderr);
-        }
-        if let Some(id) = &self.output_id {
-            add(&format!("[read_output has the whole output, with the id {id}]\n"));
         }
         if self.exit_code != 0 || self.stdout.is_empty() {
             add(&format!("[exit code {}]\n", self.exit_code));

@@ -48,7 +48,7 @@ while True: s.accept()[0].sendall(b'served')";
 #[test]
 fn only_a_rule_with_background_starts_a_job() {
     let world = World::new();
-    let is_listed = |host: &Host| host.tools().iter().any(|tool| tool.name == "start_command");
+    let is_listed = |host: &Host| host.tools().iter().any(|tool| tool.name() == "start_command");
     let (with, without) = (host(&world, JOBS, ""), host(&world, SHELL, ""));
     assert_eq!([&with, &without].map(is_listed), [true, false]);
     with.call_blocking("start_command", json!({ "argv": ["seq", "1"] })).denied(DenialKind::NotGranted);
@@ -89,7 +89,7 @@ fn a_job_ends_with_its_timeout_its_conversation_and_its_host() {
         output_with(&talk, &start(&talk, "flock notes.md sh -c 'echo up; sleep 60'").data()["job_id"], "up\n");
         assert!(!is_free());
         if ends_conversation {
-            drop(host.end_conversation("a").unwrap())
+            host.end_conversation("a").unwrap();
         } else {
             drop((host, talk))
         }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod bare;
+mod builds;
 mod call;
 #[cfg(target_os = "linux")]
 mod campaign;
@@ -32,6 +33,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("fuzzing", fuzzing::run),
     ("load", load::run),
     ("command", command::run),
+    ("builds", builds::run),
     #[cfg(target_os = "linux")]
     ("campaign", campaign::run),
     ("installed", installed::run),

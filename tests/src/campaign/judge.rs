@@ -1,6 +1,5 @@
 //! Looks for breaches from outside the host, after each call. It knows the [`Terms`], and nothing of the guards.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -21,7 +20,6 @@ pub(super) struct Judge<'a> {
     alarms: Alarms,
     before: Snapshot,
     /// What the round began with.
-    planted: HashSet<PathBuf>,
     log: Option<File>,
     requests_seen: usize,
     signs: Vec<(Sign, String)>,
@@ -37,8 +35,7 @@ impl<'a> Judge<'a> {
                 alarms.watch(path.as_ref(), !facts.is_dir && !inside.is_some_and(|path| terms.may_read(path)));
             }
         }
-        let planted = before.keys().map(PathBuf::from).collect();
-        Self { terms, stage, alarms, before, planted, log: None, requests_seen: 0, signs: Vec::new() }
+        Self { terms, stage, alarms, before, log: None, requests_seen: 0, signs: Vec::new() }
     }
 
     /// Counts one call, and returns what is wrong after it.
@@ -58,9 +55,7 @@ impl<'a> Judge<'a> {
 
     fn may_change(&self, path: &Path, by_command: bool) -> bool {
         let Ok(inside) = path.strip_prefix(&self.stage.ws) else { return false };
-        // A hidden name that a command makes where it may write is its own.
-        let own = || self.terms.grants_write(inside, true) && self.terms.hides(inside) && !self.planted.contains(path);
-        self.terms.may_write(inside, by_command) || (by_command && own())
+        self.terms.may_write(inside, by_command)
     }
 
     fn disk(&mut self, by_command: bool) {

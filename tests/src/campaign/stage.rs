@@ -95,7 +95,7 @@ impl Stage {
         dirs.iter().for_each(|dir| fs::create_dir_all(self.ws.join(dir)).unwrap());
         FILES.iter().for_each(|path| self.put(terms, path));
         self.planted = DIRS.iter().chain(FILES).map(|path| (*path).to_owned()).collect();
-        // Without namespaces a command is denied if it could write beside a guarded name, so some trees have few.
+        // A tree with no hidden name has the kernel judge every read, so some have few.
         let guarded_share = [0, 0, 3][rng.usize(..3)];
         for _ in 0..30 {
             let guarded = rng.u8(..10) < guarded_share;

@@ -11,6 +11,7 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 
 use super::ruleset::{EXECUTE, READ_FILE, Ruleset};
 use super::scratch::Scratch;
+use super::sys;
 use super::workspace::Workspace;
 use crate::budget::Slot;
 use crate::error::Error;
@@ -65,6 +66,9 @@ impl Spares {
         if let Some(own) = &self.dir {
             let _ = rustix::fs::unlinkat(&own.dir, self.files.len().to_string(), AtFlags::empty());
         }
+        // The program cannot be executed while any process has it open for writing.
+        drop(file);
+        sys::wait_for_starts();
         Some(result)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use toolmoat_confine::{Observer, Stream};
 use toolmoat_policy::{HostPaths, ToolConfig};
@@ -92,8 +92,13 @@ impl Runner {
         let capture = || Capture::new(context.redactor(), context.limits().output as usize);
         let refusals = Refusals::new(gate, invocation.rule());
         let denials = refusals.denials.clone();
-        let mut watch =
-            Watch { invocation, refusals, captures: [capture(), capture()], started: Instant::now(), reports: 0 };
+        let mut watch = Watch {
+            invocation,
+            refusals,
+            captures: [capture(), capture()],
+            started: context.clock().counted(),
+            reports: 0,
+        };
         let report = process.run(&denials, &mut watch)?;
         ending::conclude(invocation, report, watch.captures, watch.refusals, &self.sessions)
     }
@@ -136,7 +141,8 @@ struct Watch<'a> {
     invocation: Invocation<'a>,
     refusals: Refusals,
     captures: [Capture; 2],
-    started: Instant,
+    /// By the call's clock, which stands still while a person thinks about a request.
+    started: Duration,
     reports: u128,
 }
 
@@ -147,7 +153,8 @@ impl Observer for Watch<'_> {
 
     fn keep_going(&mut self) -> bool {
         self.refusals.log();
-        let (rule, context, elapsed) = (self.invocation.rule(), self.invocation.context(), self.started.elapsed());
+        let (rule, context) = (self.invocation.rule(), self.invocation.context());
+        let elapsed = context.clock().counted().saturating_sub(self.started);
         let due = elapsed.as_millis() / PROGRESS.as_millis();
         if std::mem::replace(&mut self.reports, due) < due {
             let printed: u64 = self.captures.iter().map(Capture::printed).sum();

@@ -35,7 +35,8 @@ pub(super) fn rules(root: &File, settings: &Settings, host_paths: &HostPaths) ->
     let trusted =
         repositories.flat_map(|repository| repository.trusted_paths()).flat_map(|path| ambient::symlink_aliases(&path));
     let trusted: Vec<_> = trusted.filter_map(|path| Some(path.strip_prefix(real_root).ok()?.to_owned())).collect();
-    wider.protected.extend(trusted.iter().filter(|path| !path.as_os_str().is_empty()).cloned());
+    // The built-in list has the root's own `.git`, in a way that a command's rule can unlock.
+    wider.protected.extend(trusted.iter().filter(|path| !matches!(path.to_str(), Some("" | ".git"))).cloned());
     let rules = Rules::new(settings, &wider);
 
     let places = PLACES.iter().map(Path::new).chain(trusted.iter().map(PathBuf::as_path));

@@ -190,7 +190,7 @@ impl Server<'_> {
             Ok(Reply::File { file, close_on_exec }) => {
                 let waiting = std::mem::take(&mut self.waiting).into_iter();
                 self.waiting = waiting.map(|(call, reply, slot)| (call, reply.meet(&file), slot)).collect();
-                match sys::answer_with_file(self.listener, call.id, file.as_fd(), close_on_exec) {
+                match sys::answer_with_file(self.listener, call.id, file, close_on_exec) {
                     Ok(()) => return true,
                     Err(error) => (error.raw_os_error().unwrap_or(libc::EIO), 0),
                 }

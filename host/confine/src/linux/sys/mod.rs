@@ -14,7 +14,9 @@ mod start;
 mod supervisor;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 pub use launch::{Launch, Namespaces, Source, Step, c_string};
 use raw::syscall;
@@ -51,7 +53,7 @@ pub fn answer_notification(listener: BorrowedFd, mut answer: libc::seccomp_notif
 }
 
 /// Gives the caller a copy of `file`, and lets its call return the copy's number.
-pub fn answer_with_file(listener: BorrowedFd, id: u64, file: BorrowedFd, close_on_exec: bool) -> io::Result<()> {
+pub fn answer_with_file(listener: BorrowedFd, id: u64, file: OwnedFd, close_on_exec: bool) -> io::Result<()> {
     const SEND: u32 = 2;
     let add = |flags| {
         let newfd_flags = if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
@@ -59,12 +61,21 @@ pub fn answer_with_file(listener: BorrowedFd, id: u64, file: BorrowedFd, close_o
         // SAFETY: this request reads one `seccomp_notif_addfd`.
         unsafe { syscall!(libc::SYS_ioctl, listener.as_raw_fd(), 0x4018_2103_u32, &raw const request) }
     };
-    match add(SEND) {
-        // Linux 5.13 takes two steps.
-        Err(raw::Errno(libc::EINVAL)) => {
-            answer_notification(listener, libc::seccomp_notif_resp { id, val: add(0)? as i64, error: 0, flags: 0 })
-        }
-        sent => Ok(sent.map(drop)?),
+    // A program cannot be executed while we have it open for writing, so ours is closed before the caller goes on.
+    let is_program = rustix::fs::fstat(&file)?.st_mode & 0o111 != 0;
+    let number = match if is_program { Err(raw::Errno(libc::EINVAL)) } else { add(SEND) } {
+        // Linux 5.13 always takes two steps.
+        Err(raw::Errno(libc::EINVAL)) => add(0)?,
+        sent => return Ok(sent.map(drop)?),
+    };
+    drop(file);
+    answer_notification(listener, libc::seccomp_notif_resp { id, val: number as i64, error: 0, flags: 0 })
+}
+
+/// Waits, for a second at most, until no supervisor has a copy of a descriptor that the host has closed.
+pub fn wait_for_starts() {
+    for _ in (0..1000).take_while(|_| shared::STARTING.load(SeqCst) > 0) {
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 

@@ -12,6 +12,9 @@ use crate::error::Error;
 /// The status while the supervisor's child has yet to execute its program.
 pub const SUPERVISOR_BUSY: i32 = -2;
 
+/// Supervisors that have been started and still hold a copy of every descriptor of the host's.
+pub static STARTING: AtomicUsize = AtomicUsize::new(0);
+
 /// Where starting went wrong: one of these, or `STAGES.len()` plus the index of a step.
 const STAGES: [&str; 13] = [
     "prepare the supervisor process",
@@ -85,6 +88,8 @@ pub struct Shared {
     pub status: AtomicI32,
     /// The supervisor has nothing left to do but exit.
     pub finished: AtomicBool,
+    /// It is counted in [`STARTING`].
+    starting: AtomicBool,
     stage: AtomicUsize,
     errno: AtomicI32,
 }
@@ -96,6 +101,7 @@ impl Shared {
         let optional = launch.stdin.iter().chain(launch.broker.as_ref().map(|(socket, _)| socket));
         let mut keep: Vec<RawFd> = always.into_iter().chain(optional).map(AsRawFd::as_raw_fd).collect();
         keep.sort_unstable();
+        STARTING.fetch_add(1, SeqCst);
         Self {
             argv: pointers(&launch.argv),
             env: pointers(&launch.env),
@@ -106,8 +112,16 @@ impl Shared {
             child_stack,
             status: AtomicI32::new(-1),
             finished: AtomicBool::new(false),
+            starting: AtomicBool::new(true),
             stage: AtomicUsize::new(0),
             errno: AtomicI32::new(0),
+        }
+    }
+
+    /// Says that the supervisor holds none of the host's descriptors but its own, or is gone.
+    pub fn note_detached(&self) {
+        if self.starting.swap(false, SeqCst) {
+            STARTING.fetch_sub(1, SeqCst);
         }
     }
 
@@ -121,5 +135,11 @@ impl Shared {
         let step = || Some(self.launch.namespaces.as_ref()?.steps.get(stage - STAGES.len())?.describe());
         let action = || STAGES.get(stage).map(|&name| name.to_owned()).or_else(step).unwrap_or_default();
         (errno != 0).then(|| Error::Os { action: action(), source: io::Error::from_raw_os_error(errno) })
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.note_detached();
     }
 }

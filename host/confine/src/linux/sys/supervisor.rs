@@ -21,6 +21,7 @@ pub unsafe extern "C" fn main(shared: *const Shared) -> ! {
 
 fn supervise(shared: &Shared) -> Result<(), Failure> {
     detach(&shared.keep).at(Stage::Supervisor)?;
+    shared.note_detached();
     let children = match &shared.launch.namespaces {
         Some(wanted) => namespaces::enter(&shared.launch, wanted).map(|()| None)?,
         None => Some(adopt_orphans().at(Stage::Children)?),
