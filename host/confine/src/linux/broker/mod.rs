@@ -49,7 +49,7 @@ pub struct Broker {
     /// The listener arrives here, and shutting it stops the thread.
     socket: Arc<OwnedFd>,
     supervisor: Option<SyncSender<i32>>,
-    /// Disconnects when the thread has ended.
+    /// Disconnects when the thread has stopped serving.
     ended: Receiver<()>,
 }
 
@@ -65,7 +65,6 @@ impl Broker {
         let (socket, (sender, supervisor)) = (Arc::new(ours), sync_channel(1));
         let (stop, (running, ended)) = (socket.clone(), sync_channel(0));
         let serve = move || {
-            let _running = running;
             sys::block_signals();
             let is_harmless = drop_capabilities().is_ok();
             let (Some(listener), Ok(supervisor)) = (receive_listener(stop.as_fd()), supervisor.recv()) else { return };
@@ -73,7 +72,10 @@ impl Broker {
             if is_harmless {
                 let sockets = Sockets::new(setup.loopback.clone(), supervisor);
                 let (paths, waiting) = (Paths::new(setup, files), Vec::new());
-                Server { listener: listener.as_fd(), supervisor, paths, sockets, waiting }.run(stop.as_fd());
+                let mut server = Server { listener: listener.as_fd(), supervisor, paths, sockets, waiting };
+                server.run(stop.as_fd());
+                // The host need not wait while the spare files are closed.
+                drop(running);
             }
         };
         std::thread::Builder::new().name("cmd-broker".into()).spawn(serve).during("start a thread")?;
