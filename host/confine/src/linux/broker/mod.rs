@@ -157,7 +157,9 @@ impl Server<'_> {
     }
 
     fn retry(&mut self) {
-        for (call, reply, _slot) in std::mem::take(&mut self.waiting) {
+        // The others stay in the list meanwhile, since the answer to one end of a pipe releases the other.
+        for _ in 0..self.waiting.len() {
+            let (call, reply, _slot) = self.waiting.remove(0);
             match reply {
                 _ if !sys::notification_is_valid(self.listener, call.id) => {}
                 Reply::Retry => self.handle(&call),
