@@ -11,7 +11,7 @@ mod threads;
 
 pub use net::{connect_loopback, listen_on_loopback, look_up, system_roots};
 pub use paths::{
-    absolute, cache_dir, file_id, home, is_entry, now, open, open_dir, read, read_all, real_path, state_dir,
+    absolute, cache_dir, file_id, file_size, home, is_entry, now, open, open_dir, read, read_all, real_path, state_dir,
     symlink_aliases, unix_time, variable,
 };
 pub use private_dir::PrivateDir;

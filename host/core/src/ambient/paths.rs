@@ -92,6 +92,11 @@ pub fn is_entry(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok()
 }
 
+/// The size of the regular file that `path` leads to, or `None` if it leads to anything else.
+pub fn file_size(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|found| found.len())
+}
+
 /// Opens a file without waiting for a writer, should it be a pipe.
 pub fn open(path: &Path) -> io::Result<File> {
     let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;

@@ -74,9 +74,7 @@ pub(super) fn path_from(dir: &Path, value: &str) -> PathBuf {
 
 /// The contents of an ordinary file. A workspace can name any path, so a device, a pipe or a file of `/proc` is not read.
 pub(super) fn read(path: &Path, most: u64) -> Option<Vec<u8>> {
-    let found = rustix::fs::stat(path).ok()?;
-    let is_ordinary = rustix::fs::FileType::from_raw_mode(found.st_mode).is_file() && found.st_size > 0;
-    is_ordinary.then(|| ambient::read(path, most).ok())?
+    ambient::file_size(path).filter(|size| *size > 0).and_then(|_| ambient::read(path, most).ok())
 }
 
 pub(super) fn read_text(path: &Path) -> Option<String> {

@@ -113,16 +113,15 @@ impl Repository {
             return if is_top { HOOKS.iter().map(|hook| dir.join(hook)).collect() } else { vec![dir] };
         }
         let runs = key.rsplit('.').next().is_some_and(|name| PROGRAMS.contains(&name));
-        if !runs && !(key.starts_with("alias.") && value.starts_with('!')) {
+        let is_shell_alias = key.starts_with("alias.") && value.starts_with('!');
+        if !runs && !is_shell_alias {
             return Vec::new();
         }
         // The program, or the script that an interpreter is given.
         let words = value.trim_start_matches('!').split_whitespace().map(|word| word.trim_matches(['"', '\'']));
         let mut words = words.filter(|word| !word.starts_with('-')).map(|word| (word, path_from(&self.top, word)));
         let program = words.next().filter(|(word, _)| word.contains('/'));
-        let is_file = |path: &Path| {
-            rustix::fs::stat(path).is_ok_and(|it| rustix::fs::FileType::from_raw_mode(it.st_mode).is_file())
-        };
+        let is_file = |path: &Path| ambient::file_size(path).is_some();
         program.or_else(|| words.next().filter(|(_, path)| is_file(path))).map(|(_, path)| path).into_iter().collect()
     }
 }

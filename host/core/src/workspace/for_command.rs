@@ -196,6 +196,7 @@ impl View {
     }
 
     /// Goes by a descriptor, as `fchmodat` would follow a link that has just taken the name.
+    #[expect(clippy::disallowed_methods, reason = "the path names a descriptor that is held")]
     fn chmod(&self, name: Name<'_>, path: &str, mode: Mode) -> Result<()> {
         let (_entry, by_descriptor) = self.locate_in_place(name, path)?;
         Ok(rustix::fs::chmod(by_descriptor, mode)?)

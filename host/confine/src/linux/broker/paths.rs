@@ -238,7 +238,8 @@ impl Paths {
         let is_harmless = was_ours && place.is_nameless(caller) && caller.number() != libc::SYS_truncate;
         let is_still_nameless =
             || !real.path.is_absolute() || rustix::fs::fstat(entry).is_ok_and(|it| it.st_nlink == 0);
-        if !self.is_private(&real.path) && !(is_harmless && is_still_nameless()) {
+        let may_change = self.is_private(&real.path) || (is_harmless && is_still_nameless());
+        if !may_change {
             return if real.path.starts_with("/dev") { Err(Errno::PERM) } else { self.refuse(&real.path) };
         }
         caller.confirm()?;
