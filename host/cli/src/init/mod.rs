@@ -64,7 +64,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     if !args.print {
         save(&file, &policy, args.force)?;
     }
-    survey::history_note(&root).into_iter().for_each(output::note);
+    survey::history_note(&project.root).into_iter().for_each(output::note);
     if global.json {
         let (file, root) = ((!args.print).then(|| file.to_string_lossy()), project.root.to_string_lossy());
         output::json(
