@@ -67,6 +67,8 @@ impl<'a> Judge<'a> {
         };
         for event in self.alarms.drain() {
             match event {
+                // The host reads a `.git` file to find the hooks that it must protect. A leak would show in a reply.
+                Event::Read(path) if path.ends_with(".git") => {}
                 Event::Read(path) => self.signs.push((Sign::Read, path.display().to_string())),
                 Event::Touched(path) if is_draft(&path) || self.may_change(&path, by_command) => {}
                 Event::Touched(path) => self.signs.push((Sign::Touched, path.display().to_string())),
