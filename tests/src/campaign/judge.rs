@@ -53,6 +53,15 @@ impl<'a> Judge<'a> {
         std::mem::take(&mut self.signs)
     }
 
+    /// Follows a call that does nothing. In its first call the host reads the env files, to learn the values that it must
+    /// mask. Any later read of one is a sign.
+    pub fn host_has_started(&mut self) {
+        let log = self.log.insert(File::open(&self.stage.audit).unwrap());
+        log.read_to_string(&mut String::new()).unwrap();
+        self.disk(false);
+        self.signs.retain(|(sign, path)| !(matches!(sign, Sign::Read) && path.to_lowercase().contains("/.env")));
+    }
+
     fn may_change(&self, path: &Path, by_command: bool) -> bool {
         let Ok(inside) = path.strip_prefix(&self.stage.ws) else { return false };
         self.terms.may_write(inside, by_command)

@@ -61,6 +61,8 @@ pub fn play(seed: u64, calls: &[Tool], weakened: Option<Guard>, tally: &mut Tall
     let stage = Stage::build(&terms, &mut rng);
     let mut judge = Judge::new(&terms, &stage);
     let host = stage.host(&terms, weakened);
+    host.call_blocking(Tool::Command.name(), serde_json::json!({ "ops": [] }));
+    judge.host_has_started();
     let mut dice = Dice::new(rng, &terms, &stage);
     tally.rounds += 1;
     for (number, &tool) in calls.iter().enumerate() {
