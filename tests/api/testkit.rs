@@ -91,8 +91,11 @@ fn the_built_in_tools_give_no_finding() {
     for component in ["builtin:files", "builtin:command", "builtin:http"] {
         let report = Kit::new(component).grant(&GRANT.replace("out/", ".")).start().unwrap().fuzz(500);
         report.assert_clean();
-        // An edit has to quote its file, which chance seldom does.
-        let reached = report.tools.iter().all(|(tool, statuses)| statuses.contains_key("ok") || tool == "edit_file");
+        // An edit has to quote its file, and `read_output` an id, which chance seldom does.
+        let reached = report
+            .tools
+            .iter()
+            .all(|(tool, statuses)| statuses.contains_key("ok") || ["edit_file", "read_output"].contains(&&**tool));
         assert!(reached, "{report:?}");
     }
 }

@@ -50,19 +50,27 @@ def node(cache, url):
         file = cache / "registry/tarballs" / f"{name.replace('/', '-')}-{version}.tgz"
         file.parent.mkdir(exist_ok=True)
         with tarfile.open(file, "w:gz", compresslevel=1) as archive:
-            archive.add(cache / "npm" / path, "package", filter=lambda entry: None if "node_modules" in entry.name else entry)
+            archive.add(
+                cache / "npm" / path, "package", filter=lambda entry: None if "node_modules" in entry.name else entry
+            )
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(file.read_bytes()).digest()).decode()
         manifest["dist"] = {"tarball": f"{url}/tarballs/{file.name}", "integrity": integrity}
         packages.setdefault(name, {})[version] = manifest
     for name, versions in packages.items():
-        write(cache / "registry/npm" / name, json.dumps({"name": name, "dist-tags": {"latest": max(versions)}, "versions": versions}))
+        write(
+            cache / "registry/npm" / name,
+            json.dumps({"name": name, "dist-tags": {"latest": max(versions)}, "versions": versions}),
+        )
     for name, version in [("minimist", "1.2.8"), ("defined", "1.0.1")]:
         run("npm", "pack", f"{name}@{version}", cwd=cache)
         unpack(cache / f"{name}-{version}.tgz", cache / "sources" / name)
 
 
 def cargo(cache, url):
-    write(cache / "crates/Cargo.toml", '[package]\nname = "a"\n[dependencies]\nfnv = "=1.0.7"\nmatches = "=0.1.10"\n[workspace]\n')
+    write(
+        cache / "crates/Cargo.toml",
+        '[package]\nname = "a"\n[dependencies]\nfnv = "=1.0.7"\nmatches = "=0.1.10"\n[workspace]\n',
+    )
     write(cache / "crates/src/lib.rs", "")
     run("cargo", "vendor", cwd=cache / "crates")
     shutil.copytree(cache / "crates/vendor/fnv", cache / "sources/fnv")
@@ -70,7 +78,13 @@ def cargo(cache, url):
     file.parent.mkdir(parents=True)
     with tarfile.open(file, "w:gz") as archive:
         archive.add(cache / "crates/vendor/matches", "matches-0.1.10")
-    entry = {"name": "matches", "vers": "0.1.10", "deps": [], "features": {}, "cksum": hashlib.sha256(file.read_bytes()).hexdigest()}
+    entry = {
+        "name": "matches",
+        "vers": "0.1.10",
+        "deps": [],
+        "features": {},
+        "cksum": hashlib.sha256(file.read_bytes()).hexdigest(),
+    }
     write(cache / "registry/index/ma/tc/matches", json.dumps(entry))
     write(cache / "registry/index/config.json", json.dumps({"dl": f"{url}/crates"}))
 

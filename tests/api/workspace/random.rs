@@ -68,6 +68,7 @@ impl Dice {
             let path = join(&dir, name);
             // A guarded link in these places extends its rule to its target, which has a test of its own.
             let may_link = !matches!(dir.as_str(), "" | ".git") || (!dir.contains(".git") && name.len() == 1);
+            let may_link = may_link && (name != ".git" || dir.contains('/'));
             match self.rng.u8(..10) {
                 _ if self.model.tree.contains_key(&path) => {}
                 0..4 => drop(self.model.tree.insert(path, Node::Dir)),

@@ -164,11 +164,17 @@ fn a_path_may_be_spelled_in_any_usual_way() {
 }
 
 #[test]
-fn the_root_is_the_directory_that_was_opened() {
+fn a_root_that_was_replaced_is_reported_and_never_followed() {
     let w = World::new();
     let host = host(&w, "", EVERYTHING);
     fs::rename(&w.ws, w.home.join("moved")).unwrap();
     symlink("ws-other", &w.ws).unwrap();
+    let cat = serde_json::json!({ "ops": [{ "op": "cat", "path": "private.txt" }] });
+    let outcome = host.call_blocking("fs", cat);
+    toolmoat_tests::Checks::failed(&outcome, toolmoat::FailureKind::HostFailed);
+    assert!(outcome.hints[0].contains("replaced") && !outcome.text().contains(&w.canary), "{outcome:?}");
+    fs::remove_file(&w.ws).unwrap();
+    fs::rename(w.home.join("moved"), &w.ws).unwrap();
     check(&host, &[("cat private.txt", ABSENT), ("cat notes.md", "plain notes\n")]);
 }
 

@@ -35,7 +35,8 @@ fn waiting_calls_count_as_parsed_over_http() {
 #[test]
 fn no_call_starts_while_unread_replies_take_half_of_the_budget() {
     let world = world();
-    world.put("notes.md", [b"\x89PNG\r\n\x1a\n".as_slice(), &vec![0; 15 << 20]].concat());
+    world.put("notes.md", format!("{}\n", ".".repeat(1023)).repeat(20 << 10));
+    grant(&world, &format!("{FILES}limits = {{ output = '32MiB', timeout = '5m' }}"));
     let server = Listening::start(&world, &["--max-request", "1MiB"]);
     let is_refused = || server.post(&[], &call(9, "wait", json!({ "ms": 0 }))).next()["error"].is_object();
     let first = server.post(&[], &read(1, "notes.md"));

@@ -35,7 +35,7 @@ impl Grant {
         let mut grant = Self { run: argv, ..Self::default() };
         grant.skip_launcher(site.root);
         grant.add_program(site);
-        for word in grant.run[1..].to_vec() {
+        for word in grant.run.clone().into_iter().skip(1) {
             grant.add_argument(&word, site);
         }
         grant.uses.sort();
