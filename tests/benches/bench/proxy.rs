@@ -55,7 +55,7 @@ fn install() {
         clean();
         let mut bash = Command::new("bash");
         bash.args(["-c", &script]).current_dir(&world.ws).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        bash.env("HOME", &home).env("NODE_EXTRA_CA_CERTS", world.home.join("ca.crt"));
+        bash.env("HOME", &home).env("npm_config_cafile", world.home.join("ca.crt"));
         time(|| assert!(String::from_utf8_lossy(&bash.output().unwrap().stdout).contains(&added)))
     };
     let mut ours = || {

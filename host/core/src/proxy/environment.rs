@@ -8,13 +8,15 @@ const PROXY: [&str; 6] =
     ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
 
 /// Each is set to a file that holds the certificate. The first serves OpenSSL, Go and uv.
-pub(super) const TRUST: [&str; 8] = [
+pub(super) const TRUST: [&str; 9] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "REQUESTS_CA_BUNDLE",
     "PIP_CERT",
     "NODE_EXTRA_CA_CERTS",
+    // A `cafile` in an npmrc would take the place of the variable above.
+    "npm_config_cafile",
     "CARGO_HTTP_CAINFO",
     "DENO_CERT",
 ];
