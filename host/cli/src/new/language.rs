@@ -53,8 +53,8 @@ const RUST: Template = Template {
     ],
     copies: &[
         copied!("rust/" => "src/": "lib.rs"),
-        copied!("rust/sdk/" => "toolmoat-sdk/src/": "commands.rs", "context.rs", "error.rs", "http.rs", "http/wire.rs",
-            "lib.rs", "output.rs", "schema.rs", "tool.rs", "workspace.rs"),
+        copied!("rust/sdk/" => "toolmoat-sdk/src/": "commands.rs", "context.rs", "error.rs", "http.rs",
+            "http/cookies.rs", "http/wire.rs", "lib.rs", "output.rs", "schema.rs", "tool.rs", "workspace.rs"),
         wit!("toolmoat-sdk/wit/"),
     ],
 };
