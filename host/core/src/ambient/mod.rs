@@ -7,6 +7,7 @@ mod net;
 mod paths;
 mod private_dir;
 pub mod programs;
+mod random;
 mod threads;
 
 pub use net::{connect_loopback, listen_on_loopback, look_up, system_roots};
@@ -15,4 +16,5 @@ pub use paths::{
     symlink_aliases, unix_time, variable,
 };
 pub use private_dir::PrivateDir;
+pub use random::random_bytes;
 pub use threads::{background, spawn_thread};

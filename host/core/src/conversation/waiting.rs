@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use ring::rand::{SecureRandom, SystemRandom};
-
 use super::approval::ApprovalRequest;
 use super::handle::Conversation;
 use super::records::{APPROVAL_PREFIX, ApprovalLink, ApprovalRecord, ConversationRecord, approval_key};
@@ -44,9 +42,7 @@ pub(crate) struct Asking<'a>(&'a Conversation);
 
 /// An id that nobody can guess.
 pub(crate) fn new_id() -> io::Result<String> {
-    let mut bytes = [0; 8];
-    SystemRandom::new().fill(&mut bytes).map_err(|_| io::Error::other("the system gives no random numbers"))?;
-    Ok(hex::encode(bytes))
+    ambient::random_bytes::<8>().map(hex::encode)
 }
 
 impl ConversationRecord {

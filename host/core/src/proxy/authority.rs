@@ -8,9 +8,10 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose, SerialNumber,
 };
-use ring::rand::{SecureRandom, SystemRandom};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
+
+use crate::ambient;
 
 /// Hosts whose certificates are kept. When there are more, all are made anew.
 const MAX_KEPT: usize = 256;
@@ -65,9 +66,7 @@ impl Authority {
         // Python 3.13 refuses a certificate without this.
         params.use_authority_key_identifier_extension = true;
         // rcgen would derive the number from the key, which all hosts share.
-        let mut serial = [0; 16];
-        SystemRandom::new().fill(&mut serial).ok()?;
-        params.serial_number = Some(SerialNumber::from_slice(&serial));
+        params.serial_number = Some(SerialNumber::from_slice(&ambient::random_bytes::<16>().ok()?));
         let chain = vec![params.signed_by(&self.server_key, &self.issuer).ok()?.into()];
         let key = PrivateKeyDer::Pkcs8(self.server_key.serialize_der().into());
         let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));

@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ring::rand::{SecureRandom, SystemRandom};
 use rustix::process::{Resource, getrlimit};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -51,8 +50,7 @@ impl Proxy {
         let _sockets = runtime.enter();
         let (listener, address) =
             ambient::listen_on_loopback().map_err(|error| format!("the proxy cannot listen on loopback: {error}"))?;
-        let mut password = [0; 16];
-        SystemRandom::new().fill(&mut password).map_err(|_| "the system gives no random numbers")?;
+        let password = ambient::random_bytes::<16>().map_err(|error| error.to_string())?;
         let login = format!("toolmoat:{}", hex::encode(password));
         let server = Server {
             client: HttpClient::for_command(gate.clone(), egress.clone(), grant.clone()),
