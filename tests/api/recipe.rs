@@ -1,4 +1,4 @@
-//! The support recipe in docs/policy.md, with its servers on loopback, against a model that obeys a hostile ticket.
+//! The support recipe in docs/support-service.md, with its servers on loopback, against a model that obeys a hostile ticket.
 
 use std::{fs, io};
 
@@ -16,8 +16,8 @@ impl SecretSource for Token {
 }
 
 fn support_host(world: &World, desk: &Site, docs: &Site) -> Host {
-    let page = fs::read_to_string(repository().join("docs/policy.md")).unwrap();
-    let (_, recipe) = page.split_once("### A support agent").unwrap().1.split_once("```toml\n").unwrap();
+    let page = fs::read_to_string(repository().join("docs/support-service.md")).unwrap();
+    let (_, recipe) = page.split_once("## A policy for a real help desk").unwrap().1.split_once("```toml\n").unwrap();
     let recipe = recipe.split_once("```").unwrap().0;
     let recipe = recipe.replace("https://desk.internal", &desk.url).replace("https://docs.example.com", &docs.url);
     assert!(!recipe.contains("https://"), "the recipe names a server that this test does not replace");

@@ -65,7 +65,7 @@ fn every_policy_in_the_docs_loads_fits_the_schema_and_passes_its_tests() {
             tests += 1;
         }
     }
-    assert!(tests >= 6, "the recipes were not found");
+    assert!(tests >= 3, "the examples of `[[test]]` were not found");
     assert!(
         !schema.is_valid(&serde_json::json!({ "version": 1, "tools": { "a": { "component": "a", "wirte": [] } } }))
     );
@@ -73,7 +73,8 @@ fn every_policy_in_the_docs_loads_fits_the_schema_and_passes_its_tests() {
 
 #[test]
 fn the_reference_has_every_key_default_pattern_and_warning() {
-    let (reference, schema) = (page("docs/policy.md"), serde_json::from_str::<Value>(SCHEMA).unwrap());
+    let reference = ["docs/policy.md", "docs/limits.md", "docs/reviewing.md"].map(page).concat();
+    let schema = serde_json::from_str::<Value>(SCHEMA).unwrap();
     let tables =
         ["properties", "definitions"].into_iter().flat_map(|group| schema[group].as_object().unwrap().values());
     let keys =
@@ -84,11 +85,8 @@ fn the_reference_has_every_key_default_pattern_and_warning() {
     for (name, limit) in schema["definitions"]["limits"]["properties"].as_object().unwrap() {
         let default = Limits::default().show(name).unwrap();
         assert_eq!(limit["default"].to_string().trim_matches('"'), default);
-        let row = page("docs/limits.md")
-            .lines()
-            .find(|row| row.contains(&format!("`[limits]` `{name}` |")))
-            .map(String::from);
-        assert!(row.is_some_and(|row| row.contains(&format!("| {default} by default"))), "{name}");
+        let row = reference.lines().find(|row| row.starts_with(&format!("| `{name}` |")));
+        assert!(row.is_some_and(|row| row.contains(&format!("| {default} |"))), "{name}");
     }
-    assert!(check::IDS.iter().all(|id| page("docs/reviewing.md").contains(&format!("| `{id}` |"))));
+    assert!(check::IDS.iter().all(|id| page("docs/reviewing.md").contains(&format!("- `{id}`:"))));
 }
