@@ -104,6 +104,7 @@ impl World {
     pub fn command(&self) -> Command {
         let mut command = Command::new(binary());
         command.current_dir(&self.home).stdin(Stdio::null()).env_remove("TOOLMOAT_CEILING");
+        command.env_remove("TOOLMOAT_STORE");
         command.env("XDG_CACHE_HOME", cache_dir()).env("XDG_STATE_HOME", self.home.join("state"));
         command.env("HOST_NOTE", &self.canary);
         command

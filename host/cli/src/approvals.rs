@@ -4,16 +4,20 @@ use serde_json::json;
 use toolmoat_core::conversation::Desk;
 
 use crate::output::{self, BOLD};
+use crate::store::Store;
 use crate::{Exit, Failure, Global};
 
 /// List the effects that wait for a person's approval
 ///
-/// The list covers every policy that this user runs.
+/// The list covers every policy that this user runs, or with --store every host that shares it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   toolmoat approvals
   toolmoat approvals --json")]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    pub store: Store,
+}
 
 /// Let an effect that waits for approval pass once, when its call is made again
 #[derive(clap::Args)]
@@ -22,6 +26,8 @@ pub struct Args {}
 pub struct Approve {
     /// The approval's id, as `toolmoat approvals` lists it
     pub id: String,
+    #[command(flatten)]
+    pub store: Store,
 }
 
 /// Refuse an effect that waits for approval, or take back an approval that is not used yet
@@ -31,10 +37,12 @@ pub struct Approve {
 pub struct Reject {
     /// The approval's id, as `toolmoat approvals` lists it
     pub id: String,
+    #[command(flatten)]
+    pub store: Store,
 }
 
-pub fn list(global: &Global) -> Result<Exit, Failure> {
-    let waiting = Desk::local().approvals(None)?;
+pub fn list(store: &Store, global: &Global) -> Result<Exit, Failure> {
+    let waiting = desk(store)?.approvals(None)?;
     if global.json {
         return output::json(&waiting).map(|()| Exit::Ok);
     }
@@ -51,8 +59,8 @@ pub fn list(global: &Global) -> Result<Exit, Failure> {
 }
 
 /// The model's own account of an approval may be false, so this prints what was really decided.
-pub fn decide(id: &str, approved: bool, global: &Global) -> Result<Exit, Failure> {
-    let request = Desk::local().decide(None, id, approved, None).map_err(Failure::failed)?;
+pub fn decide(id: &str, approved: bool, store: &Store, global: &Global) -> Result<Exit, Failure> {
+    let request = desk(store)?.decide(None, id, approved, None).map_err(Failure::failed)?;
     let decision = if approved { "approved" } else { "rejected" };
     if global.json {
         output::json(&json!({ "decision": decision, "approval": request }))?;
@@ -60,6 +68,10 @@ pub fn decide(id: &str, approved: bool, global: &Global) -> Result<Exit, Failure
         output::line(format!("{}\n{}", output::paint(BOLD, format!("{decision} {id}")), indented(&request)))?;
     }
     Ok(Exit::Ok)
+}
+
+fn desk(store: &Store) -> Result<Desk, Failure> {
+    Ok(store.shared_desk()?.unwrap_or_else(Desk::local))
 }
 
 /// No line of a body or a diff can pass for the heading of another approval.

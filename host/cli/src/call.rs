@@ -9,6 +9,7 @@ use toolmoat::{Call, Cancel, Content, Host, Outcome, Status};
 
 use crate::interrupt::{Interrupt, local_runtime};
 use crate::prompt::Prompt;
+use crate::store::Store;
 use crate::{Exit, Failure, Global, arguments, conversation, operator, output};
 
 /// Call a tool and print its result
@@ -31,10 +32,13 @@ pub struct Args {
     arguments: Vec<String>,
     #[command(flatten)]
     conversation: conversation::Options,
+    #[command(flatten)]
+    store: Store,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let host = global.host()?.conversation(args.conversation.conversation()?)?;
+    let host = args.store.apply(Host::builder(global.load_policy()?.into()))?.build()?;
+    let host = host.conversation(args.conversation.conversation()?)?;
     let tool = host.tools().iter().find(|tool| tool.name() == args.tool);
     let arguments = arguments::parse(&args.arguments, tool.map_or(&Value::Null, |tool| tool.input_schema()))?;
     let mut call = Call::new(args.tool.as_str(), arguments);

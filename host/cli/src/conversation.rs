@@ -6,6 +6,7 @@ use toolmoat::{Conversation, ConversationInfo};
 use toolmoat_core::conversation::Desk;
 
 use crate::output::{self, BOLD, cell};
+use crate::store::Store;
 use crate::{Exit, Failure, Global};
 
 #[derive(clap::Args)]
@@ -42,6 +43,8 @@ fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
 pub struct Args {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    store: Store,
 }
 
 #[derive(clap::Subcommand)]
@@ -67,7 +70,10 @@ struct Named {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let desk = Desk::of(&global.load_policy()?);
+    let desk = match args.store.shared_desk()? {
+        Some(shared) => shared,
+        None => Desk::of(&global.load_policy()?),
+    };
     let absent = |name: &str| {
         Failure::failed(format!("this policy has no stored conversation {name:?}; see `toolmoat conversation list`"))
     };

@@ -29,6 +29,7 @@ mod policy;
 mod prompt;
 mod push;
 mod serve;
+mod store;
 mod supply;
 mod tools;
 
@@ -96,9 +97,9 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Call(args) => call::run(args, global),
         Command::Serve(args) => serve::run(args, global),
         Command::Conversation(args) => conversation::run(args, global),
-        Command::Approvals(_) => approvals::list(global),
-        Command::Approve(args) => approvals::decide(&args.id, true, global),
-        Command::Reject(args) => approvals::decide(&args.id, false, global),
+        Command::Approvals(args) => approvals::list(&args.store, global),
+        Command::Approve(args) => approvals::decide(&args.id, true, &args.store, global),
+        Command::Reject(args) => approvals::decide(&args.id, false, &args.store, global),
         Command::New(args) => new::run(args, global),
         Command::Inspect(args) => inspect::run(args, global),
         Command::Add(args) => add::run(args, global),

@@ -15,6 +15,7 @@ use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_mcp::{Guard, Http, Server, Stdio, parse_host, parse_origin};
 
 use crate::interrupt::local_runtime;
+use crate::store::Store;
 use crate::{Exit, Failure, Global, conversation, global, input, operator, output};
 use signals::Signals;
 
@@ -61,6 +62,8 @@ pub struct Args {
     drain: Duration,
     #[command(flatten)]
     conversation: conversation::Options,
+    #[command(flatten)]
+    store: Store,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
@@ -73,6 +76,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     let guard = args.http.map(|address| guard(&args, address, &policy)).transpose()?;
     let builder = Host::builder(policy.into()).concurrency(args.max_running.into(), args.max_waiting.into());
+    let builder = args.store.apply(builder)?;
     let host = args.token_file.iter().fold(builder, |builder, file| builder.hide(file)).build()?;
     let early = host.clone();
     in_background(move || early.warm());
