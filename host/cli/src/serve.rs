@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use toolmoat::{Host, Outcome};
+use toolmoat::{Builder, Host, Outcome};
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_mcp::{Guard, Http, Server, Stdio, parse_host, parse_origin};
 
@@ -34,7 +34,8 @@ const REQUEST_SIZES: std::ops::RangeInclusive<u64> = (1 << 10)..=(1 << 30);
 #[command(after_help = "Examples:
   toolmoat serve --policy /home/me/project/toolmoat.toml
   toolmoat serve --policy toolmoat.toml --http 8080
-  toolmoat serve --policy toolmoat.toml --http 0.0.0.0:8080 --token-file /run/secrets/token")]
+  toolmoat serve --policy toolmoat.toml --http 0.0.0.0:8080 --token-file /run/secrets/token
+  toolmoat serve --policy toolmoat.toml --http 8080 --admin-token-file /run/secrets/admin")]
 pub struct Args {
     /// Serve HTTP at /mcp on a port of 127.0.0.1 (8080 if none is given), or on IP:PORT
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8080", value_parser = parse_address)]
@@ -42,6 +43,9 @@ pub struct Args {
     /// Require the bearer token in this file [default: the one in TOOLMOAT_TOKEN, if that is set]
     #[arg(long, value_name = "FILE", requires = "http")]
     token_file: Option<PathBuf>,
+    /// Serve /conversations and /approvals to the bearer of the token in this file, and take conversations' tokens on /mcp
+    #[arg(long, value_name = "FILE", requires = "http")]
+    admin_token_file: Option<PathBuf>,
     /// Also answer to this name in the Host header; may be repeated
     #[arg(long, value_name = "NAME", requires = "http", value_parser = parse_host)]
     allow_host: Vec<String>,
@@ -74,13 +78,15 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         let file = global::POLICY_FILE;
         output::warning(format!("./{file} is not in force: `serve` reads only the policy that `--policy` names"));
     }
-    let guard = args.http.map(|address| guard(&args, address, &policy)).transpose()?;
+    let admin_token = args.admin_token_file.as_deref().map(|file| read_token(file, &policy, "")).transpose()?;
+    let guard = args.http.map(|address| guard(&args, address, &policy, admin_token.as_deref())).transpose()?;
     let builder = Host::builder(policy.into()).concurrency(args.max_running.into(), args.max_waiting.into());
-    let builder = args.store.apply(builder)?;
-    let host = args.token_file.iter().fold(builder, |builder, file| builder.hide(file)).build()?;
+    let builder = admin_token.into_iter().fold(args.store.apply(builder)?, Builder::redact);
+    let host = args.token_file.iter().chain(&args.admin_token_file).fold(builder, Builder::hide).build()?;
     let early = host.clone();
     in_background(move || early.warm());
     let server = Server::new(host, args.conversation.conversation()?, args.max_request, tell_operator)?;
+    server.on_warning(|error| stderr::remark(output::WARN, "warning", error.to_string()));
     let runtime = match args.http {
         Some(_) => tokio::runtime::Builder::new_multi_thread().thread_name("http").enable_all().build()?,
         None => local_runtime()?,
@@ -147,26 +153,28 @@ fn keep_freed_memory() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
 }
 
-fn guard(args: &Args, address: SocketAddr, policy: &LoadedPolicy) -> Result<Guard, Failure> {
+fn guard(args: &Args, address: SocketAddr, policy: &LoadedPolicy, admin_token: Option<&str>) -> Result<Guard, Failure> {
     let token = match &args.token_file {
-        Some(file) => Some(read_token(file, policy)?),
+        Some(file) => Some(read_token(file, policy, &format!(", or set {TOKEN_VARIABLE}"))?),
         None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into_owned()),
     };
     let token = token.as_deref().map(str::trim);
-    Guard::new(address.ip(), token, args.allow_host.clone(), args.allow_origin.clone()).map_err(Failure::usage)
+    Guard::with_admin(address.ip(), token, admin_token, args.allow_host.clone(), args.allow_origin.clone())
+        .map_err(Failure::usage)
 }
 
-fn read_token(file: &Path, policy: &LoadedPolicy) -> Result<String, Failure> {
+/// `alternative` ends the advice for a file that is in the wrong place.
+fn read_token(file: &Path, policy: &LoadedPolicy, alternative: &str) -> Result<String, Failure> {
     let root = policy.root().canonicalize();
     if file.canonicalize().is_ok_and(|file| root.is_ok_and(|root| file.starts_with(root))) {
         return Err(Failure::usage(format!(
-            "the token file {file:?} is inside the workspace, where a tool might read it; move it out, or set \
-             {TOKEN_VARIABLE}"
+            "the token file {file:?} is inside the workspace, where a tool might read it; move it out{alternative}"
         )));
     }
     let opened = std::fs::File::open(file).map_err(|error| error.to_string());
     opened
         .and_then(|opened| input::read_text(opened, MAX_TOKEN_FILE))
+        .map(|token| token.trim().to_owned())
         .map_err(|cause| Failure::usage(format!("cannot read the token file {file:?}: {cause}")))
 }
 

@@ -9,7 +9,6 @@ use toolmoat_redis::RedisStore;
 use crate::Failure;
 
 #[derive(clap::Args)]
-#[group(id = "store-option")]
 pub struct Store {
     /// Keep conversations and approvals in this Redis, such as redis://HOST:6379/0 [default: local, the state directory]
     #[arg(long, global = true, value_name = "URL", env = "TOOLMOAT_STORE", hide_env_values = true)]

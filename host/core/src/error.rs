@@ -8,6 +8,7 @@ use std::fmt::Display;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    is_store_failure: bool,
 }
 
 /// What it was that did not load.
@@ -38,7 +39,16 @@ impl Error {
     /// An error with this message, made harmless to print.
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: toolmoat_text::printable(&message.to_string()).into_owned() }
+        Self { kind, message: toolmoat_text::printable(&message.to_string()).into_owned(), is_store_failure: false }
+    }
+
+    pub(crate) fn of_store(message: impl Display) -> Self {
+        Self { is_store_failure: true, ..Self::new(ErrorKind::Conversation, message) }
+    }
+
+    /// Whether the store of conversations failed, so that the same request may succeed later.
+    pub fn is_store_failure(&self) -> bool {
+        self.is_store_failure
     }
 
     /// What it was that did not load.

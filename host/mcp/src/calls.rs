@@ -1,7 +1,7 @@
 //! The calls that have begun and not yet ended, so that a client can cancel one and a drain can wait for all.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,9 +19,16 @@ const DRAIN_POLL: Duration = Duration::from_millis(2);
 /// Identifies a request among those of all clients.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RequestName {
-    /// Tells clients apart over HTTP. Empty on stdio, which has one client.
-    pub session: Vec<u8>,
+    pub session: Session,
     pub request: RequestId,
+}
+
+/// Tells clients apart over HTTP. Stdio has one client, whose session is the default.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Session {
+    /// That of the client's token. A client chooses its session id, so the id alone could name another's requests.
+    pub conversation: Option<Arc<str>>,
+    pub id: Vec<u8>,
 }
 
 /// The session id that an HTTP request carries.
@@ -47,6 +54,7 @@ struct Table {
 }
 
 struct Running {
+    conversation: Option<Arc<str>>,
     cancel: CancellationToken,
     withdrawn: bool,
 }
@@ -57,6 +65,11 @@ pub struct Calls(Arc<Mutex<Table>>);
 impl Calls {
     /// Enters a call. One that has a name can be [withdrawn](Self::withdraw) by it.
     pub fn begin(&self, name: Option<RequestName>) -> Result<CallEntry, ErrorData> {
+        self.begin_in(None, name)
+    }
+
+    /// Likewise, for a call of the conversation that a token stands for.
+    pub fn begin_in(&self, conversation: Option<Arc<str>>, name: Option<RequestName>) -> Result<CallEntry, ErrorData> {
         let mut table = self.0.lock();
         if table.closed {
             return Err(ErrorData::internal_error("the server is shutting down and did not start this call", None));
@@ -67,7 +80,7 @@ impl Calls {
             return Err(id_in_use());
         };
         let cancel = CancellationToken::new();
-        vacant.insert(Running { cancel: cancel.clone(), withdrawn: false });
+        vacant.insert(Running { conversation, cancel: cancel.clone(), withdrawn: false });
         Ok(CallEntry { table: self.0.clone(), key, cancel })
     }
 
@@ -86,6 +99,16 @@ impl Calls {
 
     pub fn cancel_all(&self) {
         self.0.lock().calls.values().for_each(|running| running.cancel.cancel());
+    }
+
+    pub fn cancel_conversation(&self, id: &str) {
+        let table = self.0.lock();
+        table.calls.values().filter(|it| it.conversation.as_deref() == Some(id)).for_each(|it| it.cancel.cancel());
+    }
+
+    /// The conversations of tokens that have a call here.
+    pub fn conversations(&self) -> HashSet<Arc<str>> {
+        self.0.lock().calls.values().filter_map(|running| running.conversation.clone()).collect()
     }
 
     pub fn count(&self) -> usize {
@@ -125,7 +148,7 @@ mod tests {
     use super::*;
 
     fn name(session: &str, request: i64) -> RequestName {
-        RequestName { session: session.into(), request: RequestId::Number(request) }
+        RequestName { session: Session { conversation: None, id: session.into() }, request: RequestId::Number(request) }
     }
 
     #[test]

@@ -18,8 +18,9 @@ use rmcp::{ErrorData, RoleServer, ServiceError};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::calls::{self, RequestName};
+use crate::calls::{self, RequestName, Session};
 use crate::elicitation;
+use crate::holder::Holder;
 
 type Answer = Result<ClientResult, ErrorData>;
 
@@ -29,6 +30,16 @@ const SHOWS_FORMS: &str = "-elicitation";
 /// The head of the HTTP request that carried a message. `None` on stdio.
 pub fn http_head(context: &RequestContext<RoleServer>) -> Option<&http::request::Parts> {
     context.extensions.get()
+}
+
+/// The sender of a request that carried a conversation's token.
+pub fn holder(context: &RequestContext<RoleServer>) -> Option<&Arc<Holder>> {
+    http_head(context)?.extensions.get()
+}
+
+/// The id of that conversation.
+pub fn conversation(context: &RequestContext<RoleServer>) -> Option<Arc<str>> {
+    holder(context).map(|holder| holder.conversation().clone())
 }
 
 /// Whether a request's revision is one before 2026-07-28.
@@ -74,7 +85,7 @@ pub struct PendingRequests(Arc<Mutex<HashMap<RequestName, oneshot::Sender<Answer
 
 impl PendingRequests {
     /// The way to the client of one HTTP request, and the messages to put on that request's event stream.
-    pub fn client(&self, session: Vec<u8>) -> (HttpClient, mpsc::Receiver<ServerJsonRpcMessage>) {
+    pub fn client(&self, session: Session) -> (HttpClient, mpsc::Receiver<ServerJsonRpcMessage>) {
         let (stream, messages) = mpsc::channel(1);
         (HttpClient { pending: self.clone(), session, stream }, messages)
     }
@@ -88,7 +99,7 @@ impl PendingRequests {
 #[derive(Clone)]
 pub struct HttpClient {
     pending: PendingRequests,
-    session: Vec<u8>,
+    session: Session,
     stream: mpsc::Sender<ServerJsonRpcMessage>,
 }
 

@@ -10,7 +10,7 @@ use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use crate::server::Server;
-use crate::{client, tool_call};
+use crate::{client, convert, tool_call};
 
 /// Open `subscriptions/listen` requests.
 const MAX_LISTENERS: usize = 1024;
@@ -45,12 +45,16 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         if request.and_then(|request| request.cursor).is_some_and(|cursor| !cursor.is_empty()) {
             return Err(ErrorData::invalid_params("the list has one page; ask without a cursor", None));
         }
-        Ok(ListToolsResult::with_all_items(self.0.catalog.load().list()))
+        Ok(ListToolsResult::with_all_items(match client::holder(&context) {
+            // A description names what is granted, with the conversation's variables filled in.
+            Some(holder) => holder.host.tools().iter().map(convert::tool).collect(),
+            None => self.0.catalog.load().list(),
+        }))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {

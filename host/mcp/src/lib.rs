@@ -14,6 +14,7 @@ mod convert;
 mod elicitation;
 mod event_loop;
 mod handler;
+mod holder;
 mod http;
 mod metrics;
 mod parked;

@@ -7,9 +7,11 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, Tool};
-use tokio::sync::watch;
+use rustix::process::{Resource, getrlimit};
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
-use toolmoat::{Conversation, Error, FailureKind, Host, Outcome, Policy, Status};
+use toolmoat::tokens::Tokens;
+use toolmoat::{Conversation, Error, ErrorKind, FailureKind, Host, Outcome, Policy, Status};
 
 use crate::budget::Budget;
 use crate::calls::Calls;
@@ -21,7 +23,12 @@ use crate::running::RunningCall;
 /// How long a failed audit write counts against the server's health. A balancer sends an unhealthy server no call that
 /// could show its recovery.
 const FAULT_TIME: Duration = Duration::from_secs(30);
+/// Requests that use the store at once, each on a thread.
+const MAX_STORE_USERS: usize = 16;
+/// Tenants that are kept open, or an eighth of the process's descriptors if that is less.
+const MAX_TENANTS: u64 = 2048;
 
+type Warn = Box<dyn Fn(&Error) + Send + Sync>;
 type Observer = Box<dyn Fn(&str, &Outcome) + Send + Sync>;
 
 /// The tools of one host, ready to be served on [`Stdio`](crate::Stdio) or [`Http`](crate::Http).
@@ -45,6 +52,8 @@ pub struct Server {
     /// When the latest call ended, if it failed for want of its audit record.
     audit_failed: Mutex<Option<Instant>>,
     on_outcome: Observer,
+    on_warning: OnceLock<Warn>,
+    store_users: Arc<Semaphore>,
 }
 
 impl Server {
@@ -60,7 +69,7 @@ impl Server {
     ) -> Result<Arc<Self>, Error> {
         Ok(Arc::new(Self {
             max_request,
-            catalog: ArcSwap::from_pointee(Catalog::new(host.conversation(conversation.clone())?)),
+            catalog: ArcSwap::from_pointee(Catalog::new(&host, host.conversation(conversation.clone())?)),
             budget: Budget::new(max_request),
             calls: Calls::default(),
             audit_failed: Mutex::default(),
@@ -71,7 +80,35 @@ impl Server {
             base: Mutex::new(host),
             conversation,
             on_outcome: Box::new(on_outcome),
+            on_warning: OnceLock::new(),
+            store_users: Arc::new(Semaphore::new(MAX_STORE_USERS)),
         }))
+    }
+
+    /// Has `listener` told of failures outside a call, such as those of the store, whose causes no client is shown. It
+    /// must not block. Only the first listener counts.
+    pub fn on_warning(&self, listener: impl Fn(&Error) + Send + Sync + 'static) {
+        _ = self.on_warning.set(Box::new(listener));
+    }
+
+    pub(crate) fn warn(&self, error: &Error) {
+        if let Some(listener) = self.on_warning.get() {
+            listener(error);
+        }
+    }
+
+    /// Does `work`, which uses the store, on a thread that may block. Once begun, it is finished even if its client leaves.
+    pub(crate) async fn with_store<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (server, turn) = (self.clone(), self.store_users.clone().acquire_owned().await);
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&server)
+        });
+        let failed = |_| Err(Error::new(ErrorKind::System, "toolmoat failed inside; its stderr has the details"));
+        done.await.unwrap_or_else(failed)
     }
 
     /// Puts the policy that `load` gives in force, and tells the clients. This blocks.
@@ -86,7 +123,7 @@ impl Server {
         }
         let in_conversation;
         (in_conversation, *base) = loaded?;
-        self.catalog.store(Arc::new(Catalog::new(in_conversation)));
+        self.catalog.store(Arc::new(Catalog::new(&base, in_conversation)));
         self.reloaded.send_replace(());
         Ok(())
     }
@@ -113,7 +150,12 @@ impl Server {
     }
 
     /// Why calls cannot succeed, in words that anyone may read.
-    pub(crate) fn fault(&self) -> Option<&'static str> {
+    pub(crate) async fn fault(self: &Arc<Self>) -> Option<&'static str> {
+        let host = self.catalog.load().host.clone();
+        if let Err(error) = self.with_store(move |_| host.check_store()).await {
+            self.warn(&error);
+            return Some("the store of conversations cannot be reached");
+        }
         if self.catalog.load().host.check_workspace().is_err() {
             return Some("the workspace was moved, deleted or replaced; reload the policy");
         }
@@ -140,13 +182,18 @@ impl Server {
 
 /// A host, and its tools in the protocol's form. Each is converted when it is first needed, as that parses its schemas.
 pub(crate) struct Catalog {
+    /// In the server's own conversation.
     pub host: Host,
+    /// The other conversations, under the same policy.
+    pub tokens: Tokens,
     converted: Vec<OnceLock<Tool>>,
 }
 
 impl Catalog {
-    fn new(host: Host) -> Self {
-        Self { converted: host.tools().iter().map(|_| OnceLock::new()).collect(), host }
+    fn new(base: &Host, host: Host) -> Self {
+        let tenants = getrlimit(Resource::Nofile).current.map_or(MAX_TENANTS, |files| MAX_TENANTS.min(files / 8));
+        let tokens = Tokens::new(base.clone(), tenants as usize);
+        Self { converted: host.tools().iter().map(|_| OnceLock::new()).collect(), host, tokens }
     }
 
     pub fn list(&self) -> Vec<Tool> {

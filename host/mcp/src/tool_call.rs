@@ -11,9 +11,10 @@ use tokio_util::sync::CancellationToken;
 use toolmoat::{Cancel, Host};
 
 use crate::budget::Charge;
-use crate::calls::{self, RequestName};
+use crate::calls::{self, RequestName, Session};
 use crate::elicitation::{self, APPROVE};
 use crate::event_loop::EventLoop;
+use crate::holder::Holder;
 use crate::parked::ParkedCall;
 use crate::running::{Options, Question, RunningCall, Step};
 use crate::server::Server;
@@ -39,17 +40,21 @@ pub async fn answer(
     context: &Context,
 ) -> Result<CallToolResponse, ErrorData> {
     let entry;
+    let conversation = client::conversation(context);
     let (cancelled, event_loop, charge) = match context.extensions.get::<StdioCall>() {
         Some(call) => (&call.cancel, call.event_loop.clone(), Some(call.charge.clone())),
         None => {
             let session = client::http_head(context).and_then(|head| calls::session(&head.headers));
-            entry = server.calls.begin(session.map(|session| RequestName { session, request: context.id.clone() }))?;
+            let session = session.map(|id| Session { conversation: conversation.clone(), id });
+            let name = session.map(|session| RequestName { session, request: context.id.clone() });
+            entry = server.calls.begin_in(conversation.clone(), name)?;
             (&entry.cancel, None, client::http_head(context).and_then(|head| head.extensions.get().cloned()))
         }
     };
     let (tool, arguments) = (request.name.into_owned(), Value::Object(request.arguments.unwrap_or_default()));
     let (call, to_repeat) = if let Some(handle) = &request.request_state {
-        let ParkedCall { call, question, .. } = server.parked.resume(handle, &tool, &arguments)?;
+        let ParkedCall { call, question, .. } =
+            server.parked.resume(handle, conversation.as_deref(), &tool, &arguments)?;
         if let Some(result) = request.input_responses.as_ref().and_then(|results| results.get(APPROVE)) {
             _ = question.answer.send(elicitation::answer(result));
         }
@@ -60,9 +65,11 @@ pub async fn answer(
         }
         let (progress, elicitation) = (context.meta.get_progress_token().is_some(), client::shows_forms(context));
         let to_repeat = (elicitation && !client::has_handshake(context)).then(|| arguments.clone());
-        let host = server.catalog.load().host.clone();
+        let holder = client::holder(context).cloned();
+        let host = holder.as_ref().map_or_else(|| server.catalog.load().host.clone(), |holder| holder.host.clone());
         let (options, server) = (Options { progress, elicitation, event_loop, charge }, server.clone());
-        (RunningCall::new(host, tool, arguments, options, move |cancel| host_after_waiting(&server, cancel)), to_repeat)
+        let current = move |cancel: &Cancel| host_after_waiting(&server, holder.as_deref(), cancel);
+        (RunningCall::new(host, tool, arguments, options, current), to_repeat)
     };
     let cancel = call.cancel.clone();
     let forward_cancellation = async {
@@ -78,11 +85,17 @@ pub async fn answer(
 }
 
 /// Holds a call whose turn has come until there is room for its reply, and gives the host that is in force by then.
-fn host_after_waiting(server: &Server, cancel: &Cancel) -> Host {
+fn host_after_waiting(server: &Server, holder: Option<&Holder>, cancel: &Cancel) -> Host {
     while server.budget.is_backed_up() && !cancel.is_cancelled() {
         std::thread::sleep(BACKLOG_POLL);
     }
-    server.catalog.load().host.clone()
+    let Some(holder) = holder else { return server.catalog.load().host.clone() };
+    holder.current_host(server).unwrap_or_else(|error| {
+        // The new policy has no place for this conversation, and the call must not run under the old one.
+        server.warn(&error);
+        cancel.cancel();
+        holder.host.clone()
+    })
 }
 
 /// Each step is written before the next is taken, so that no progress report can follow the reply.
@@ -104,7 +117,10 @@ async fn follow(
             }
             Step::Question(question) if question.over.is_cancelled() => {}
             Step::Question(question) => match to_repeat.take() {
-                Some(arguments) => return park(server, ParkedCall { call, arguments, question }),
+                Some(arguments) => {
+                    let conversation = client::conversation(context);
+                    return park(server, ParkedCall { conversation, call, arguments, question });
+                }
                 None => drop(context.ct.run_until_cancelled(ask(question, context)).await),
             },
             Step::Ended(outcome) => return server.finish_call(&call, (*outcome)?).map(Into::into),
@@ -122,7 +138,8 @@ async fn ask(question: Question, context: &Context) {
 
 /// Gives the form as the request's result, and keeps the call until the client repeats it.
 fn park(server: &Arc<Server>, mut parked: ParkedCall) -> Result<CallToolResponse, ErrorData> {
-    let begun = client::random_id().and_then(|handle| Ok((handle, server.calls.begin(None)?)));
+    let begun =
+        client::random_id().and_then(|handle| Ok((handle, server.calls.begin_in(parked.conversation.clone(), None)?)));
     let (handle, entry) = begun.inspect_err(|_| parked.call.cancel.cancel())?;
     let form = InputRequest::Elicitation(elicitation::form(std::mem::take(&mut parked.question.prompt)));
     let result = InputRequiredResult::new(Some([(APPROVE.to_owned(), form)].into()), Some(handle.clone()));
@@ -130,7 +147,7 @@ fn park(server: &Arc<Server>, mut parked: ParkedCall) -> Result<CallToolResponse
     server.parked.insert(handle.clone(), parked);
     tokio::spawn(async move {
         // A server that is closing takes no request, so the call could not be repeated.
-        server.closing.run_until_cancelled(over.cancelled()).await;
+        server.closing.run_until_cancelled(entry.cancel.run_until_cancelled(over.cancelled())).await;
         if let Some(parked) = server.parked.remove(&handle) {
             abandon(&server, parked).await;
         }

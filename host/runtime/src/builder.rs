@@ -12,6 +12,7 @@ use toolmoat_core::handles::{Capabilities, System};
 use toolmoat_core::policy::absolute;
 use toolmoat_core::secrets::SecretSource;
 use toolmoat_policy::HostPaths;
+use toolmoat_redact::Redactor;
 
 use crate::admission::Admission;
 use crate::function::{Function, Functions};
@@ -38,6 +39,7 @@ pub struct Builder {
     cache_dir: Option<PathBuf>,
     functions: Vec<Function>,
     hidden: Vec<PathBuf>,
+    masked: Vec<String>,
     system: System,
 }
 
@@ -65,6 +67,7 @@ impl Host {
             cache_dir: None,
             functions: Vec::new(),
             hidden: Vec::new(),
+            masked: Vec::new(),
             system: System::default(),
         }
     }
@@ -121,6 +124,12 @@ impl Builder {
         self
     }
 
+    /// Masks a credential of your own in results and in the log, as a policy's secrets are, under every policy.
+    pub fn redact(mut self, value: impl Into<String>) -> Self {
+        self.masked.push(value.into());
+        self
+    }
+
     /// Has `system` look up names, connect and start commands, after the same decisions as ever. Its traits belong to
     /// `toolmoat-core`, which makes no compatibility promise. To test a tool, use `toolmoat-testkit`.
     pub fn system(mut self, system: System) -> Self {
@@ -136,6 +145,7 @@ impl Builder {
         }
         let cache = Cache::open(self.cache_dir);
         let hidden = self.hidden.iter().map(PathBuf::as_path).chain(cache.root()).map(absolute);
+        let masked = Redactor::builtin().with_secrets(self.masked.iter().map(|value| ("given to `redact`", value)));
         let service = Service {
             admission: Admission::new(self.running, self.waiting),
             approver: self.approver,
@@ -146,6 +156,7 @@ impl Builder {
             cache,
             functions: Arc::new(Functions::new(self.functions)?),
             servers: Arc::default(),
+            masked: masked.map_err(|error| Error::new(ErrorKind::Secret, error))?,
             secrets: self.secrets,
             sink: self.sink,
         };

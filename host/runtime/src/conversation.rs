@@ -22,12 +22,18 @@ pub struct Conversation {
     name: String,
     vars: BTreeMap<String, String>,
     user_text: UserText,
+    issued: bool,
 }
 
 impl Conversation {
     /// `name`, of 1 to 256 bytes, stands in each of the conversation's audit records.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), vars: BTreeMap::new(), user_text: UserText::default() }
+        Self { name: name.into(), vars: BTreeMap::new(), user_text: UserText::default(), issued: false }
+    }
+
+    /// One that a token stands for.
+    pub(crate) fn issued(id: &str) -> Self {
+        Self { issued: true, ..Self::new(id) }
     }
 
     /// The value of one of the policy's `[conversation] vars`. Values are fixed when a conversation begins.
@@ -66,6 +72,7 @@ impl Session {
     pub(crate) fn named(instance: Arc<Instance>, given: Conversation) -> Result<Self, Error> {
         let Instance { service, tenant, principal, policy, .. } = &*instance;
         let conversation = core::Conversation::new(&service.desk, tenant.as_ref(), &given.name, &principal.redactor)?
+            .issued(given.issued)
             .with_vars(&policy.rules, given.vars)?
             .with_user_text(given.user_text);
         let vars = conversation.vars();

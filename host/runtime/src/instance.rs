@@ -34,7 +34,7 @@ impl Instance {
     /// Puts `policy` in force for the host itself.
     pub(crate) fn new(service: Arc<Service>, policy: LoadedPolicy) -> Result<Self, Error> {
         let secrets = Arc::new(Secrets::of_host(&policy.rules, service.secrets.as_deref())?);
-        let redactor = secrets.redactor(&policy.rules)?;
+        let redactor = secrets.redactor(&policy.rules)?.with_secrets_of(&service.masked);
         let catalog = Arc::new(Catalog::load(&policy, &service, &secrets, &redactor)?);
         let audit =
             service.sink.clone().map_or_else(|| AuditTarget::open(&policy), |sink| Ok(AuditTarget::Sink(sink)))?;

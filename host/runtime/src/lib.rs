@@ -35,6 +35,8 @@ mod running;
 mod service;
 mod strict;
 mod tenant;
+#[doc(hidden)]
+pub mod tokens;
 mod tool;
 mod worker_pool;
 

@@ -37,6 +37,11 @@ impl Host {
         self.0.instance.service.servers.end_tenant(self.0.instance.tenant.as_deref());
     }
 
+    /// Checks that the store given to [`conversation_store`](crate::Builder::conversation_store), if any, answers.
+    pub fn check_store(&self) -> Result<(), Error> {
+        self.0.instance.service.desk.check()
+    }
+
     /// The conversations that have a label, a variable or an approval.
     pub fn conversations(&self) -> Result<Vec<ConversationInfo>, Error> {
         let (all, tenant) = (self.0.instance.service.desk.list()?, self.0.instance.tenant.as_deref());
@@ -46,7 +51,11 @@ impl Host {
     /// Forgets the labels, variables and approvals of this host's or tenant's conversation `name`, and says whether it had
     /// any. Do this only once the model's context is gone too.
     pub fn end_conversation(&self, name: &str) -> Result<bool, Error> {
-        let (service, tenant) = (&self.0.instance.service, self.0.instance.tenant.as_deref());
+        self.end_conversation_of(self.0.instance.tenant.as_deref(), name)
+    }
+
+    pub(crate) fn end_conversation_of(&self, tenant: Option<&str>, name: &str) -> Result<bool, Error> {
+        let service = &self.0.instance.service;
         service.capabilities.end_conversation(&service.desk.key(tenant, name));
         service.servers.end_conversation(tenant, name);
         service.desk.end(tenant, name)

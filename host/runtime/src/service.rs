@@ -9,6 +9,7 @@ use toolmoat_core::handles::Capabilities;
 use toolmoat_core::secrets::SecretSource;
 use toolmoat_mcp_client::Pool;
 use toolmoat_policy::HostPaths;
+use toolmoat_redact::Redactor;
 
 use crate::admission::Admission;
 use crate::function::Functions;
@@ -24,6 +25,8 @@ pub(crate) struct Service {
     pub(crate) functions: Arc<Functions>,
     /// The host's own files that no policy names.
     pub(crate) host_paths: HostPaths,
+    /// Masks the embedder's own credentials, which no policy names.
+    pub(crate) masked: Redactor,
     pub(crate) secrets: Option<Box<dyn SecretSource>>,
     /// The processes of MCP servers.
     pub(crate) servers: Arc<Pool>,

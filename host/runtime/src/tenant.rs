@@ -70,7 +70,7 @@ impl Tenant {
         // The host's values stay redacted even where the tenant has its own.
         let redactor = match narrowed {
             None => own.added_to(&host.principal.redactor)?,
-            Some(_) => own.added_to(&host.secrets.redactor(&policy.rules)?)?,
+            Some(_) => own.added_to(&host.secrets.redactor(&policy.rules)?.with_secrets_of(&host.service.masked))?,
         };
         let (catalog, host_paths) = match narrowed {
             None => (host.catalog.clone(), host.host_paths.clone()),

@@ -4,6 +4,7 @@ mod approvals;
 mod changes;
 mod labels;
 mod stored;
+mod tokens;
 
 use std::sync::{Arc, Mutex};
 

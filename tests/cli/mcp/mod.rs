@@ -4,6 +4,7 @@ mod approvals;
 mod bounds;
 mod clients;
 mod http;
+mod service;
 mod stdio;
 mod wire;
 

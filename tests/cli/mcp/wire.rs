@@ -66,22 +66,7 @@ impl Listening {
 
     /// Sends a request. `headers` replace the usual ones of the same name.
     pub fn send(&self, line: &str, headers: &[(&str, &str)], body: &[u8]) -> Response {
-        let length = body.len().to_string();
-        let mut all = vec![
-            ("host", self.address.as_str()),
-            ("connection", "close"),
-            ("content-type", "application/json"),
-            ("accept", "application/json, text/event-stream"),
-        ];
-        if !headers.contains(&("transfer-encoding", "chunked")) {
-            all.push(("content-length", &length));
-        }
-        all.retain(|(name, _)| headers.iter().all(|(given, _)| given != name));
-        let head = String::from_iter(all.iter().chain(headers).map(|(name, value)| format!("{name}: {value}\r\n")));
-        let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.write_all(&[format!("{line} HTTP/1.1\r\n{head}\r\n").as_bytes(), body].concat()).unwrap();
-        Response::read(BufReader::new(stream))
+        send(&self.address, line, headers, body)
     }
 
     pub fn post(&self, headers: &[(&str, &str)], message: &Value) -> Response {
@@ -92,6 +77,26 @@ impl Listening {
         }
         self.send("POST /mcp", &headers, message.to_string().as_bytes())
     }
+}
+
+/// [`Listening::send`], for a thread of its own.
+pub fn send(address: &str, line: &str, headers: &[(&str, &str)], body: &[u8]) -> Response {
+    let length = body.len().to_string();
+    let mut all = vec![
+        ("host", address),
+        ("connection", "close"),
+        ("content-type", "application/json"),
+        ("accept", "application/json, text/event-stream"),
+    ];
+    if !headers.contains(&("transfer-encoding", "chunked")) {
+        all.push(("content-length", &length));
+    }
+    all.retain(|(name, _)| headers.iter().all(|(given, _)| given != name));
+    let head = String::from_iter(all.iter().chain(headers).map(|(name, value)| format!("{name}: {value}\r\n")));
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.write_all(&[format!("{line} HTTP/1.1\r\n{head}\r\n").as_bytes(), body].concat()).unwrap();
+    Response::read(BufReader::new(stream))
 }
 
 pub struct Response {

@@ -98,7 +98,8 @@ impl Job {
 
         let (refusals, now) = (Refusals::new(gate, invocation.rule()), Instant::now());
         let denials = refusals.denials.clone();
-        let mut watch = Watch { job: self, refusals, partial: Default::default(), started: now, checked: (now, false) };
+        let checked = (now, gate.conversation().is_issued());
+        let mut watch = Watch { job: self, refusals, partial: Default::default(), started: now, checked };
         let ending = process.run(&denials, &mut watch).map(|report| report.ending);
         watch.partial.iter().filter(|rest| !rest.is_empty()).for_each(|rest| self.keep(&[rest, &b"\n"[..]].concat()));
         self.keep(watch.refusals.finish().as_bytes());

@@ -11,8 +11,9 @@ use toolmoat_redact::Redactor;
 
 use super::approval::{ApprovalRequest, Raised};
 use super::local_store::LocalStore;
-use super::records::{self, APPROVAL_PREFIX, ApprovalRecord, ConversationRecord, approval_key};
-use super::store::ConversationStore;
+use super::records::{self, APPROVAL_PREFIX, ApprovalRecord, ConversationRecord, TokenRecord, approval_key};
+use super::store::{ConversationStore, parse};
+use super::token;
 use crate::ambient;
 use crate::audit::AuditTarget;
 use crate::error::{Error, ErrorKind};
@@ -97,30 +98,55 @@ impl Desk {
         Ok(self.store.read(&self.key(tenant, name)).map_err(failed)?.map(info))
     }
 
-    /// Forgets a conversation's labels, variables and approvals, even if its record is damaged. Says whether there was one.
+    /// Forgets a conversation's labels, variables, approvals and token, even if its record is damaged. Says whether there
+    /// was one.
     pub fn end(&self, tenant: Option<&str>, name: &str) -> Result<bool, Error> {
         let key = self.key(tenant, name);
-        let Some(text) = self.store.get(&key).map_err(failed)? else { return Ok(false) };
-        if !self.store.compare_and_swap(&key, Some(&text), None).map_err(failed)? {
-            return Err(Error::new(
-                ErrorKind::Conversation,
-                format!("{name:?} is in use; stop its calls, and try again"),
-            ));
-        }
-        let record: ConversationRecord = super::store::parse(&key, &text).unwrap_or_default();
+        let text = self.store.take(&key).map_err(failed)?;
+        let record: ConversationRecord = text.as_deref().and_then(|text| parse(&key, text).ok()).unwrap_or_default();
         record.approvals.iter().try_for_each(|link| self.withdraw(&link.id)).map_err(failed)?;
-        Ok(true)
+        // The token goes last: if the store fails on the way, it is what leads a second attempt here.
+        Ok(self.revoke_token(tenant, name).map_err(failed)? || text.is_some())
+    }
+
+    fn revoke_token(&self, tenant: Option<&str>, name: &str) -> io::Result<bool> {
+        let Some(tenant) = tenant.filter(|_| token::expiry(name).is_some()) else { return Ok(false) };
+        let revoke = |record: &mut Option<TokenRecord>| record.take_if(|record| record.tenant == tenant).is_some();
+        self.store.update(&self.token_key(name), revoke)
+    }
+
+    pub(super) fn token_key(&self, id: &str) -> String {
+        records::token_key(&self.prefix, id)
+    }
+
+    /// Checks that the embedder's store answers. The local one is not opened for this.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.may_block { self.store.get(&self.key(None, "")).map(drop).map_err(failed) } else { Ok(()) }
     }
 
     /// The approvals that wait, oldest first: those of `tenant`, or all.
     pub fn approvals(&self, tenant: Option<&str>) -> Result<Vec<ApprovalRequest>, Error> {
-        let mut waiting = Vec::new();
-        for record in self.sweep().map_err(failed)? {
-            if !record.approved && self.owns(&record, tenant).map_err(failed)? {
-                waiting.push(record.request);
+        self.oldest_approvals(tenant, None, usize::MAX)
+    }
+
+    /// The first `limit` of those, or of the ones among them that belong to `conversation`.
+    pub fn oldest_approvals(
+        &self,
+        tenant: Option<&str>,
+        conversation: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ApprovalRequest>, Error> {
+        let mut waiting: Vec<ApprovalRequest> = Vec::new();
+        let keep = |record: ApprovalRecord| {
+            let is_wanted = !record.approved && conversation.is_none_or(|name| name == record.request.conversation);
+            if is_wanted && self.owns(&record, tenant)? {
+                let place = waiting.partition_point(|other| other.expires <= record.request.expires);
+                waiting.insert(place, record.request);
+                waiting.truncate(limit);
             }
-        }
-        waiting.sort_by_key(|request| request.expires);
+            Ok(())
+        };
+        self.sweep(keep).map_err(failed)?;
         Ok(waiting)
     }
 
@@ -176,14 +202,18 @@ impl Desk {
             && conversation.is_some_and(|it| tenant.is_none() || it.tenant.as_deref() == tenant))
     }
 
-    /// Deletes the approvals that have expired, and returns the rest.
-    pub(super) fn sweep(&self) -> io::Result<Vec<ApprovalRecord>> {
-        let (now, mut kept) = (ambient::unix_time(), Vec::new());
+    /// Deletes the approvals that have expired, shows each of the rest to `visit`, and returns how many those are.
+    pub(super) fn sweep(&self, mut visit: impl FnMut(ApprovalRecord) -> io::Result<()>) -> io::Result<usize> {
+        let (now, mut kept) = (ambient::unix_time(), 0);
         for key in self.store.keys(APPROVAL_PREFIX)? {
             // One that cannot be parsed can never be spent, and must not hide the others.
-            match self.store.get(&key)?.and_then(|text| super::store::parse::<ApprovalRecord>(&key, &text).ok()) {
+            match self.store.get(&key)?.and_then(|text| parse::<ApprovalRecord>(&key, &text).ok()) {
                 Some(record) if record.request.expires <= now => self.withdraw(&record.request.id)?,
-                record => kept.extend(record),
+                Some(record) => {
+                    visit(record)?;
+                    kept += 1;
+                }
+                None => {}
             }
         }
         Ok(kept)
@@ -223,5 +253,5 @@ fn log_decision(record: &ApprovalRecord, approved: bool, audit: Option<&AuditTar
 }
 
 pub(super) fn failed(error: io::Error) -> Error {
-    Error::new(ErrorKind::Conversation, format!("the store of conversations failed: {error}"))
+    Error::of_store(format!("the store of conversations failed: {error}"))
 }

@@ -29,6 +29,8 @@ pub struct Conversation {
     tenant: Option<Arc<str>>,
     vars: BTreeMap<String, String>,
     user_text: UserText,
+    /// A token stands for it, so it was stored when it began.
+    issued: bool,
     /// The record as it was last read, and its labels. It only spares parsing the same text again.
     parsed: Mutex<(String, Labels)>,
 }
@@ -57,8 +59,16 @@ impl Conversation {
             tenant: tenant.cloned(),
             vars: BTreeMap::new(),
             user_text: UserText::default(),
+            issued: false,
             parsed: Mutex::default(),
         }
+    }
+
+    /// Says whether a token stands for it. If so, a missing record is an error: the conversation has ended, and a call
+    /// that is still under way must not go on without its labels.
+    #[must_use]
+    pub fn issued(self, issued: bool) -> Self {
+        Self { issued, ..self }
     }
 
     /// Begins the conversation with `vars`, or goes on with it. Going on takes the same variables, or none for "as before".
@@ -114,6 +124,10 @@ impl Conversation {
         Ok(self.desk.store.get(&self.key)?.is_some())
     }
 
+    pub(crate) fn is_issued(&self) -> bool {
+        self.issued
+    }
+
     pub(crate) fn shown_name(&self) -> &Redacted {
         &self.shown
     }
@@ -128,7 +142,7 @@ impl Conversation {
 
     /// The labels that reads have raised, as the store has them now.
     pub(crate) fn raised(&self) -> io::Result<Labels> {
-        let Some(text) = self.desk.store.get(&self.key)? else { return Ok(Labels::default()) };
+        let Some(text) = self.desk.store.get(&self.key)? else { return self.unstored() };
         let mut parsed = self.parsed.lock();
         if text.is_empty() || parsed.0 != text {
             let labels = parse::<ConversationRecord>(&self.key, &text)?.labels();
@@ -155,7 +169,7 @@ impl Conversation {
     }
 
     pub(super) fn record(&self) -> io::Result<ConversationRecord> {
-        Ok(self.desk.store.read(&self.key)?.unwrap_or_default())
+        self.desk.store.read(&self.key)?.map_or_else(|| self.unstored(), Ok)
     }
 
     /// Changes its record, which is made if there is none.
@@ -166,6 +180,19 @@ impl Conversation {
             vars: self.vars.clone(),
             ..ConversationRecord::default()
         };
-        self.desk.store.update(&self.key, |record| change(record.get_or_insert_with(new)))
+        self.desk.store.update(&self.key, |record| {
+            if record.is_none() {
+                self.unstored::<()>()?;
+            }
+            Ok(change(record.get_or_insert_with(new)))
+        })?
+    }
+
+    /// What holds of it while it has no record.
+    fn unstored<T: Default>(&self) -> io::Result<T> {
+        if self.issued {
+            return Err(io::Error::other(format!("the conversation {} has ended", self.name)));
+        }
+        Ok(T::default())
     }
 }

@@ -7,17 +7,20 @@
 mod approval;
 mod desk;
 mod handle;
+mod issued;
 mod local_store;
 mod records;
 mod store;
 #[cfg(test)]
 mod tests;
+mod token;
 mod waiting;
 
 pub use approval::{Answer, ApprovalRequest, Approver, Raised};
 pub(crate) use desk::STORED;
 pub use desk::{ConversationInfo, Desk};
 pub use handle::{Conversation, DEFAULT};
+pub use issued::{Issued, Terms};
 pub use local_store::LocalStore;
 pub use store::ConversationStore;
 pub(crate) use waiting::{Standing, TooMany, new_id};

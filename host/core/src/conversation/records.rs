@@ -1,4 +1,4 @@
-//! The two kinds of record in a store, as version 1 has them, and their keys.
+//! The three kinds of record in a store, as version 1 has them, and their keys.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -50,6 +50,16 @@ pub(super) struct ApprovalRecord {
     pub(super) request: ApprovalRequest,
 }
 
+/// Stored under [`token_key`], for a conversation that a token stands for.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct TokenRecord {
+    /// The SHA-256 of the token.
+    pub(super) digest: String,
+    pub(super) tenant: String,
+    /// The tenant's workspace and secrets, under a key that is derived from the token.
+    pub(super) sealed: String,
+}
+
 /// How the keys of one policy's conversations start. `scope` tells the policies in one store apart.
 pub(super) fn conversation_prefix(scope: &[u8]) -> String {
     format!("conversation-{}-", hex::encode(&Sha256::digest(scope)[..16]))
@@ -57,6 +67,11 @@ pub(super) fn conversation_prefix(scope: &[u8]) -> String {
 
 pub(super) fn conversation_key(prefix: &str, tenant: Option<&str>, name: &str) -> String {
     format!("{prefix}{}", hex::encode(Sha256::digest(serde_json::json!([tenant, name]).to_string())))
+}
+
+/// `prefix` is a [`conversation_prefix`], so a token works only where its conversation's labels are.
+pub(super) fn token_key(prefix: &str, id: &str) -> String {
+    format!("token{}{id}", prefix.trim_start_matches("conversation"))
 }
 
 pub(super) fn approval_key(id: &str) -> String {

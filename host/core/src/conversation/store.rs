@@ -1,4 +1,4 @@
-//! [`ConversationStore`]: where labels, variables and approvals are kept.
+//! [`ConversationStore`]: where labels, variables, approvals and tokens are kept.
 
 use std::io;
 
@@ -67,6 +67,21 @@ impl dyn ConversationStore {
                 return Ok(result);
             }
         }
-        Err(io::Error::other(format!("the record {key} keeps changing; check that the store's compare-and-swap works")))
+        Err(keeps_changing(key))
     }
+
+    /// Deletes the record under `key`, even if it is damaged, and returns its text.
+    pub(super) fn take(&self, key: &str) -> io::Result<Option<String>> {
+        for _ in 0..MAX_TRIES {
+            let old = self.get(key)?;
+            if old.is_none() || self.compare_and_swap(key, old.as_deref(), None)? {
+                return Ok(old);
+            }
+        }
+        Err(keeps_changing(key))
+    }
+}
+
+fn keeps_changing(key: &str) -> io::Error {
+    io::Error::other(format!("the record {key} keeps changing; check that the store's compare-and-swap works"))
 }

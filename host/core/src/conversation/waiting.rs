@@ -83,7 +83,7 @@ impl Conversation {
         log: Option<PathBuf>,
     ) -> io::Result<Result<String, TooMany>> {
         let store = &self.desk.store;
-        if store.keys(APPROVAL_PREFIX)?.len() >= MAX_STORED && self.desk.sweep()?.len() >= MAX_STORED {
+        if store.keys(APPROVAL_PREFIX)?.len() >= MAX_STORED && self.desk.sweep(|_| Ok(()))? >= MAX_STORED {
             return Ok(Err(TooMany::Waiting));
         }
         let link = ApprovalLink { id: request.id.clone(), digest: digest.to_owned(), expires: request.expires };

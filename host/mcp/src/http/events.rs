@@ -13,9 +13,9 @@ use hyper::body::Frame;
 use rmcp::model::ServerJsonRpcMessage;
 use tokio::sync::mpsc::Receiver;
 
-const EVENT_STREAM: &str = "text/event-stream";
+use super::response::Response;
 
-pub type Response = http::Response<UnsyncBoxBody<Bytes, Infallible>>;
+const EVENT_STREAM: &str = "text/event-stream";
 
 /// rmcp's `response` with each of `requests` as an event. A JSON response stays one if no request came before it.
 pub async fn merge(

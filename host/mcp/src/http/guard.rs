@@ -20,6 +20,8 @@ pub struct Guard {
     loopback: bool,
     /// A digest, so that comparing takes the same time whatever the length.
     token: Option<[u8; 32]>,
+    /// Likewise, the token of the admin routes.
+    admin: Option<[u8; 32]>,
     hosts: Vec<String>,
     origins: Vec<String>,
 }
@@ -32,25 +34,53 @@ pub struct Refusal {
     pub message: &'static str,
 }
 
+impl Refusal {
+    pub(super) fn token(message: &'static str) -> Self {
+        Self { status: StatusCode::UNAUTHORIZED, reason: "token", message }
+    }
+}
+
 impl Guard {
     /// A guard for a server that listens on `address`. The error says what is wrong with the token.
     ///
     /// `hosts` and `origins` have been through [`parse_host`] and [`parse_origin`].
     pub fn new(address: IpAddr, token: Option<&str>, hosts: Vec<String>, origins: Vec<String>) -> Result<Self, String> {
+        Self::with_admin(address, token, None, hosts, origins)
+    }
+
+    /// Likewise, with the token of the admin routes if there is one. `/mcp` then takes the tokens of conversations, and
+    /// no request without a token.
+    pub fn with_admin(
+        address: IpAddr,
+        token: Option<&str>,
+        admin: Option<&str>,
+        hosts: Vec<String>,
+        origins: Vec<String>,
+    ) -> Result<Self, String> {
         let loopback = address.to_canonical().is_loopback();
-        match token {
-            None if !loopback => Err(format!(
+        if !loopback && token.or(admin).is_none() {
+            return Err(format!(
                 "other machines could reach {address}, so it needs a bearer token; set TOOLMOAT_TOKEN or give \
                  `--token-file`, or listen on 127.0.0.1"
-            )),
+            ));
+        }
+        if token.is_some() && token == admin {
+            return Err("the admin token is also the bearer token of clients; give each a value of its own".to_owned());
+        }
+        let checked = |name: &str, token: Option<&str>| match token {
             Some(token) if token.len() < MIN_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
                 Err(format!(
-                    "the bearer token must be {MIN_TOKEN} or more printable ASCII characters, with no space; \
+                    "the {name} token must be {MIN_TOKEN} or more printable ASCII characters, with no space; \
                      `openssl rand -hex 32` makes one"
                 ))
             }
-            _ => Ok(Self { loopback, token: token.map(digest), hosts, origins }),
-        }
+            _ => Ok(token.map(digest)),
+        };
+        Ok(Self { loopback, token: checked("bearer", token)?, admin: checked("admin", admin)?, hosts, origins })
+    }
+
+    pub(super) fn has_admin(&self) -> bool {
+        self.admin.is_some()
     }
 
     /// Checks `Host` and `Origin`.
@@ -82,16 +112,35 @@ impl Guard {
             || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
     }
 
+    /// Checks for the token of the server's own conversation. A server with no token of either kind needs none.
     pub(super) fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let Some(expected) = &self.token else { return Ok(()) };
-        let given = single(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        if given.is_some_and(|(_, token)| digest(token.trim_start()).ct_eq(expected).into()) {
+        if self.token.or(self.admin).is_none() || carries(headers, self.token) {
             return Ok(());
         }
-        let message = "send this server's token in the header `Authorization: Bearer TOKEN`";
-        Err(Refusal { status: StatusCode::UNAUTHORIZED, reason: "token", message })
+        Err(Refusal::token("send this server's token in the header `Authorization: Bearer TOKEN`"))
     }
+
+    pub(super) fn check_admin(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        if carries(headers, self.admin) {
+            return Ok(());
+        }
+        Err(Refusal::token("send the admin token in the header `Authorization: Bearer TOKEN`"))
+    }
+
+    /// Checks for the server's own token, or for the admin token if that is the only one.
+    pub(super) fn check_operator(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        if self.token.is_none() && self.has_admin() { self.check_admin(headers) } else { self.check_token(headers) }
+    }
+}
+
+/// The bearer token of a request.
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = single(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_start())
+}
+
+fn carries(headers: &HeaderMap, expected: Option<[u8; 32]>) -> bool {
+    bearer(headers).zip(expected).is_some_and(|(token, expected)| digest(token).ct_eq(&expected).into())
 }
 
 fn digest(token: &str) -> [u8; 32] {

@@ -1,9 +1,11 @@
 //! MCP over Streamable HTTP. No session is kept, so any replica can answer any request of any revision.
 
+mod admin;
 mod body;
 mod events;
 mod guard;
 mod reply;
+mod response;
 mod route;
 
 use std::convert::Infallible;
@@ -21,6 +23,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
+use crate::holder;
 use crate::server::Server;
 pub use guard::{Guard, parse_host, parse_origin};
 use reply::{WRITE_TIMEOUT, WriteDeadline};
@@ -50,6 +53,9 @@ impl Http {
     pub fn start(server: &Arc<Server>, address: SocketAddr, guard: Guard) -> io::Result<Self> {
         let listener = listen(address)?;
         let http = Self { address: listener.local_addr()?, connections: TaskTracker::new() };
+        if guard.has_admin() {
+            tokio::spawn(server.closing.clone().run_until_cancelled_owned(holder::keep_up(server.clone())));
+        }
         let accepting = accept(listener, Arc::new(Routes::new(server.clone(), guard)), http.connections.clone());
         tokio::spawn(server.closing.clone().run_until_cancelled_owned(accepting));
         Ok(http)

@@ -1,4 +1,4 @@
-//! From an HTTP request to its response: `/health`, and behind the guard `/metrics` and `/mcp`.
+//! From an HTTP request to its response: `/health`, and behind the guard `/metrics`, `/mcp` and the admin routes.
 
 use std::sync::Arc;
 
@@ -14,13 +14,16 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::admin::Admin;
 use super::body::BodyReader;
-use super::events::{self, Response};
-use super::guard::{Guard, Refusal};
+use super::events;
+use super::guard::{self, Guard, Refusal};
 use super::reply;
-use crate::calls::{self, RequestName, SESSION_HEADER};
+use super::response::{Response, plain};
+use crate::calls::{self, RequestName, SESSION_HEADER, Session};
 use crate::client::{self, PendingRequests};
 use crate::handler::Handler;
+use crate::holder::Holder;
 use crate::metrics::Metrics;
 use crate::server::Server;
 use crate::skim;
@@ -29,11 +32,14 @@ use crate::skim;
 const MAX_PEEK: usize = 64 << 10;
 /// The size of a request's line and headers.
 pub const MAX_HEAD: usize = 64 << 10;
+const NOT_FOUND: &str = "not found; the routes are /mcp, /health and /metrics, and with `--admin-token-file` \
+                         /conversations and /approvals\n";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub struct Routes {
     pub server: Arc<Server>,
     guard: Guard,
+    admin: Admin,
     bodies: BodyReader,
     pending: PendingRequests,
     protocol: Arc<StreamableHttpService<Handler, NeverSessionManager>>,
@@ -52,7 +58,7 @@ impl Routes {
         let protocol = Arc::new(StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config));
         server.metrics.get_or_init(Metrics::new);
         let bodies = BodyReader::new(limit, server.budget.clone());
-        Self { server, guard, bodies, pending: PendingRequests::default(), protocol }
+        Self { admin: Admin::new(server.clone()), server, guard, bodies, pending: PendingRequests::default(), protocol }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
@@ -64,7 +70,7 @@ impl Routes {
         }
         // Probes know no token and use any name, and this tells them nothing else.
         if request.uri().path() == "/health" {
-            return match self.server.fault() {
+            return match self.server.fault().await {
                 None => page(request.method(), "text/plain", "ok\n".to_owned()),
                 Some(fault) => plain(StatusCode::SERVICE_UNAVAILABLE, "text/plain", format!("{fault}\n")),
             };
@@ -89,35 +95,74 @@ impl Routes {
     }
 
     async fn answer_own_site(&self, request: Request<Incoming>) -> Response {
-        if let Err(refusal) = self.guard.check_token(request.headers()) {
-            let mut response = self.refuse_by_guard(&refusal);
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-            return response;
+        let (path, headers) = (request.uri().path(), request.headers());
+        if matches!(path, "/mcp" | "/mcp/") {
+            return match self.holder(headers).await {
+                Ok(holder) => self.message(request, holder).await,
+                Err(refusal) => self.refuse_by_guard(&refusal),
+            };
         }
-        match (request.uri().path(), self.server.metrics.get()) {
-            ("/mcp" | "/mcp/", _) => self.message(request).await,
-            ("/metrics", Some(metrics)) => {
+        let is_admin = self.guard.has_admin() && Admin::serves(path);
+        let checked = if is_admin { self.guard.check_admin(headers) } else { self.guard.check_operator(headers) };
+        match (checked, path, self.server.metrics.get()) {
+            (Err(refusal), ..) => self.refuse_by_guard(&refusal),
+            _ if is_admin => self.admin.answer(request).await,
+            (_, "/metrics", Some(metrics)) => {
                 page(request.method(), OPEN_METRICS, metrics.render(self.server.calls.count()))
             }
-            _ => plain(StatusCode::NOT_FOUND, "text/plain", "not found; the routes are /mcp, /health and /metrics\n"),
+            _ => plain(StatusCode::NOT_FOUND, "text/plain", NOT_FOUND),
         }
+    }
+
+    /// Who sends a request to `/mcp`. `None` is a client of the server's own conversation.
+    async fn holder(&self, headers: &HeaderMap) -> Result<Option<Arc<Holder>>, Refusal> {
+        let checked = self.guard.check_token(headers);
+        if checked.is_ok() || !self.guard.has_admin() {
+            return checked.map(|()| None);
+        }
+        let unknown = || {
+            Refusal::token(
+                "send a conversation's token in the header `Authorization: Bearer TOKEN`; once it has expired or its \
+                 conversation has ended, get a new one",
+            )
+        };
+        let holder = Holder::of(&self.server, guard::bearer(headers).ok_or_else(unknown)?).await.map_err(|error| {
+            self.server.warn(&error);
+            let (reason, message) = match error.is_store_failure() {
+                true => ("store", "the store of conversations failed; try again shortly"),
+                false => ("tenant", "this conversation's workspace cannot be used; the operator has been told why"),
+            };
+            Refusal { status: StatusCode::SERVICE_UNAVAILABLE, reason, message }
+        })?;
+        holder.ok_or_else(unknown).map(Some)
     }
 
     /// Revisions with a handshake cancel a call by a second request that names it. Request ids are unique only to one
     /// client, so each handshake is given a random session id to tell clients apart. It is stored nowhere.
-    async fn message(&self, request: Request<Incoming>) -> Response {
+    async fn message(&self, request: Request<Incoming>, mut holder: Option<Arc<Holder>>) -> Response {
         let (mut head, body) = request.into_parts();
         let (body, charge) = match self.bodies.read(body).await {
             Ok(read) => read,
             Err(failed) => return self.refuse(failed.status, failed.reason, *failed.error),
         };
+        // A body can take a minute, in which the conversation may end or the policy change.
+        if holder.as_ref().is_some_and(|holder| holder.is_stale(&self.server)) {
+            holder = match self.holder(&head.headers).await {
+                Ok(holder) => holder,
+                Err(refusal) => return self.refuse_by_guard(&refusal),
+            };
+        }
         let peek = parse_small::<Peek>(&body).unwrap_or_default();
-        let session = calls::session(&head.headers);
-        if peek.method.is_none() && self.deliver_answer(session.clone().unwrap_or_default(), &body) {
+        let conversation = holder.as_ref().map(|holder| holder.conversation().clone());
+        let session = Session { conversation, id: calls::session(&head.headers).unwrap_or_default() };
+        if peek.method.is_none() && self.deliver_answer(session.clone(), &body) {
             return plain(StatusCode::ACCEPTED, "text/plain", "");
         }
-        let (client, requests) = self.pending.client(session.clone().unwrap_or_default());
+        let (client, requests) = self.pending.client(session.clone());
         head.extensions.insert(client);
+        if let Some(holder) = holder {
+            head.extensions.insert(holder);
+        }
         head.extensions.insert(Arc::new(charge));
         let (protocol, request) = (self.protocol.clone(), Request::from_parts(head, Full::new(body)));
         let response = async move { protocol.handle(request).await.map(BodyExt::boxed_unsync) };
@@ -130,12 +175,12 @@ impl Routes {
         if !response.status().is_success() {
             return response;
         }
-        match (peek.method.as_deref(), session, peek.params.request_id) {
-            (Some("initialize"), ..) => {
+        match (peek.method.as_deref(), peek.params.request_id) {
+            (Some("initialize"), _) => {
                 let id = client::new_session(&peek.params.capabilities).ok().and_then(|id| id.try_into().ok());
                 response.headers_mut().extend(id.map(|id| (header::HeaderName::from_static(SESSION_HEADER), id)));
             }
-            (Some("notifications/cancelled"), Some(session), Some(request)) => {
+            (Some("notifications/cancelled"), Some(request)) => {
                 self.server.calls.withdraw(RequestName { session, request });
             }
             _ => {}
@@ -144,7 +189,7 @@ impl Routes {
     }
 
     /// Returns whether `body` answers a request that the server has sent in this session.
-    fn deliver_answer(&self, session: Vec<u8>, body: &[u8]) -> bool {
+    fn deliver_answer(&self, session: Session, body: &[u8]) -> bool {
         let (id, answer) = match parse_small(body) {
             Some(ClientJsonRpcMessage::Response(response)) => (Some(response.id), Ok(response.result)),
             Some(ClientJsonRpcMessage::Error(error)) => (error.id, Err(error.error)),
@@ -154,7 +199,12 @@ impl Routes {
     }
 
     fn refuse_by_guard(&self, refusal: &Refusal) -> Response {
-        self.refuse(refusal.status, refusal.reason, ErrorData::invalid_request(refusal.message, None))
+        let mut response =
+            self.refuse(refusal.status, refusal.reason, ErrorData::invalid_request(refusal.message, None));
+        if refusal.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
     }
 
     fn refuse(&self, status: StatusCode, reason: &'static str, error: ErrorData) -> Response {
@@ -207,12 +257,5 @@ fn page(method: &Method, media_type: &'static str, text: String) -> Response {
     }
     let mut response = plain(StatusCode::METHOD_NOT_ALLOWED, "text/plain", "use GET\n");
     response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
-    response
-}
-
-fn plain(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Full::new(body.into()).boxed_unsync());
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
     response
 }

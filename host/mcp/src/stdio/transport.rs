@@ -119,7 +119,7 @@ impl LineTransport {
 }
 
 fn name(id: &RequestId) -> RequestName {
-    RequestName { session: Vec::new(), request: id.clone() }
+    RequestName { session: calls::Session::default(), request: id.clone() }
 }
 
 impl Transport<RoleServer> for LineTransport {

@@ -165,6 +165,7 @@ pub(super) const TOKENS: &[Token] = &[
     token("prefect-key", "pnu_", ALNUM, 36, Start),
     token("readme-key", "rdme_", ALNUM, 70, Either),
     token("adobe-secret", "p8e-", URL_SAFE, 32, Both),
+    token("toolmoat-token", "tmc_", HEX, 64, Either),
     // A whole PEM file in base64, as Kubernetes holds it.
     token(PRIVATE_KEY, "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS", PADDED, 32, Either),
     token(PRIVATE_KEY, "LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVk", PADDED, 32, Either),

@@ -112,6 +112,7 @@ pub const TOKENS: &[(&str, &str)] = &[
     ("atlassian-token", "ATCTT3{u177}={c8}"),
     ("circleci-token", "CCIPAT_{a22}_{h40}"),
     ("buildkite-token", "bkua_{h40}"),
+    ("toolmoat-token", "tmc_{h64}"),
     ("buildkite-token", "bkct_{u73}"),
     ("docker-token", "dckr_oat_{u32}"),
     ("docker-token", "SWMTKN-1-{h50}-{h25}"),
