@@ -35,7 +35,8 @@ impl Pool {
         let info = url.as_str().into_connection_info().map_err(|_| BAD_URL)?;
         if matches!(info.addr(), redis::ConnectionAddr::TcpTls { .. }) {
             // This fails if the program has chosen a provider already, which then serves.
-            _ = rustls::crypto::ring::default_provider().install_default();
+            #[expect(deprecated, reason = "its successor needs a C toolchain and minutes to build")]
+            let _ = rustls::crypto::ring::default_provider().install_default();
         }
         let tcp = info.tcp_settings().clone().set_nodelay(true);
         let client = Client::open(info.set_tcp_settings(tcp)).map_err(|_| BAD_URL)?;
