@@ -64,7 +64,7 @@ impl HelpDesk {
         call(1, "http_request", json!({ "method": "POST", "url": format!("{}{path}", self.site.url) }))
     }
 
-    /// The files of one kind of record in the local store.
+    /// The files of one kind of record in the local store. The server's own conversation has one too.
     fn stored(&self, kind: &str) -> Vec<PathBuf> {
         let files = std::fs::read_dir(self.world.home.join("state/toolmoat").join(kind)).into_iter().flatten();
         files

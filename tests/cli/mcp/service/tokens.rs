@@ -94,7 +94,7 @@ fn no_token_or_secret_is_stored_logged_or_shown() {
     hidden.iter().for_each(|value| seen += &chat.read(&server, value));
 
     let files = [desk.stored("tokens"), desk.stored("conversations"), vec![desk.world.audit.clone()]].concat();
-    assert_eq!(files.len(), 3);
+    assert_eq!(files.len(), 4);
     seen.extend(files.iter().map(|file| fs::read_to_string(file).unwrap()));
     server.served.signal(Signal::TERM);
     server.served.exit_code();
@@ -133,7 +133,7 @@ fn a_token_outlasts_a_reload_and_a_restart_and_then_expires() {
 
     let server = desk.serve(&[]);
     assert!(chat.read(&server, "tickets/1") == "tickets/1 of ada" && chat.is_denied(&server, &desk.post_to("/send")));
-    eventually(|| (["tokens", "conversations"].map(|kind| desk.stored(kind).len()) == [1, 1]).then_some(()));
+    eventually(|| (["tokens", "conversations"].map(|kind| desk.stored(kind).len()) == [1, 2]).then_some(()));
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn ending_a_conversation_ends_its_token_calls_jobs_and_approvals_and_no_other_s(
     assert!(was_cancelled(running));
     eventually(|| (!is_locked("tickets/1")).then_some(()));
     assert!(is_locked("tickets/2"));
-    assert_eq!(["tokens", "conversations", "approvals"].map(|kind| desk.stored(kind).len()), [1, 1, 1]);
+    assert_eq!(["tokens", "conversations", "approvals"].map(|kind| desk.stored(kind).len()), [1, 2, 1]);
 
     assert!(desk.world.cli(&["conversation", "end", &kept.id, "--tenant", "ada"]).status.success());
     assert_eq!(kept.status(&server), 401);
