@@ -21,6 +21,9 @@ mod sdk;
 mod secrets;
 #[cfg(target_os = "linux")]
 mod servers;
+mod sinks;
+mod spans;
 mod strict;
 mod testkit;
+mod tool_results;
 mod workspace;

@@ -35,6 +35,8 @@ fn every_built_in_tool_has_a_strict_schema() {
         let definition = tool.to_openai_responses();
         assert_eq!((&definition["name"], &definition["strict"]), (&json!(tool.name()), &json!(true)));
         assert_closed_and_required(&definition["parameters"]);
+        let chat = &tool.to_openai_strict()["function"];
+        assert_eq!((&chat["parameters"], &chat["strict"]), (&definition["parameters"], &json!(true)));
     }
 }
 

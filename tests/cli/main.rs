@@ -17,3 +17,4 @@ mod policy;
 mod servers;
 mod service_example;
 mod supply;
+mod traces;

@@ -106,6 +106,7 @@ impl World {
         command.current_dir(&self.home).stdin(Stdio::null()).env_remove("TOOLMOAT_CEILING");
         command.env_remove("TOOLMOAT_STORE");
         command.env("XDG_CACHE_HOME", cache_dir()).env("XDG_STATE_HOME", self.home.join("state"));
+        command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT").env_remove("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
         command.env("HOST_NOTE", &self.canary);
         command
     }

@@ -41,7 +41,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let host = host.conversation(args.conversation.conversation()?)?;
     let tool = host.tools().iter().find(|tool| tool.name() == args.tool);
     let arguments = arguments::parse(&args.arguments, tool.map_or(&Value::Null, |tool| tool.input_schema()))?;
-    let mut call = Call::new(args.tool.as_str(), arguments);
+    let mut call =
+        Call::new(args.tool.as_str(), arguments).traceparent(&std::env::var("TRACEPARENT").unwrap_or_default());
     if let Some(prompt) = Prompt::on_terminal() {
         call = call.approver(prompt);
     }

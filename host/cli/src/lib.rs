@@ -32,6 +32,7 @@ mod serve;
 mod store;
 mod supply;
 mod tools;
+pub mod traces;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -94,8 +95,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
     match command {
         Command::Demo(args) => demo::run(args, global),
         Command::Tools(args) => tools::run(args, global),
-        Command::Call(args) => call::run(args, global),
-        Command::Serve(args) => serve::run(args, global),
+        Command::Call(args) => traces::exporting(|| call::run(args, global)),
+        Command::Serve(args) => traces::exporting(|| serve::run(args, global)),
         Command::Conversation(args) => conversation::run(args, global),
         Command::Approvals(args) => approvals::list(&args.store, global),
         Command::Approve(args) => approvals::decide(&args.id, true, &args.store, global),

@@ -25,4 +25,5 @@ pub mod secrets;
 pub mod shared_by_key;
 #[cfg(test)]
 mod testing;
+mod tool_result;
 pub mod workspace;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use toolmoat_redact::Redactor;
 
-use crate::audit::{AuditSink, AuditTarget};
+use crate::audit::{AuditSink, AuditTarget, Sink};
 use crate::context::Caller;
 use crate::conversation::{Conversation, Desk, LocalStore};
 use crate::gate::{Gate, Principal};
@@ -48,7 +48,7 @@ impl Fixture {
 
     /// Begins a call.
     pub(crate) fn gate(&self) -> Arc<Gate> {
-        let audit = AuditTarget::Sink(self.log.clone());
+        let audit = AuditTarget::Sink(Sink::blocking(self.log.clone()), None);
         let principal = Principal::new(None, &self.policy, self.dir.path(), Redactor::builtin(), audit);
         let store = LocalStore::new(Some(self.dir.path().join(".state")));
         let conversation = Conversation::default_of(&Desk::in_store(Arc::new(store)).into(), None);

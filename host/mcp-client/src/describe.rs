@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolmoat_component::{Cache, Manifest};
-use toolmoat_core::audit::{AuditSink, AuditTarget};
+use toolmoat_core::audit::{AuditTarget, Sink};
 use toolmoat_core::context::Caller;
 use toolmoat_core::conversation::{Conversation, Desk};
 use toolmoat_core::error::{Error, ErrorKind};
@@ -30,8 +30,8 @@ pub struct Surroundings<'a> {
     pub host_paths: &'a HostPaths,
     /// The values of the policy's secrets.
     pub secrets: &'a Arc<Secrets>,
-    /// Takes the audit records in place of the policy's log.
-    pub sink: Option<Arc<dyn AuditSink>>,
+    /// The embedder's destination for audit records.
+    pub sink: Option<Sink>,
 }
 
 /// The tools of the server of `[tools.TABLE]`, whatever the lock file says, for a program that has no host.
@@ -59,7 +59,7 @@ pub fn describe(policy: &LoadedPolicy, table: &str, around: Surroundings) -> Res
     let handles = capabilities.open(rules, &owner)?.pop().filter(|handles| handles.config.server.is_some());
     let handles = handles.ok_or_else(|| Error::new(ErrorKind::Policy, format!("[tools.{table}] has no `server`")))?;
 
-    let audit = sink.map_or_else(|| AuditTarget::open(policy), |sink| Ok(AuditTarget::Sink(sink)))?;
+    let audit = AuditTarget::open(policy, sink)?;
     let principal = Principal::new(None, &alone, root, secrets.redactor(&policy.rules)?, audit).into();
     let conversation = Conversation::default_of(&Desk::of(policy).into(), None).into();
     let gate = Gate::new(&principal, &conversation, &handles.config, table, Caller::default(), None);

@@ -41,6 +41,8 @@ pub struct Options {
     pub event_loop: Option<Arc<EventLoop>>,
     /// That of its request, held until the call ends.
     pub charge: Option<Arc<Charge>>,
+    /// The trace contexts that the request named. The last one that is well-formed counts.
+    pub traceparents: Vec<String>,
 }
 
 pub struct RunningCall {
@@ -68,6 +70,7 @@ impl RunningCall {
         let its_cancel = cancel.clone();
         let mut call =
             Call::new(tool.as_str(), arguments).cancel_with(&cancel).after_waiting(move || current(&its_cancel));
+        call = options.traceparents.iter().fold(call.over_mcp(), |call, parent| call.traceparent(parent));
         if options.elicitation {
             call = call.approver(AskClient(sender.clone()));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolmoat_component::Cache;
 use toolmoat_core::ambient;
-use toolmoat_core::audit::AuditSink;
+use toolmoat_core::audit::{AsyncAuditSink, AuditSink, Sink};
 use toolmoat_core::conversation::{Approver, ConversationStore, Desk};
 use toolmoat_core::error::{Error, ErrorKind};
 use toolmoat_core::handles::{Capabilities, System};
@@ -30,7 +30,8 @@ const MAX_RUNNING: usize = 500;
 #[must_use]
 pub struct Builder {
     policy: Policy,
-    sink: Option<Arc<dyn AuditSink>>,
+    sink: Option<Sink>,
+    keeps_audit_file: bool,
     secrets: Option<Box<dyn SecretSource>>,
     approver: Option<Arc<dyn Approver>>,
     store: Option<Arc<dyn ConversationStore>>,
@@ -59,6 +60,7 @@ impl Host {
         Builder {
             policy,
             sink: None,
+            keeps_audit_file: false,
             secrets: None,
             approver: None,
             store: None,
@@ -76,7 +78,19 @@ impl Host {
 impl Builder {
     /// Sends audit records to `sink` instead of the policy's log file.
     pub fn audit(mut self, sink: impl AuditSink) -> Self {
-        self.sink = Some(Arc::new(sink));
+        self.sink = Some(Sink::blocking(Arc::new(sink)));
+        self
+    }
+
+    /// Like [`audit`](Self::audit), for a sink that returns a future. A host has one sink, so the last one given counts.
+    pub fn audit_async(mut self, sink: impl AsyncAuditSink) -> Self {
+        self.sink = Some(Sink::asynchronous(Arc::new(sink)));
+        self
+    }
+
+    /// Writes the policy's log file even if there is a sink. Each record goes to the file first, and both must take it.
+    pub fn keep_audit_file(mut self) -> Self {
+        self.keeps_audit_file = true;
         self
     }
 
@@ -158,7 +172,7 @@ impl Builder {
             servers: Arc::default(),
             masked: masked.map_err(|error| Error::new(ErrorKind::Secret, error))?,
             secrets: self.secrets,
-            sink: self.sink,
+            sink: self.sink.map(|sink| sink.keep_file(self.keeps_audit_file)),
         };
         Instance::new(Arc::new(service), self.policy.0).map(Host::of)
     }

@@ -15,6 +15,7 @@ use crate::conversation::Session;
 use crate::instance::Instance;
 use crate::request::{Call, ChooseSession};
 use crate::running::Running;
+use crate::trace::CallSpan;
 use crate::{call, worker_pool};
 
 /// Runs a call on one of the host's threads.
@@ -55,12 +56,14 @@ struct Job {
     arguments: Value,
     approver: Option<Arc<dyn Approver>>,
     after_waiting: Option<ChooseSession>,
+    span: Option<CallSpan>,
 }
 
 impl Job {
-    fn new(session: &Session, Call { tool, arguments, caller, approver, after_waiting }: Call) -> Self {
+    fn new(session: &Session, Call { tool, arguments, caller, approver, after_waiting, origin }: Call) -> Self {
         let gate = session.gate(&tool, caller, approver.clone());
-        Self { instance: session.instance.clone(), gate, tool, arguments, approver, after_waiting }
+        let span = CallSpan::start(origin);
+        Self { instance: session.instance.clone(), gate, tool, arguments, approver, after_waiting, span }
     }
 
     /// Gives the slot back beside the outcome.
@@ -71,7 +74,12 @@ impl Job {
             self.instance = session.instance.clone();
         }
         let slot = slot.map(|slot| Running::new(slot, self.gate.context()));
-        (call::run(&self.instance, &self.gate, &slot, &self.tool, self.arguments), slot)
+        self.span.iter().for_each(|span| span.watch(&self.gate));
+        let outcome = call::run(&self.instance, &self.gate, &slot, &self.tool, self.arguments);
+        if let Some(span) = self.span {
+            span.end(&self.gate, self.instance.catalog.route(&self.tool).map(|route| route.tool.name()), &outcome);
+        }
+        (outcome, slot)
     }
 
     fn hand_off(self, slot: Result<Slot, Abort>, waited: bool, reply: oneshot::Sender<Outcome>) {

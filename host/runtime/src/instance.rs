@@ -36,8 +36,7 @@ impl Instance {
         let secrets = Arc::new(Secrets::of_host(&policy.rules, service.secrets.as_deref())?);
         let redactor = secrets.redactor(&policy.rules)?.with_secrets_of(&service.masked);
         let catalog = Arc::new(Catalog::load(&policy, &service, &secrets, &redactor)?);
-        let audit =
-            service.sink.clone().map_or_else(|| AuditTarget::open(&policy), |sink| Ok(AuditTarget::Sink(sink)))?;
+        let audit = AuditTarget::open(&policy, service.sink.clone())?;
         Self {
             catalog,
             tenant: None,

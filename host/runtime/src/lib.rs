@@ -38,6 +38,7 @@ mod tenant;
 #[doc(hidden)]
 pub mod tokens;
 mod tool;
+mod trace;
 mod worker_pool;
 
 pub use builder::Builder;
@@ -48,7 +49,7 @@ pub use policy::Policy;
 pub use request::Call;
 pub use tenant::Tenant;
 pub use tool::Tool;
-pub use toolmoat_core::audit::AuditSink;
+pub use toolmoat_core::audit::{AsyncAuditSink, AuditSink};
 pub use toolmoat_core::context::{Cancel, Progress};
 pub use toolmoat_core::conversation::{Answer, ApprovalRequest, Approver, ConversationInfo, ConversationStore, Raised};
 pub use toolmoat_core::error::{Error, ErrorKind};

@@ -8,6 +8,7 @@ use toolmoat_core::context::{Caller, Cancel, Progress};
 use toolmoat_core::conversation::Approver;
 
 use crate::conversation::Session;
+use crate::trace::{self, Origin};
 
 pub(crate) type ChooseSession = Box<dyn FnOnce() -> Arc<Session> + Send + Sync>;
 
@@ -18,12 +19,20 @@ pub struct Call {
     pub(crate) caller: Caller,
     pub(crate) after_waiting: Option<ChooseSession>,
     pub(crate) approver: Option<Arc<dyn Approver>>,
+    pub(crate) origin: Origin,
 }
 
 impl Call {
     /// `arguments` is a JSON object, or `null` for none.
     pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
-        Self { tool: tool.into(), arguments, caller: Caller::default(), approver: None, after_waiting: None }
+        Self {
+            tool: tool.into(),
+            arguments,
+            caller: Caller::default(),
+            approver: None,
+            after_waiting: None,
+            origin: Origin::default(),
+        }
     }
 
     /// Hears of the tool's progress, at most 100 times a second. It runs on the call's thread, and should not block.
@@ -44,6 +53,22 @@ impl Call {
     #[must_use]
     pub fn data(mut self, data: Arc<dyn Any + Send + Sync>) -> Self {
         self.caller.data = Some(data);
+        self
+    }
+
+    /// Makes the call's OpenTelemetry span a child of the one that this W3C `traceparent` names, instead of the current
+    /// span. A malformed value is ignored.
+    #[must_use]
+    pub fn traceparent(mut self, value: &str) -> Self {
+        self.origin.parent = trace::parse_traceparent(value).or(self.origin.parent);
+        self
+    }
+
+    /// Names the call's span as the conventions for an MCP server do.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn over_mcp(mut self) -> Self {
+        self.origin.is_mcp = true;
         self
     }
 

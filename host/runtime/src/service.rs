@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolmoat_component::Cache;
-use toolmoat_core::audit::AuditSink;
+use toolmoat_core::audit::Sink;
 use toolmoat_core::conversation::{Approver, Desk};
 use toolmoat_core::handles::Capabilities;
 use toolmoat_core::secrets::SecretSource;
@@ -30,5 +30,5 @@ pub(crate) struct Service {
     pub(crate) secrets: Option<Box<dyn SecretSource>>,
     /// The processes of MCP servers.
     pub(crate) servers: Arc<Pool>,
-    pub(crate) sink: Option<Arc<dyn AuditSink>>,
+    pub(crate) sink: Option<Sink>,
 }

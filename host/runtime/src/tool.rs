@@ -101,6 +101,16 @@ impl Tool {
         json!({ "type": "function", "function": function })
     }
 
+    /// Like [`to_openai`](Self::to_openai), in strict mode if the schema allows it.
+    pub fn to_openai_strict(&self) -> Value {
+        let mut tool = self.to_openai();
+        if let Some(strict) = self.strict_input_schema() {
+            tool["function"]["parameters"] = strict;
+            tool["function"]["strict"] = true.into();
+        }
+        tool
+    }
+
     /// An element of `tools` in an OpenAI Responses request, in strict mode if the schema allows it.
     pub fn to_openai_responses(&self) -> Value {
         let strict = self.strict_input_schema();

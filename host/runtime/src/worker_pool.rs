@@ -29,7 +29,7 @@ pub(crate) fn run<T>(
     deliver: impl FnOnce(T) + Send + 'static,
 ) {
     let job: Job = Box::new(move |mark_idle| {
-        // An embedder's audit sink may use the runtime.
+        // An embedder's store or listener may use the runtime.
         let _context = runtime.enter();
         let result = work();
         mark_idle();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 use toolmoat::{Host, Tool};
+use toolmoat_core::audit::InPlace;
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::ToolConfig;
 
@@ -80,7 +81,7 @@ impl Sandbox {
         let host = Host::builder(LoadedPolicy::without_ceiling(rules).into())
             .system(system::scripted(ports, move |argv| commands.lock().output(argv)))
             .secrets(|_: Option<&str>, _: &str| Ok(Some(world::SECRET.to_owned())))
-            .audit(move |record: &str| {
+            .audit(InPlace(move |record: &str| {
                 if record.contains(r#""event":"effect""#) {
                     // No name is really looked up here.
                     let effect = serde_json::from_str::<Effect>(record).ok();
@@ -88,7 +89,7 @@ impl Sandbox {
                     audit.lock().effects.extend(effect.filter(|effect| !is_look_up(effect)));
                 }
                 Ok(())
-            })
+            }))
             .build()?;
         Ok(Self { host, entry, world, stage, changed: false, _servers: [http, https] })
     }

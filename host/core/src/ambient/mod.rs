@@ -17,4 +17,4 @@ pub use paths::{
 };
 pub use private_dir::PrivateDir;
 pub use random::random_bytes;
-pub use threads::{background, spawn_thread};
+pub use threads::{background, spawn_callback, spawn_thread};

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use toolmoat_audit::Event;
+use toolmoat_audit::{Event, Record};
 use toolmoat_policy::ToolConfig;
 use toolmoat_policy::flow::Labels;
 
@@ -126,8 +126,12 @@ impl Gate {
 
     /// The file of the audit log, if the records go to one.
     pub(super) fn log_path(&self) -> Option<PathBuf> {
-        let AuditTarget::File(log) = &self.recorder.principal.audit else { return None };
-        Some(log.path().to_owned())
+        self.recorder.principal.audit.file().map(|log| log.path().to_owned())
+    }
+
+    /// Shows `observer` each record of this call before it is written. It runs on the guest's stack, and must be quick.
+    pub fn observe(&self, observer: impl Fn(&Record<'_>) + Send + Sync + 'static) {
+        _ = self.recorder.observer.set(Box::new(observer));
     }
 
     /// Logs a denial, once however often it recurs.
@@ -181,7 +185,7 @@ impl Gate {
 
     /// Whether a record or a label goes to the embedder's own code, which may take any time over it.
     pub(crate) fn may_block(&self) -> bool {
-        matches!(self.recorder.principal.audit, AuditTarget::Sink(_)) || self.conversation().may_block()
+        matches!(self.recorder.principal.audit, AuditTarget::Sink(..)) || self.conversation().may_block()
     }
 
     /// Writes the `call` record. `component` is the digest of the code that ran.

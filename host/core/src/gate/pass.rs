@@ -44,12 +44,17 @@ impl Gate {
             return Err(context.abort(Abort::limit(LimitKind::Effects, message)).into());
         }
         let redactor = context.redactor();
-        Ok(self.recorder.write(Event::Effect {
+        self.recorder.write(Event::Effect {
             capability: effect.capability.as_str(),
             target: &redactor.through_escapes().redact(effect.target),
             rule: &redactor.redact(effect.rule),
             layers: effect.layers,
-        })?)
+        })?;
+        // The call may have been cancelled, or run out of time, while it waited for the embedder's code.
+        if self.may_block() {
+            context.check()?;
+        }
+        Ok(())
     }
 
     /// Makes sure that the conversation has `labels`. The store is consulted once in a call for each label.

@@ -1,8 +1,11 @@
 //! Writes the audit records of one call. It can redact, and has no way to read a secret.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use toolmoat_audit::{Event, Record};
@@ -17,6 +20,10 @@ use crate::policy::LoadedPolicy;
 
 /// Files that one call is remembered to have read. The log keeps fewer, and counts the rest.
 const MAX_READS: usize = 100_000;
+/// How long a sink gets for a record even if the call's time is up, since a timeout must be recorded too.
+const SINK_GRACE: Duration = Duration::from_secs(1);
+
+type Observer = Box<dyn Fn(&Record<'_>) + Send + Sync>;
 
 /// On whose behalf calls are made, under which policy, and where they are recorded.
 pub struct Principal {
@@ -75,6 +82,9 @@ pub(super) struct Recorder {
     context: Arc<CallContext>,
     /// Each file that was opened, and its place in the order of first reads.
     reads: Mutex<HashMap<String, usize>>,
+    pub(super) observer: OnceLock<Observer>,
+    /// Set once a sink has taken too long. It still gets the call's later records, but nobody waits for them.
+    sink_hung: AtomicBool,
 }
 
 impl Recorder {
@@ -87,7 +97,8 @@ impl Recorder {
         let tool = principal.redactor.redact(tool).cut(MAX_NOTE);
         let (tenant, status) = (principal.tenant.as_ref().map(Redacted::as_str), tracing::field::Empty);
         let span = tracing::info_span!("call", tool = ?tool.as_str(), call_id = context.id(), ?tenant, status);
-        Self { principal, conversation, span, tool, context, reads: Mutex::default() }
+        let (reads, observer, sink_hung) = Default::default();
+        Self { principal, conversation, span, tool, context, reads, observer, sink_hung }
     }
 
     /// Remembers that the file at `path` was opened, if the policy wants that in the log.
@@ -113,10 +124,21 @@ impl Recorder {
         let (call_id, tenant) = (self.context.id(), self.principal.tenant.as_ref());
         let conversation = Some(self.conversation.shown_name());
         let record = Record { time: ambient::now(), call_id, tool: &self.tool, tenant, conversation, event };
-        self.principal.audit.write(&record).map_err(|cause| {
-            tracing::error!(parent: &self.span, "{cause}");
-            self.context.hint(cause.to_string());
+        if let Some(observer) = self.observer.get() {
+            observer(&record);
+        }
+        self.principal.audit.write_until(&record, |waited| self.gives_up_on_sink(waited)).map_err(|cause| {
+            if !self.sink_hung.fetch_or(cause.kind() == ErrorKind::TimedOut, Relaxed) {
+                tracing::error!(parent: &self.span, "{cause}");
+                self.context.hint(cause.to_string());
+            }
             self.context.abort(Abort::AuditFailed)
         })
+    }
+
+    fn gives_up_on_sink(&self, waited: Duration) -> bool {
+        let is_over =
+            || self.context.clock().time_left().is_zero() || matches!(self.context.check(), Err(Abort::Cancelled));
+        self.sink_hung.load(Relaxed) || (waited >= SINK_GRACE && is_over())
     }
 }
