@@ -11,6 +11,7 @@ use toolmoat_redact::Redactor;
 
 use super::subject::Subject;
 use super::survey::{self, Survey};
+use super::tool_schemas;
 use crate::output::{self, BAD, GOOD, WARN, cell, counted, paint};
 use crate::{Exit, Failure, Global};
 
@@ -26,14 +27,20 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     /// Leave out the warnings of this kind (may be repeated)
-    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(IDS.iter().copied()))]
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(IDS.iter().copied().chain([tool_schemas::ID])))]
     allow: Vec<String>,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let policy = args.subject.load(global)?.with_real_paths(real_path);
+    let loaded = args.subject.load_whole(global)?;
+    let policy = Policy::clone(&loaded.rules).with_real_paths(real_path);
     let errors = missing_files(&policy);
-    let (mut warnings, gaps) = review(&policy)?;
+    let (mut warnings, mut gaps) = review(&policy)?;
+    if errors.is_empty() && !args.allow.iter().any(|id| id == tool_schemas::ID) {
+        let (refused, unknown) = tool_schemas::review(&loaded);
+        warnings.extend(refused);
+        gaps.extend(unknown);
+    }
     warnings.retain(|warning| !args.allow.iter().any(|id| id == warning.id));
     let passed = errors.is_empty() && (warnings.is_empty() || !args.strict);
     if global.json {

@@ -6,6 +6,7 @@ mod explain;
 mod subject;
 pub mod survey;
 mod test;
+mod tool_schemas;
 
 use crate::{Exit, Failure, Global, output};
 

@@ -22,16 +22,20 @@ impl Subject {
 
     /// Loads it as the host would, ceilings included.
     pub(super) fn load(&self, global: &Global) -> Result<Policy, Failure> {
+        Ok(Policy::clone(&self.load_whole(global)?.rules))
+    }
+
+    /// As [`load`](Self::load), with its file and its digest.
+    pub(super) fn load_whole(&self, global: &Global) -> Result<LoadedPolicy, Failure> {
         if self.file.is_some() && global.policy.is_some() {
             return Err(Failure::usage("two policies are named; give FILE or --policy, not both"));
         }
-        let policy = match self.file(global) {
+        Ok(match self.file(global) {
             Some(file) => LoadedPolicy::from_file(file)?,
             None => {
                 output::note("there is no toolmoat.toml here, so this is about the default policy");
                 LoadedPolicy::read_only(".")?
             }
-        };
-        Ok(Policy::clone(&policy.rules))
+        })
     }
 }

@@ -6,6 +6,7 @@ pub mod files;
 mod progress;
 pub mod registry;
 pub mod report;
+pub mod schemas;
 pub mod table;
 
 use std::io::{self, BufRead, Read, Write};

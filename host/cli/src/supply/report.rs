@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolmoat_component::{Definition, verify};
 use toolmoat_lock::{Tools, invisible};
 
-use super::{Candidate, table};
+use super::{Candidate, schemas, table};
 use crate::Failure;
 use crate::output::{self, BOLD, paint};
 
@@ -30,6 +30,7 @@ pub fn json(candidate: &Candidate) -> Result<Value, Failure> {
         "imports": manifest.imports,
         "wants": manifest.wants,
         "invisible": hidden(&tools),
+        "schema_warnings": schemas::problems(&tools),
     }))
 }
 
@@ -50,7 +51,11 @@ pub fn print(candidate: &Candidate) -> Result<(), Failure> {
         let (key, known) = (&key[..key.floor_char_boundary(100)], table::WANTS.join(", "));
         output::warning(format!("its wish for {key:?} is ignored: a component can want only {known}"));
     }
-    warn_of_hidden(&verify::tools(manifest));
+    let tools = verify::tools(manifest);
+    warn_of_hidden(&tools);
+    for problem in schemas::problems(&tools) {
+        output::warning(format!("{}; its author can {}", problem.message, problem.fix));
+    }
     Ok(())
 }
 
