@@ -2,6 +2,7 @@
 
 mod audit;
 mod authors;
+mod cache;
 mod command_line;
 mod commands;
 mod compatibility;
@@ -17,4 +18,5 @@ mod policy;
 mod servers;
 mod service_example;
 mod supply;
+mod tool_schemas;
 mod traces;

@@ -6,6 +6,7 @@ mod add;
 mod approvals;
 mod arguments;
 mod audit;
+mod cache;
 mod call;
 mod compiling;
 mod completions;
@@ -87,6 +88,7 @@ enum Command {
     Init(init::Args),
     Policy(policy::Args),
     Doctor(doctor::Args),
+    Cache(cache::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -112,6 +114,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Init(args) => init::run(args, global),
         Command::Policy(args) => policy::run(args, global),
         Command::Doctor(args) => doctor::run(args, global),
+        Command::Cache(args) => cache::run(args, global),
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Man(args) => man::run(args, Cli::command()),
     }

@@ -4,10 +4,11 @@
 //! checksum. One that is missing or damaged, or that cannot be written, only costs the time to make it again.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
 use toolmoat_core::ambient::{self, PrivateDir};
@@ -22,6 +23,9 @@ use crate::sys;
 const MAX_ENTRY: u64 = 512 << 20;
 /// A file that changed more recently than this could change again and keep its timestamp.
 const SETTLED: Duration = Duration::from_secs(2);
+
+/// What to tell the operator, once code from the cache has failed to be mapped.
+static NOTICE: OnceLock<String> = OnceLock::new();
 
 /// The user's cache of components.
 #[derive(Clone)]
@@ -44,6 +48,20 @@ impl Cache {
     /// The directory, whether or not it can be used.
     pub fn root(&self) -> Option<&Path> {
         self.root.as_deref()
+    }
+
+    /// Says that the cache in `root` cannot be executed, and what to do about it.
+    pub fn not_executable(root: &Path) -> String {
+        format!(
+            "the cache {root:?} cannot be executed, as on a `noexec` mount, so each process copies its code into \
+             memory; set XDG_CACHE_HOME, or an embedder's `cache_dir`, to a directory on another mount"
+        )
+    }
+
+    /// That message, once in a process in which it holds.
+    pub(crate) fn take_notice() -> Option<&'static str> {
+        static TAKEN: AtomicBool = AtomicBool::new(false);
+        NOTICE.get().filter(|_| !TAKEN.swap(true, Relaxed)).map(String::as_str)
     }
 
     /// The digest of an open file. `ctime` is part of the key, as no write leaves it alone and no user can set it.
@@ -87,8 +105,20 @@ impl Cache {
 
     pub(crate) fn compiled(&self, engine: &Engine, digest: &str) -> Option<Component> {
         let expected = self.read(&name(engine, digest, "sum"))?;
-        let file = self.compiled.as_ref()?.file(&name(engine, digest, "cwasm")).ok()?;
-        (checksum(&file).ok()? == *expected).then(|| sys::load_compiled(engine.wasmtime(), &file).ok())?
+        let mut file = self.compiled.as_ref()?.file(&name(engine, digest, "cwasm")).ok()?;
+        if let Ok(mapped) =
+            (checksum(&file).ok()? == *expected).then(|| sys::load_compiled(engine.wasmtime(), &file))?
+        {
+            return Some(mapped);
+        }
+        let code = file.rewind().and_then(|()| ambient::read_all(&file, MAX_ENTRY)).ok()?;
+        let is_whole = crc32fast::hash(&code).to_le_bytes() == *expected;
+        let copied = is_whole.then(|| sys::copy_compiled(engine.wasmtime(), &code).ok())??;
+        // The code is sound, so it was the file that could not be mapped.
+        if NOTICE.set(Self::not_executable(self.root()?)).is_ok() {
+            tracing::warn!("{}", NOTICE.wait());
+        }
+        Some(copied)
     }
 
     pub(crate) fn keep_compiled(&self, engine: &Engine, digest: &str, component: &Component) {

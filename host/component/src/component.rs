@@ -94,6 +94,7 @@ impl Component {
             let message = "the host could not load this tool; the operator has been told why";
             CallError::Host(FailureKind::HostFailed, message.to_owned())
         })?;
+        Cache::take_notice().into_iter().for_each(|notice| gate.context().hint(notice));
         engine.run(gate, Some(handles), async |store| code.call(store, tool, arguments).await)
     }
 

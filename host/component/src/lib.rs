@@ -5,6 +5,7 @@
 mod binary;
 mod bindings;
 mod cache;
+pub mod cache_entries;
 mod code;
 mod coerce;
 mod component;

@@ -15,3 +15,10 @@ pub(crate) fn load_compiled(engine: &Engine, file: &File) -> Result<Component> {
     // and the cache replaces its files instead of changing them.
     unsafe { Component::deserialize_file(engine, path) }
 }
+
+/// Copies the code into memory. `code` must be the contents of such a file, with its checksum verified.
+pub(crate) fn copy_compiled(engine: &Engine, code: &[u8]) -> Result<Component> {
+    // SAFETY: only this user can write the file, and the checksum says that these bytes are what
+    // `Component::serialize` wrote.
+    unsafe { Component::deserialize(engine, code) }
+}
