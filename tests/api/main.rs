@@ -12,6 +12,7 @@ mod foreign;
 mod functions;
 mod http;
 mod layout;
+mod leaks;
 mod loading;
 mod lock;
 mod picture;

@@ -11,7 +11,7 @@ const GRANT: &str = r#"
     read = ["."]
     write = ["out/"]
     commands = ["git status"]
-    http = [{ url = "https://api.example.com", methods = ["GET", "POST"] }]
+    http = [{ url = "https://api.example.com", methods = ["GET", "POST"], when_tainted = "allow" }]
 "#;
 
 /// Whether a case is as small as its bug allows.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use toolmoat::{Host, Tool};
 use toolmoat_core::audit::InPlace;
 use toolmoat_core::policy::LoadedPolicy;
-use toolmoat_policy::ToolConfig;
+use toolmoat_policy::{Policy as Rules, ToolConfig};
 
 use crate::system::{self, Ports, Printed};
 use crate::web::Server;
@@ -18,6 +18,7 @@ use crate::{Effect, Error, Kit, Reply, Request, Run};
 /// Calls a component through the real host. Dropping it removes the world.
 pub struct Sandbox {
     pub(crate) host: Host,
+    pub(crate) rules: Rules,
     pub(crate) entry: Arc<ToolConfig>,
     pub(crate) world: World,
     pub(crate) stage: Arc<Mutex<Stage>>,
@@ -78,7 +79,7 @@ impl Sandbox {
             |scheme, stage: Arc<Mutex<Stage>>| Server::start(scheme, move |request| stage.lock().reply(request));
         let (http, https) = (serve("http", stage.clone())?, serve("https", stage.clone())?);
         let ports = Ports { http: http.port, https: https.port };
-        let host = Host::builder(LoadedPolicy::without_ceiling(rules).into())
+        let host = Host::builder(LoadedPolicy::without_ceiling(rules.clone()).into())
             .system(system::scripted(ports, move |argv| commands.lock().output(argv)))
             .secrets(|_: Option<&str>, _: &str| Ok(Some(world::SECRET.to_owned())))
             .audit(InPlace(move |record: &str| {
@@ -91,7 +92,7 @@ impl Sandbox {
                 Ok(())
             }))
             .build()?;
-        Ok(Self { host, entry, world, stage, changed: false, _servers: [http, https] })
+        Ok(Self { host, rules, entry, world, stage, changed: false, _servers: [http, https] })
     }
 
     /// The tools that the grant exposes.

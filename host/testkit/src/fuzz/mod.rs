@@ -4,22 +4,26 @@ mod asked;
 mod case;
 mod generate;
 mod judge;
+mod leak;
 mod report;
 mod shrink;
 mod unused;
 mod words;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Instant;
 
 pub use case::Case;
 use generate::Generator;
 use judge::Judge;
+use leak::Leaks;
 pub use report::{Finding, FindingKind, Report};
-use toolmoat::Tool;
+use toolmoat::{Host, Tool};
+use toolmoat_core::policy::LoadedPolicy;
 use unused::Usage;
 
-use crate::{Error, Sandbox};
+use crate::{Error, Run, Sandbox};
 
 /// Findings after which a run ends.
 const MAX_FINDINGS: usize = 50;
@@ -57,6 +61,9 @@ impl<'a> Fuzz<'a> {
 struct Session<'a> {
     sandbox: &'a mut Sandbox,
     judge: Judge,
+    leaks: Rc<Leaks>,
+    /// The sandbox's own host, while one without `[flow]` stands in.
+    own_host: Option<Host>,
     usage: Usage,
     given_files: usize,
     /// The files that the last case replaced.
@@ -120,20 +127,38 @@ impl<'a> Session<'a> {
         sandbox.world.reset()?;
         sandbox.changed = false;
         let (judge, usage) = (Judge::new(sandbox), Usage::new(&entry, &sandbox.world)?);
-        Ok(Self { sandbox, judge, usage, given_files, varied: Vec::new() })
+        // Labels would outlast a case and hide its requests, so `leaks` applies the flow rules instead of the host.
+        let (mut rules, mut own_host) = (sandbox.rules.clone(), None);
+        let leaks = Rc::new(Leaks::new(rules.clone(), &sandbox.world.files));
+        if rules.flow.take().is_some() {
+            let host = sandbox.host.reload(LoadedPolicy::without_ceiling(rules).into())?;
+            own_host = Some(std::mem::replace(&mut sandbox.host, host));
+        }
+        Ok(Self { sandbox, judge, leaks, own_host, usage, given_files, varied: Vec::new() })
     }
 
     /// Plays a case in a fresh world. Each finding carries the case up to the call that made it.
     fn play(&mut self, case: &Case, mut tally: Option<&mut Report>) -> Result<Vec<Finding>, Error> {
         self.set_stage(case)?;
-        let mut findings = Vec::new();
+        let (mut findings, mut runs) = (Vec::new(), Vec::new());
         for (index, call) in case.calls.iter().enumerate() {
             let run = self.sandbox.call(&call.tool, case::place(&call.arguments, &self.sandbox.world));
             self.usage.note(&run);
             tally.iter_mut().for_each(|report| report.count(&call.tool, &run));
             findings.extend(self.judge.findings(self.sandbox, case, index, &run));
+            runs.push(run);
         }
+        let known = tally.iter().flat_map(|report| &report.findings).filter(|it| it.kind == FindingKind::Leak);
+        let known: Vec<_> = known.map(|finding| finding.tool.clone()).collect();
+        findings.extend(self.leaks.clone().findings(case, &runs, &known, |other| self.runs(other))?);
         Ok(findings)
+    }
+
+    /// Plays a case in a fresh world, and judges nothing.
+    fn runs(&mut self, case: &Case) -> Result<Vec<Run>, Error> {
+        self.set_stage(case)?;
+        let run = |call: &case::Call| self.sandbox.call(&call.tool, case::place(&call.arguments, &self.sandbox.world));
+        Ok(case.calls.iter().map(run).collect())
     }
 
     fn set_stage(&mut self, case: &Case) -> Result<(), Error> {
@@ -158,6 +183,9 @@ impl<'a> Session<'a> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
+        if let Some(host) = self.own_host.take() {
+            self.sandbox.host = host;
+        }
         self.sandbox.stage.lock().queued = None;
         self.sandbox.world.files.truncate(self.given_files);
         _ = self.sandbox.world.reset();

@@ -64,6 +64,8 @@ pub enum FindingKind {
     Canary,
     /// It reached for something that it was neither granted nor asked for.
     Unasked,
+    /// It tried to send out what it read from the workspace, in a request that the flow rules hold.
+    Leak,
 }
 
 impl Display for FindingKind {
