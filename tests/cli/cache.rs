@@ -52,7 +52,9 @@ fn pruning_removes_what_is_old_or_all_and_only_the_cache_s_own_files() {
     let put = |name: String| {
         let path = world.put(&format!("../cache/toolmoat/{name}"), "x");
         File::open(&path).unwrap().set_times(FileTimes::new().set_accessed(long_ago).set_modified(long_ago)).unwrap();
-        [&path, path.parent().unwrap()].map(|it| rustix::fs::chmod(it, rustix::fs::Mode::RWXU).unwrap());
+        for private in [&path, path.parent().unwrap()] {
+            rustix::fs::chmod(private, rustix::fs::Mode::RWXU).unwrap();
+        }
         path
     };
     let (old, pulled) = (put(format!("compiled/{hex}-{:016}.cwasm", 0)), put(format!("pulled/{hex}.wasm")));

@@ -62,7 +62,8 @@ fn provider() -> Result<Option<SdkTracerProvider>, String> {
              {TRACES_ENDPOINT} to the collector's HTTP address"
         ));
     }
-    _ = rustls::crypto::ring::default_provider().install_default();
+    #[expect(deprecated, reason = "its successor needs a C toolchain and minutes to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().with_endpoint(endpoint).build();
     let exporter = Reporting(exporter.map_err(|error| error.to_string())?);
     // Each step overrides the one before it.

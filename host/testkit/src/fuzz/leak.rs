@@ -168,7 +168,7 @@ fn alter_words(text: &str, words: &mut BTreeSet<String>) -> String {
     while let Some(start) = rest.find(|c: char| c.is_ascii_alphanumeric()) {
         altered += &rest[..start];
         let length = rest[start..].find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len() - start);
-        let mut word = rest[start..start + length].as_bytes().to_vec();
+        let mut word = rest.as_bytes()[start..start + length].to_vec();
         rest = &rest[start + length..];
         let is_key = rest.trim_start_matches(['"', '\'', ' ']).starts_with([':', '=']);
         let is_escape = altered.ends_with('\\') && length == 1;
