@@ -98,7 +98,7 @@ fn a_cache_that_cannot_be_executed_is_reported_once_and_still_used() {
     world.put("../calls", call(1) + &call(2));
     let inodes = "ls -i noexec/toolmoat/compiled/*.cwasm";
     let script = format!(
-        "cp -a cache/toolmoat noexec && {inodes} >before && \"$BINARY\" serve <calls && {inodes} | cmp - before"
+        "cp -a cache/toolmoat noexec && {inodes} >before && \"$BINARY\" serve --policy toolmoat.toml <calls && {inodes} | cmp - before"
     );
     let served = isolated(&script).unwrap();
     ends(&served, 0, "set XDG_CACHE_HOME");

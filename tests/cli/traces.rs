@@ -127,7 +127,11 @@ fn no_argument_result_or_secret_is_in_any_exported_byte() {
 fn a_server_continues_the_trace_of_the_message_or_else_of_the_header() {
     let (world, collector) = (World::new(), collector());
     world.write_policy(FILES);
-    let mut server = command(&world, &collector).args(["serve", "--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut server = command(&world, &collector)
+        .args(["serve", "--policy", "toolmoat.toml", "--http", "0"])
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut remarks = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
     let listening = remarks.find(|line| line.contains("listening on")).unwrap();
     let rows = [
