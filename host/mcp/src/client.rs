@@ -42,6 +42,15 @@ pub fn conversation(context: &RequestContext<RoleServer>) -> Option<Arc<str>> {
     holder(context).map(|holder| holder.conversation().clone())
 }
 
+/// The `traceparent` of the HTTP request, and then that of the message, which is the closer parent.
+pub fn traceparents(context: &RequestContext<RoleServer>) -> Vec<String> {
+    /// Several times the length of any version so far.
+    const MAX_LENGTH: usize = 512;
+    let header = http_head(context).and_then(|head| head.headers.get("traceparent")?.to_str().ok());
+    let both = header.into_iter().chain(context.meta.get_traceparent());
+    both.filter(|value| value.len() <= MAX_LENGTH).map(str::to_owned).collect()
+}
+
 /// Whether a request's revision is one before 2026-07-28.
 pub fn has_handshake(context: &RequestContext<RoleServer>) -> bool {
     context.protocol_version().is_none_or(|version| version.has_initialize())

@@ -67,7 +67,8 @@ pub async fn answer(
         let to_repeat = (elicitation && !client::has_handshake(context)).then(|| arguments.clone());
         let holder = client::holder(context).cloned();
         let host = holder.as_ref().map_or_else(|| server.catalog.load().host.clone(), |holder| holder.host.clone());
-        let (options, server) = (Options { progress, elicitation, event_loop, charge }, server.clone());
+        let traceparents = client::traceparents(context);
+        let (options, server) = (Options { progress, elicitation, event_loop, charge, traceparents }, server.clone());
         let current = move |cancel: &Cancel| host_after_waiting(&server, holder.as_deref(), cancel);
         (RunningCall::new(host, tool, arguments, options, current), to_repeat)
     };
