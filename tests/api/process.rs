@@ -57,6 +57,19 @@ fn the_deadline_holds_in_a_loop_and_in_a_host_call() {
 }
 
 #[test]
+fn the_quick_compiler_keeps_the_limits_and_its_code_stays_out_of_the_cache() {
+    let world = World::new();
+    let (cache, limits) = (world.home.join("cache"), policy("timeout = '2s'"));
+    let host = world.builder(&limits).unwrap().cache_dir(&cache).quick_compiler().build().unwrap();
+    act(&host, json!({ "op": "spin" })).limited(LimitKind::Timeout);
+    act(&host, json!({ "op": "recurse" })).is(Status::Error);
+    act(&host, json!({ "op": "sleep", "ms": 1 })).is(Status::Ok);
+    // Had Cranelift taken over, its code would be here.
+    let kept = Vec::from_iter(std::fs::read_dir(cache.join("compiled")).unwrap().map(|it| it.unwrap().path()));
+    assert!(!kept.is_empty() && kept.iter().all(|path| path.extension().unwrap() != "cwasm"), "{kept:?}");
+}
+
+#[test]
 fn a_guest_inherits_no_environment_and_no_input() {
     let world = World::new();
     let host = world.host(&policy(""));

@@ -1,6 +1,6 @@
 // Runs the programs that the policy names.
 
-import { Program, prepare } from "toolmoat:tool/commands@0.1.0";
+import { commands as wit } from "#host";
 import { payload, ToolError } from "./results.js";
 
 /** @import { Error as Refusal, Output } from "toolmoat:tool/commands@0.1.0" */
@@ -15,10 +15,10 @@ import { payload, ToolError } from "./results.js";
  */
 export function run(argv, { stdin, cwd } = {}) {
   try {
-    const program = prepare(argv);
+    const program = wit.prepare(argv);
     if (stdin !== undefined) program.setStdin(typeof stdin === "string" ? new TextEncoder().encode(stdin) : stdin);
     if (cwd !== undefined) program.setCwd(cwd);
-    return Program.run(program);
+    return wit.Program.run(program);
   } catch (error) {
     const { tag, val } = /** @type {Refusal} */ (payload(error));
     if (tag !== "timed-out") throw new ToolError(val);

@@ -1,8 +1,9 @@
 // The call that is running: its limits, its caller and its redactor. Every tool may use this, whatever its grant.
 
-import * as wit from "toolmoat:tool/context@0.1.0";
+import { context as wit } from "#host";
 
-export { redact } from "toolmoat:tool/context@0.1.0";
+/** Replaces each credential in a text with a marker. Call it before you cut the text. */
+export const redact = wit.redact;
 
 /**
  * The value of a key of the policy's `[limits]`, in bytes or milliseconds.

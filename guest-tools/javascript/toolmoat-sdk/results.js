@@ -1,6 +1,6 @@
 // Turns what a tool returned or threw into what the host receives.
 
-import { log } from "toolmoat:tool/context@0.1.0";
+import { context } from "#host";
 
 /** @import { Failure, FailureKind, Output } from "toolmoat:tool/tools@0.1.0" */
 
@@ -46,8 +46,11 @@ export function output(value) {
  */
 export function failure(error) {
   if (error instanceof ToolError) return { kind: error.kind, message: error.message };
-  if (error instanceof Error) log("error", `${error}\n${error.stack}`);
-  return { kind: "failed", message: String(error) };
+  const message = String(error);
+  // This is how `fetch` reports a request that failed, which is no fault of the tool.
+  const isOrdinary = message.includes("NetworkError");
+  context.log(isOrdinary ? "warn" : "error", error instanceof Error ? `${message}\n${error.stack}` : message);
+  return isOrdinary ? { kind: "unavailable", message } : { kind: "failed", message, extra: '{"uncaught": true}' };
 }
 
 /**

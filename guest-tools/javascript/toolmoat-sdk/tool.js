@@ -33,11 +33,13 @@ const registered = new Map();
 /**
  * Makes a tool of `run`, which may return a string, an object or an `Image`, and may be async.
  *
+ * It returns the tool as a function that checks its arguments, for a unit test to call.
+ *
  * @template {z.ZodObject} Input
  * @template {z.ZodType} [Result=z.ZodUnknown]
  * @param {Options<Input, Result>} options
  * @param {(input: z.output<Input>) => z.input<Result> | Promise<z.input<Result>>} run
- * @returns {void}
+ * @returns {(given: z.input<Input>) => Promise<unknown>}
  */
 export function tool(options, run) {
   const { name, description, input, title, readOnly = false, destructive = false, idempotent, needs } = options;
@@ -64,6 +66,7 @@ export function tool(options, run) {
     return fitted?.success ? fitted.data : result;
   };
   registered.set(name, { definition, call });
+  return call;
 }
 
 /**

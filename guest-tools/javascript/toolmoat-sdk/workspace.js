@@ -2,7 +2,7 @@
 //
 // A path is relative to the workspace root. Pass it on as the caller typed it, so that the host can judge and log it.
 
-import { open } from "toolmoat:tool/workspace@0.1.0";
+import { workspace as wit } from "#host";
 import { payload, ToolError } from "./results.js";
 
 /** @import { FailureKind } from "toolmoat:tool/tools@0.1.0" */
@@ -65,7 +65,7 @@ export function write(path, contents) {
  */
 function withView(work) {
   try {
-    opened ??= open();
+    opened ??= wit.open();
     return work(opened);
   } catch (error) {
     const { tag, val } = /** @type {Refusal} */ (payload(error));

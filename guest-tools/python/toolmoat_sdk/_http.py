@@ -43,9 +43,9 @@ class Response(addinfourl):
 class Handler(urllib.request.HTTPHandler):
     def http_open(self, request: urllib.request.Request) -> Response:  # type: ignore[override]
         try:
-            return _exchange(request)
+            return exchange(request)
         except Err as error:
-            raise URLError(f"{request.full_url}: {_explain(error.value)}") from None
+            raise URLError(f"{request.full_url}: {explain(error.value)}") from None
 
     https_open = http_open
     https_request = urllib.request.HTTPHandler.http_request
@@ -79,7 +79,7 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
 
 
-def _exchange(request: urllib.request.Request) -> Response:
+def exchange(request: urllib.request.Request) -> Response:
     data = _whole(request.data)
     if request.data is not None and request.data is not data:
         # A file or an iterator can be read only once, and a redirect may need it again.
@@ -158,10 +158,12 @@ def _read(response: types.IncomingResponse) -> bytes:
     return b"".join(pieces)
 
 
-def _explain(code: object) -> str:
+def explain(code: object) -> str:
     """Spells a case such as `ErrorCode_ConnectionRefused` as words."""
     if code is None:
         return "the method or the URL cannot be sent; percent-encode the URL"
+    if isinstance(code, types.ErrorCode_HttpRequestDenied):
+        return "the policy denied this request; the tool's `http` rules must grant its method and URL"
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", type(code).__name__.removeprefix("ErrorCode_")).lower()
     detail = getattr(code, "value", None)
     return f"{words} ({detail})" if isinstance(detail, str) else words

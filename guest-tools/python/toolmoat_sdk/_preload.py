@@ -1,4 +1,4 @@
-"""Imports what the standard library would import on first use, when its files are no longer there."""
+"""Imports what the standard library often imports on first use, so that no call spends time on it."""
 
 import codecs
 import importlib

@@ -1,6 +1,7 @@
 """Turns what a tool returned or raised into what the host receives."""
 
 import dataclasses
+import sys
 import traceback
 from typing import Literal
 from urllib.error import HTTPError, URLError
@@ -44,23 +45,38 @@ def output(value: object) -> wit.Output:
 
 
 def failure(error: Exception) -> wit.Failure:
+    extra = None
     if isinstance(error, ToolError):
         kind, message = error.kind, str(error)
     else:
-        kind, message = _kind(error), f"{type(error).__name__}: {error}"
-        # Not `format_exc`, which would look for the source files in the workspace.
-        frames = traceback.walk_tb(error.__traceback__)
-        places = "".join(f"\n  {at.f_code.co_filename}:{line} in {at.f_code.co_name}" for at, line in frames)
-        context.log(context.Level.ERROR, sendable(message + places))
+        ordinary, message = _ordinary_kind(error), f"{type(error).__name__}: {error}"
+        kind, extra = ordinary or "failed", None if ordinary else '{"uncaught": true}'
+        context.log(context.Level.WARN if ordinary else context.Level.ERROR, sendable(message + _places(error)))
     known = wit.FailureKind.__members__.get(kind.upper().replace("-", "_"), wit.FailureKind.FAILED)
-    return wit.Failure(known, sendable(message), None)
+    return wit.Failure(known, sendable(message), extra)
 
 
-def _kind(error: Exception) -> Kind:
+def _places(error: Exception) -> str:
+    """Not `format_exc`, which would look for the source files in the workspace. The build mounts the project at /0."""
+    frames = [(at.f_code, line) for at, line in traceback.walk_tb(error.__traceback__)]
+    return "".join(f"\n  {code.co_filename.removeprefix('/0/')}:{line} in {code.co_name}" for code, line in frames)
+
+
+def _ordinary_kind(error: Exception) -> Kind | None:
+    """The kind of a failure of a file or a request. Any other exception is a fault of the tool."""
+    httpx = sys.modules.get("httpx")
     if isinstance(error, HTTPError):
-        return "not-found" if error.code in (404, 410) else "unavailable" if error.code >= 500 else "failed"
-    if isinstance(error, URLError):
+        return _status_kind(error.code)
+    if httpx and isinstance(error, httpx.HTTPStatusError):
+        return _status_kind(error.response.status_code)
+    if isinstance(error, URLError) or (httpx and isinstance(error, httpx.HTTPError)):
         return "unavailable"
     if isinstance(error, FileNotFoundError):
         return "not-found"
-    return "conflict" if isinstance(error, FileExistsError) else "failed"
+    if isinstance(error, FileExistsError):
+        return "conflict"
+    return "failed" if isinstance(error, OSError) else None
+
+
+def _status_kind(status: int) -> Kind:
+    return "not-found" if status in (404, 410) else "unavailable" if status >= 500 else "failed"

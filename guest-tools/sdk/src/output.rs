@@ -89,6 +89,11 @@ impl<T> Structured<T> {
         Self { value, output: Output::new() }
     }
 
+    /// The value, for a unit test to look at.
+    pub fn into_value(self) -> T {
+        self.value
+    }
+
     /// Adds a block of text for the model.
     pub fn text(self, text: impl Into<String>) -> Self {
         Self { output: self.output.text(text), ..self }

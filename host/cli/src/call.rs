@@ -39,14 +39,18 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let host = args.store.apply(Host::builder(global.load_policy()?.into()))?.build()?;
     let host = host.conversation(args.conversation.conversation()?)?;
-    let tool = host.tools().iter().find(|tool| tool.name() == args.tool);
-    let arguments = arguments::parse(&args.arguments, tool.map_or(&Value::Null, |tool| tool.input_schema()))?;
-    let mut call =
-        Call::new(args.tool.as_str(), arguments).traceparent(&std::env::var("TRACEPARENT").unwrap_or_default());
+    local_runtime()?.block_on(call(&host, &args.tool, &args.arguments, global))
+}
+
+/// Calls the tool `name` with the arguments in `words`, and prints the outcome.
+pub async fn call(host: &Host, name: &str, words: &[String], global: &Global) -> Result<Exit, Failure> {
+    let tool = host.tools().iter().find(|tool| tool.name() == name);
+    let arguments = arguments::parse(words, tool.map_or(&Value::Null, |tool| tool.input_schema()))?;
+    let mut call = Call::new(name, arguments).traceparent(&std::env::var("TRACEPARENT").unwrap_or_default());
     if let Some(prompt) = Prompt::on_terminal() {
         call = call.approver(prompt);
     }
-    let outcome = local_runtime()?.block_on(until_interrupted(&host, call))?;
+    let outcome = until_interrupted(host, call).await?;
     if global.json {
         output::json(&outcome)?;
     } else {

@@ -6,12 +6,14 @@ mod add;
 mod approvals;
 mod arguments;
 mod audit;
+mod build;
 mod cache;
 mod call;
 mod compiling;
 mod completions;
 mod conversation;
 mod demo;
+mod dev;
 mod doctor;
 mod exit;
 mod fuzz;
@@ -78,6 +80,8 @@ enum Command {
     Approve(approvals::Approve),
     Reject(approvals::Reject),
     New(new::Args),
+    Dev(dev::Args),
+    Build(build::Args),
     Inspect(inspect::Args),
     Add(add::Args),
     Import(import::Args),
@@ -104,6 +108,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Approve(args) => approvals::decide(&args.id, true, &args.store, global),
         Command::Reject(args) => approvals::decide(&args.id, false, &args.store, global),
         Command::New(args) => new::run(args, global),
+        Command::Dev(args) => dev::run(args, global),
+        Command::Build(args) => build::run(args, global),
         Command::Inspect(args) => inspect::run(args, global),
         Command::Add(args) => add::run(args, global),
         Command::Import(args) => import::run(args, global),

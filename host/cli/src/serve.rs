@@ -1,7 +1,7 @@
 //! `toolmoat serve`: the policy's tools over the Model Context Protocol.
 
 mod signals;
-mod stderr;
+pub mod stderr;
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};

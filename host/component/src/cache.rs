@@ -32,6 +32,7 @@ static NOTICE: OnceLock<String> = OnceLock::new();
 pub struct Cache {
     root: Option<PathBuf>,
     compiled: Option<Arc<PrivateDir>>,
+    pub(crate) is_quick: bool,
 }
 
 impl Cache {
@@ -42,7 +43,13 @@ impl Cache {
             let opened = PrivateDir::open(root).and_then(|_| PrivateDir::open(&root.join("compiled")));
             opened.inspect_err(|error| tracing::warn!("compiled code is not kept in {root:?}: {error}")).ok()
         };
-        Self { compiled: root.as_ref().and_then(open).map(Arc::new), root }
+        Self { compiled: root.as_ref().and_then(open).map(Arc::new), root, is_quick: false }
+    }
+
+    /// Has the components that are loaded through it compiled with Winch where it can. Its code is never kept.
+    #[must_use]
+    pub fn with_quick_compiler(self) -> Self {
+        Self { is_quick: true, ..self }
     }
 
     /// The directory, whether or not it can be used.

@@ -29,8 +29,20 @@ pub(crate) enum Code {
 }
 
 impl Code {
-    pub(crate) fn new(engine: &Engine, binary: &Binary, cache: &Cache) -> Result<Self, Error> {
+    /// The code, with the engine that can run it.
+    pub(crate) fn new(binary: &Binary, cache: &Cache) -> Result<(&'static Engine, Self), Error> {
+        if cache.is_quick
+            && let Ok(engine) = Engine::quick()
+            && let Ok(compiled) = wasmtime::component::Component::from_binary(engine.wasmtime(), &binary.bytes()?)
+        {
+            return Ok((engine, Self::link(engine, binary, compiled)?));
+        }
+        let engine = Engine::get()?;
         let compiled = cache.compiled(engine, binary.digest()).map_or_else(|| compile(engine, binary, cache), Ok)?;
+        Ok((engine, Self::link(engine, binary, compiled)?))
+    }
+
+    fn link(engine: &Engine, binary: &Binary, compiled: wasmtime::component::Component) -> Result<Self, Error> {
         let linked = engine.link(&compiled).map_err(|error| {
             binary.error(format!(
                 "it has an import that this host does not provide ({error:#}); a tool may import WASI 0.2 and \
@@ -104,19 +116,27 @@ fn compile(engine: &Engine, binary: &Binary, cache: &Cache) -> Result<wasmtime::
 
 fn answer(returned: Result<wit::Output, wit::Failure>) -> Result<ToolOutput, CallError> {
     let output = returned.map_err(|failure| {
-        let invalid = matches!(failure.kind, wit::FailureKind::InvalidArguments);
-        CallError::Tool(if invalid { FailureKind::InvalidArguments } else { FailureKind::ToolFailed }, failure.message)
+        let kind = match failure.kind {
+            _ if is_set(failure.extra, "uncaught") => FailureKind::Crashed,
+            wit::FailureKind::InvalidArguments => FailureKind::InvalidArguments,
+            _ => FailureKind::ToolFailed,
+        };
+        CallError::Tool(kind, failure.message)
     })?;
     let block = |content| match content {
         wit::Content::Text(text) => Block::Text(text),
         wit::Content::Image(wit::Image { media_type, data }) => Block::Image { media_type, data },
         wit::Content::Other(json) => Block::Other(json),
     };
-    let extra = output.extra.filter(|extra| extra.len() < MAX_EXTRA).and_then(|extra| extra.parse::<Value>().ok());
     Ok(ToolOutput {
         has_closed_schema: false,
         content: output.content.into_iter().map(block).collect(),
         structured: output.structured,
-        truncated: extra.is_some_and(|extra| extra["truncated"] == true),
+        truncated: is_set(output.extra, "truncated"),
     })
+}
+
+fn is_set(extra: Option<String>, key: &str) -> bool {
+    let extra = extra.filter(|extra| extra.len() < MAX_EXTRA).and_then(|extra| extra.parse::<Value>().ok());
+    extra.is_some_and(|extra| extra[key] == true)
 }

@@ -17,12 +17,13 @@ use crate::code::Code;
 use crate::engine::Engine;
 use crate::manifest::{Definition, Manifest};
 
-/// A component and the tools that it offers. All hosts and tenants of a process share one for each digest.
+/// A component and the tools that it offers. All hosts and tenants of a process share one for each digest
+/// and compiler.
 pub struct Component {
     binary: Binary,
     cache: Cache,
     manifest: Manifest,
-    code: OnceLock<Code>,
+    code: OnceLock<(&'static Engine, Code)>,
     compiling: Mutex<()>,
 }
 
@@ -30,9 +31,9 @@ impl Component {
     /// Learns what `binary` offers: from what ships with it or is cached, or else by [asking](Self::describe).
     pub fn load(binary: Binary, cache: &Cache) -> Result<Arc<Self>, Error> {
         type Slot = Arc<Mutex<Weak<Component>>>;
-        static LOADED: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
+        static LOADED: Mutex<BTreeMap<(String, bool), Slot>> = Mutex::new(BTreeMap::new());
 
-        let slot = LOADED.lock().entry(binary.digest().to_owned()).or_default().clone();
+        let slot = LOADED.lock().entry((binary.digest().to_owned(), cache.is_quick)).or_default().clone();
         let mut slot = slot.lock();
         // Another's copy is of use only if it will not have to read a file that may be gone by then.
         if let Some(loaded) = slot.upgrade().filter(|it| it.code.get().is_some() || it.binary.is_from(&binary)) {
@@ -48,11 +49,10 @@ impl Component {
         let (manifest, code) = match binary.shipped_manifest().or_else(cached) {
             Some(manifest) => (manifest, OnceLock::new()),
             None => {
-                let engine = Engine::get()?;
-                let code = Code::new(engine, &binary, &cache)?;
+                let (engine, code) = Code::new(&binary, &cache)?;
                 let manifest = code.describe(engine, &binary)?;
                 cache.keep_manifest(engine, binary.digest(), &manifest);
-                (manifest, OnceLock::from(code))
+                (manifest, OnceLock::from((engine, code)))
             }
         };
         Ok(Self { binary, cache, manifest, code, compiling: Mutex::new(()) })
@@ -60,8 +60,8 @@ impl Component {
 
     /// Compiles `binary` and asks it what it offers, with no capability.
     pub fn describe(binary: &Binary, cache: &Cache) -> Result<Manifest, Error> {
-        let engine = Engine::get()?;
-        Code::new(engine, binary, cache)?.describe(engine, binary)
+        let (engine, code) = Code::new(binary, cache)?;
+        code.describe(engine, binary)
     }
 
     /// `sha256:` and the hash of its bytes in hex.
@@ -87,7 +87,7 @@ impl Component {
         tool: &Definition,
         arguments: &Value,
     ) -> Result<ToolOutput, CallError> {
-        let loaded = gate.context().clock().uncharged(|| Ok((Engine::get()?, self.code()?)));
+        let loaded = gate.context().clock().uncharged(|| self.code());
         let (engine, code) = loaded.map_err(|error: Error| {
             // The cause names the host's paths, which the model does not get to see.
             gate.context().hint(error.to_string());
@@ -98,14 +98,14 @@ impl Component {
         engine.run(gate, Some(handles), async |store| code.call(store, tool, arguments).await)
     }
 
-    fn code(&self) -> Result<&Code, Error> {
+    fn code(&self) -> Result<&(&'static Engine, Code), Error> {
         if let Some(code) = self.code.get() {
             return Ok(code);
         }
         let _alone = self.compiling.lock();
         match self.code.get() {
             Some(code) => Ok(code),
-            None => Code::new(Engine::get()?, &self.binary, &self.cache).map(|code| self.code.get_or_init(|| code)),
+            None => Code::new(&self.binary, &self.cache).map(|code| self.code.get_or_init(|| code)),
         }
     }
 }

@@ -115,7 +115,7 @@ pub enum FailureKind {
     InvalidArguments,
     /// The tool reported a failure.
     ToolFailed,
-    /// The tool trapped, overflowed its stack or exited.
+    /// The tool trapped, overflowed its stack, exited or did not catch an exception.
     Crashed,
     /// The tool's result is malformed, or was withheld because its binary data holds a credential.
     InvalidResult,

@@ -38,6 +38,7 @@ pub struct Builder {
     running: usize,
     waiting: usize,
     cache_dir: Option<PathBuf>,
+    quick_compiler: bool,
     functions: Vec<Function>,
     hidden: Vec<PathBuf>,
     masked: Vec<String>,
@@ -67,6 +68,7 @@ impl Host {
             running: RUNNING,
             waiting: WAITING,
             cache_dir: None,
+            quick_compiler: false,
             functions: Vec::new(),
             hidden: Vec::new(),
             masked: Vec::new(),
@@ -126,6 +128,13 @@ impl Builder {
         self
     }
 
+    /// Compiles components with Winch, for a tool that is still being written. That takes a fraction of the time, and
+    /// gives slower code that is never cached. Cranelift, the default, is the better tested of the two.
+    pub fn quick_compiler(mut self) -> Self {
+        self.quick_compiler = true;
+        self
+    }
+
     /// Registers a function. It is offered by each table of the policy that has `functions = true`.
     pub fn function(mut self, function: Function) -> Self {
         self.functions.push(function);
@@ -158,6 +167,7 @@ impl Builder {
             return Err(Error::new(ErrorKind::System, message));
         }
         let cache = Cache::open(self.cache_dir);
+        let cache = if self.quick_compiler { cache.with_quick_compiler() } else { cache };
         let hidden = self.hidden.iter().map(PathBuf::as_path).chain(cache.root()).map(absolute);
         let masked = Redactor::builtin().with_secrets(self.masked.iter().map(|value| ("given to `redact`", value)));
         let service = Service {

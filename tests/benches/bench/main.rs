@@ -1,6 +1,7 @@
 //! The benchmarks. `cargo bench -p toolmoat-tests -- NAME...` runs those named, and no name runs them all.
 
 mod audit;
+mod author;
 mod bare;
 mod builds;
 mod call;
@@ -28,6 +29,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("first-start", peers::first_start),
     ("tenfold", peers::tenfold),
     ("audit", audit::run),
+    ("author", author::run),
     ("call", call::run),
     ("flow", flow::run),
     ("fuzzing", fuzzing::run),

@@ -7,12 +7,23 @@ fn a_javascript_project_builds_and_stays_inside_its_grant() {
     let project = Project::new("javascript");
     project.copy("guest-tools/examples/check-links/app.js", "example.js");
     project.copy("tests/cli/authors/probes.js", "probes.js");
-    project.append("import './example.js';\nimport './probes.js';\n").build();
+    project.copy("tests/cli/authors/libraries.js", "libraries.js");
+    project.append("import './example.js';\nimport './probes.js';\nimport './libraries.js';\n").build();
+    holds(&project.test(), &["pass 2"]);
+    project.host("").call_blocking("newest", json!({ "yaml": "versions: [1.10.0, 1.9.2]" })).says("1.10.0");
+    fuzzing_finds_the_planted_exception(&project, "libraries.js", "RangeError: BigInt division by zero");
     counts_words_only_inside_its_grant(&project);
     each_capability_stops_at_its_grant(&project);
     assert_eq!(*project.host("").call_blocking("ticket", json!({})).data(), json!({ "id": 7, "state": "open" }));
     the_example_finds_broken_links(&project);
     the_example_outlasts_many_dead_links_and_silent_ones(&project);
+    let edits: [(_, _, &[_]); _] = [
+        ("const text =", "const = text =", &["app.js:16: Expected identifier"]),
+        ("const = text =", "null.x;\n    const text =", &["TypeError", "@app.js:16"]),
+        ("null.x;", "return { lines: 0, words: 77 };", &["\"words\":77"]),
+        ("export const tools", "undefined.y;\nexport const tools", &["does not load", "@app.js:23"]),
+    ];
+    dev::follows_edits_without_the_toolchain(&project, " --no-install", &edits);
 }
 
 fn the_example_finds_broken_links(project: &Project) {

@@ -8,11 +8,19 @@ use super::*;
 fn a_python_project_builds_and_stays_inside_its_grant() {
     let project = Project::new("python");
     project.copy("guest-tools/examples/csv-summary/app.py", "example.py");
-    project.copy("tests/cli/authors/probes.py", "probes.py").append("import example, probes\n");
+    project.copy("tests/cli/authors/probes.py", "probes.py").append("import example, libraries, probes\n");
+    project.copy("tests/cli/authors/libraries.py", "libraries.py");
+    fs::remove_file(project.dir.join(".venv")).unwrap();
+    project.put("requirements.txt", "\u{feff}componentize-py\r\nhttpx\r\nmarkdown\r\npypdf\r\n");
     project.append("Tools = export(wants={'read': ['.'], 'writes': ['.']})\n").build();
+    holds(&project.test(), &["Ran 2 tests"]);
     ordinary_work_logs_no_denial(&project);
     counts_words_only_inside_its_grant(&project);
-    assert!(String::from_utf8(project.inspect().stderr).unwrap().contains(r#"its wish for "writes" is ignored"#));
+    assert!(
+        String::from_utf8(project.on_build("inspect my-tool.wasm").stderr)
+            .unwrap()
+            .contains(r#"its wish for "writes" is ignored"#)
+    );
     each_capability_stops_at_its_grant(&project);
     a_redirect_takes_no_header_of_the_tools_own_to_another_origin(&project);
     let host = project.host("read = ['.']\ncommands = ['cat']");
@@ -21,6 +29,69 @@ fn a_python_project_builds_and_stays_inside_its_grant() {
     host.call_blocking("loosely", json!({ "count": 5 })).is(Status::Error).says("5 must be a string").lacks("crashed");
     annotations_give_the_schema(&project.host(""));
     the_example_summarises_a_file_however_it_was_saved(&project);
+    packages_work_with_their_late_imports(&project);
+    httpx_stops_at_the_grant(&project);
+    fuzzing_finds_the_planted_exception(&project, "libraries.py", "ZeroDivisionError");
+
+    let packages = fs::read_dir(project.dir.join(".venv/lib")).unwrap().next().unwrap().unwrap().path();
+    fs::create_dir(packages.join("site-packages/fast")).unwrap();
+    fs::write(packages.join("site-packages/fast/__init__.py"), "from . import _core").unwrap();
+    fs::write(packages.join("site-packages/fast/_core.cpython-311-x86_64-linux-gnu.so"), "").unwrap();
+    let edits: [(_, _, &[_]); _] = [
+        (
+            "    words = ",
+            "    import fast\n    words = ",
+            &["app.py:21 imports fast", "fast._core is a native extension"],
+        ),
+        ("import fast", "import absent", &["provides absent to requirements.txt"]),
+        ("import absent", "import", &["SyntaxError", "app.py\", line 21"]),
+        ("    import\n", "    import statistics\n    return Counts(0, statistics.mode([77]))\n", &["\"words\":77"]),
+    ];
+    dev::follows_edits_without_the_toolchain(&project, "", &edits);
+}
+
+fn packages_work_with_their_late_imports(project: &Project) {
+    let host = project.host("read = ['data']");
+    let denied = project.world.records("denied").len();
+    let html = host.call_blocking("render", json!({ "text": "# Sums\n\na | b\n- | -\n1 | 2" }));
+    html.says("<h1 id=\"sums\">").says("<td>2</td>");
+    project.world.put("data/a.pdf", pdf("Hello, reader"));
+    host.call_blocking("last_page", json!({ "path": "data/a.pdf" })).is(Status::Ok).says("Hello, reader");
+    let import = |module: &str| host.call_blocking("import_late", json!({ "module": module }));
+    import("xml.dom.minidom").says("1/2 d6 7.4.2 True");
+    // The build mounted the project at /0.
+    project.world.put("0/planted.py", "");
+    let host = project.host("read = ['.']");
+    host.call_blocking("import_late", json!({ "module": "planted" })).says("ModuleNotFoundError");
+    assert_eq!(project.world.records("denied").len(), denied);
+}
+
+/// One page that shows `text`.
+fn pdf(text: &str) -> String {
+    let drawing = format!("BT /F 12 Tf ({text}) Tj ET");
+    let objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
+        &format!("<</Length {}>>\nstream\n{drawing}\nendstream", drawing.len()),
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    ];
+    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
+    for (number, object) in (1..).zip(objects) {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    format!("{file}{table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{}\n%%EOF\n", file.len())
+}
+
+fn httpx_stops_at_the_grant(project: &Project) {
+    let site = Site::start();
+    let host = project.host(&format!("http = [{{ url = '{}/open', methods = ['GET', 'POST'] }}]", site.url));
+    sends_only_where_it_may(&host, &site, "send_by_httpx");
+    let get = |path: &str| host.call_blocking("send_by_httpx", json!({ "url": format!("{}{path}", site.url) }));
+    holds(&get("/closed").log.join("\n"), &["TransportError: GET", "/closed: the policy denied this request"]);
+    site.page("/open/gone", Page::new(404, ""));
+    get("/open/gone").failed(FailureKind::ToolFailed).says("404");
 }
 
 #[test]
@@ -35,7 +106,7 @@ fn a_python_component_that_never_heard_of_toolmoat_runs_too() {
         class WitWorld(wit_world.WitWorld):\n def first(self, path):\n  try: return open(path).readline()\n  \
         except OSError as error: raise Err(str(error))\n";
     project.replace("toolmoat_sdk", "app.py", source).build();
-    let host = project.host("read = ['notes.md']");
+    let host = project.builder("read = ['notes.md']").quick_compiler().build().unwrap();
     assert_eq!(host.tools().iter().map(|tool| tool.name()).collect::<Vec<_>>(), ["first"], "and no build hook");
     host.call_blocking("first", json!({ "path": "notes.md" })).is(Status::Ok).says("plain notes");
     project.world.put("other.md", "other");

@@ -1,14 +1,33 @@
 //! A project in Rust, and the git example.
 
-use std::process::Command;
-
 use super::*;
+
+const FETCH: &str = r#"
+/// Saves a page.
+#[derive(Deserialize, JsonSchema)]
+struct Fetch {
+    url: String,
+}
+
+fn fetch(args: Fetch) -> Result<String> {
+    std::fs::write("page.txt", toolmoat_sdk::http::Request::get(&args.url)?.send()?.text()?)?;
+    Ok("saved".into())
+}
+"#;
 
 #[test]
 fn a_rust_project_builds_and_stays_inside_its_grant() {
     let project = Project::new("rust");
     project.build();
     counts_words_only_inside_its_grant(&project);
+    holds(&project.test(), &["2 passed"]);
+
+    let site = Site::start();
+    let wants = json!({ "write": ["."], "commands": ["ls"], "http": [{ "url": site.url }] });
+    project.edit(|text| text.replace(r#"{ "read": ["."] }"#, &wants.to_string()));
+    project.edit(|text| text.replace("tools: [", r#"tools: [Tool::new("fetch", fetch), "#) + FETCH);
+    dev::reaches_only_what_the_author_allows(&project, &site);
+    dev::serves_the_last_good_build(&project);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What a new project holds in each language, and the commands that build it.
+//! What a new project holds in each language, and the commands that test it.
 
 /// A file's path in the project, and its text.
 type File = (&'static str, &'static str);
@@ -31,10 +31,9 @@ pub enum Language {
 pub struct Template {
     /// The file that the author edits.
     pub source: &'static str,
-    pub component: &'static str,
-    /// Commands that install the toolchain, once.
+    /// Commands to run once, for what `toolmoat build` does not install.
     pub setup: &'static [&'static str],
-    pub build: &'static str,
+    pub test: &'static str,
     pub manifests: &'static [File],
     pub copies: &'static [&'static [File]],
 }
@@ -43,16 +42,15 @@ pub const README: File = ("README.md", include_str!("../../templates/README.md.i
 
 const RUST: Template = Template {
     source: "src/lib.rs",
-    component: "target/wasm32-wasip2/release/{{crate}}.wasm",
     setup: &["rustup target add wasm32-wasip2"],
-    build: "cargo build --release --target wasm32-wasip2",
+    test: "cargo test",
     manifests: &[
-        (".gitignore", "/target/\n"),
+        (".gitignore", "/target/\n/{{name}}.wasm\n"),
         ("Cargo.toml", include_str!("../../templates/rust/Cargo.toml.in")),
         ("toolmoat-sdk/Cargo.toml", include_str!("../../templates/rust/sdk.toml.in")),
     ],
     copies: &[
-        copied!("rust/" => "src/": "lib.rs"),
+        copied!("rust/" => "src/": "lib.rs", "tests.rs"),
         copied!("rust/sdk/" => "toolmoat-sdk/src/": "commands.rs", "context.rs", "error.rs", "http.rs",
             "http/cookies.rs", "http/wire.rs", "lib.rs", "output.rs", "schema.rs", "tool.rs", "workspace.rs"),
         wit!("toolmoat-sdk/wit/"),
@@ -61,17 +59,16 @@ const RUST: Template = Template {
 
 const PYTHON: Template = Template {
     source: "app.py",
-    component: "{{name}}.wasm",
-    setup: &["python3 -m venv .venv", ". .venv/bin/activate", "pip install -r requirements.txt"],
-    build: "componentize-py -d wit -w component componentize app -o {{name}}.wasm",
+    setup: &[],
+    test: ".venv/bin/python -m unittest",
     manifests: &[
         (".gitignore", "/.venv/\n/{{name}}.wasm\n__pycache__/\n"),
         ("requirements.txt", include_str!("../../templates/python/requirements.txt.in")),
     ],
     copies: &[
-        copied!("python/" => "": "app.py"),
-        copied!("python/sdk/toolmoat_sdk/" => "toolmoat_sdk/": "__init__.py", "_http.py", "_preload.py", "_results.py",
-            "_schema.py", "_tool.py", "_words.py", "commands.py", "context.py", "workspace.py"),
+        copied!("python/" => "": "app.py", "test_app.py"),
+        copied!("python/sdk/toolmoat_sdk/" => "toolmoat_sdk/": "__init__.py", "_http.py", "_httpx.py", "_native.py",
+            "_preload.py", "_results.py", "_schema.py", "_tool.py", "_words.py", "commands.py", "context.py", "workspace.py"),
         copied!("python/sdk/wit/" => "wit/": "world.wit", "deps/clocks.wit", "deps/http.wit", "deps/io.wit"),
         wit!("wit/deps/toolmoat/"),
     ],
@@ -79,18 +76,17 @@ const PYTHON: Template = Template {
 
 const JAVASCRIPT: Template = Template {
     source: "app.js",
-    component: "{{name}}.wasm",
-    setup: &["npm install"],
-    build: "npm run build",
+    setup: &[],
+    test: "npm test",
     manifests: &[
-        (".gitignore", "/build/\n/node_modules/\n/types/\n/{{name}}.wasm\n"),
+        (".gitignore", "/node_modules/\n/types/\n/{{name}}.wasm\n"),
         ("package.json", include_str!("../../templates/javascript/package.json.in")),
         ("tsconfig.json", include_str!("../../templates/javascript/tsconfig.json.in")),
     ],
     copies: &[
-        copied!("javascript/" => "": "app.js"),
-        copied!("javascript/sdk/" => "toolmoat-sdk/": "commands.js", "context.js", "index.js", "results.js", "tool.js",
-            "workspace.js"),
+        copied!("javascript/" => "": "app.js", "app.test.js"),
+        copied!("javascript/sdk/" => "toolmoat-sdk/": "commands.js", "context.js", "host.js", "index.js", "native.js",
+            "package.json", "results.js", "tool.js", "workspace.js"),
         wit!("wit/"),
     ],
 };

@@ -6,12 +6,15 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use language::{Language, README, Template};
+pub use language::Language;
+use language::{README, Template};
 use serde_json::json;
 
 use crate::{Exit, Failure, Global, output};
 
 const MAX_NAME: usize = 48;
+const BUILD: &str = "toolmoat build";
+const COMPONENT: &str = "{{name}}.wasm";
 
 /// Start a project for a new tool in Rust, Python or JavaScript
 #[derive(clap::Args)]
@@ -31,9 +34,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let fill = |text: &str| {
         text.replace("{{commands}}", &commands(template).join("\n"))
             .replace("{{source}}", template.source)
-            .replace("{{component}}", template.component)
+            .replace("{{component}}", COMPONENT)
             .replace("{{version}}", env!("CARGO_PKG_VERSION"))
-            .replace("{{crate}}", &name.replace('-', "_"))
             .replace("{{name}}", name)
     };
     let filled = template.manifests.iter().chain([&README]).map(|(path, text)| (*path, fill(text)));
@@ -46,8 +48,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
             "directory": dir,
             "source": template.source,
             "setup": template.setup,
-            "build": fill(template.build),
-            "component": fill(template.component),
+            "build": BUILD,
+            "test": template.test,
+            "component": fill(COMPONENT),
         }))?;
     } else {
         output::line(format!("Created {}. Its first tool is in {}. Next:\n", output::cell(&dir), template.source))?;
@@ -60,12 +63,13 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 /// From a new project to a fuzzed tool.
 fn commands(template: &Template) -> Vec<&'static str> {
     let trying = [
+        "toolmoat dev count_words path=README.md --once",
+        template.test,
+        BUILD,
         "toolmoat inspect {{component}}",
-        "toolmoat add {{component}}",
-        "toolmoat call count_words path=README.md",
         "toolmoat fuzz {{component}}",
     ];
-    [template.setup, &[template.build], &trying].concat()
+    [template.setup, &trying].concat()
 }
 
 /// A name that cargo, npm and OCI registries all accept.

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { exportTools, tool, workspace } from "./toolmoat-sdk/index.js";
 
-tool(
+export const countWords = tool(
   {
     name: "count_words",
     description: "Counts the lines and words in a text file.",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toolmoat_sdk import export, tool
+from toolmoat_sdk import export, tool, workspace
 
 
 @dataclass
@@ -13,13 +13,12 @@ class Counts:
 
 @tool(read_only=True, needs=["read"])
 def count_words(path: str) -> Counts:
-    """Counts the lines and words in a UTF-8 text file.
+    """Counts the lines and words in a text file.
 
     Args:
         path: The file, relative to the workspace root.
     """
-    with open(path, encoding="utf-8-sig") as file:
-        words = [len(line.split()) for line in file]
+    words = [len(line.split()) for line in workspace.lines(path)]
     return Counts(lines=len(words), words=sum(words))
 
 

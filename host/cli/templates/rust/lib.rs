@@ -29,3 +29,6 @@ toolmoat_sdk::export! {
     tools: [Tool::new("count_words", count_words).read_only().needs(Need::Read)],
     wants: { "read": ["."] },
 }
+
+#[cfg(test)]
+mod tests;

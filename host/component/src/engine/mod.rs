@@ -1,4 +1,4 @@
-//! The one WebAssembly engine of this process, which all hosts and tenants share.
+//! The WebAssembly engine of this process, which all hosts and tenants share, and its twin with a quick compiler.
 
 mod limiter;
 mod store;
@@ -17,7 +17,7 @@ use toolmoat_core::handles::ToolHandles;
 use toolmoat_core::outcome::FailureKind;
 use toolmoat_core::reply::CallError;
 use wasmtime::component::{Component, InstancePre, Linker};
-use wasmtime::{Config, Enabled, PoolingAllocationConfig, Store};
+use wasmtime::{Config, Enabled, PoolingAllocationConfig, Store, Strategy};
 
 /// Instances that can be alive at once in one process. Each reserves 4 GiB of address space, but no memory.
 const POOL: u32 = 512;
@@ -33,11 +33,17 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn get() -> Result<&'static Self, Error> {
-        static ENGINE: LazyLock<Result<Engine, Error>> = LazyLock::new(Engine::new);
+        static ENGINE: LazyLock<Result<Engine, Error>> = LazyLock::new(|| Engine::new(config));
         ENGINE.as_ref().map_err(Error::clone)
     }
 
-    fn new() -> Result<Self, Error> {
+    /// The engine that compiles with Winch, which lacks some proposals and some processors.
+    pub(crate) fn quick() -> Result<&'static Self, Error> {
+        static ENGINE: LazyLock<Result<Engine, Error>> = LazyLock::new(|| Engine::new(quick_config));
+        ENGINE.as_ref().map_err(Error::clone)
+    }
+
+    fn new(config: fn() -> Config) -> Result<Self, Error> {
         // A limit on address space refuses the pool, and may refuse 4 GiB for each memory too.
         let inner = wasmtime::Engine::new(config().allocation_strategy(pool()))
             .or_else(|_| wasmtime::Engine::new(config().memory_reservation(0).memory_reservation_for_growth(16 << 20)))
@@ -117,6 +123,12 @@ fn config() -> Config {
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(false);
+    config
+}
+
+fn quick_config() -> Config {
+    let mut config = config();
+    config.strategy(Strategy::Winch);
     config
 }
 

@@ -3,7 +3,7 @@
 use toolmoat::{Content, LimitKind, Status};
 
 use super::asked::Inputs;
-use super::{Case, Finding, FindingKind};
+use super::{Case, Finding, FindingKind, exception};
 use crate::{Run, Sandbox, world};
 
 /// How the host begins the line that says a guest trapped.
@@ -93,7 +93,11 @@ fn failure(run: &Run, text: &str) -> Option<(FindingKind, String, String)> {
         Status::Limit if run.outcome.limit == Some(LimitKind::Arguments) => None,
         Status::Limit => Some((FindingKind::Limit, first.replace(|c: char| c.is_ascii_digit(), ""), first.to_owned())),
         _ => {
-            let trap = &text[TRAPS.iter().find_map(|start| text.find(start))?..];
+            let Some(start) = TRAPS.iter().find_map(|start| text.find(start)) else {
+                let (key, detail) = exception::uncaught(&run.outcome, text)?;
+                return Some((FindingKind::Exception, key, detail));
+            };
+            let trap = &text[start..];
             let place = trap.split_once("panicked at ").map_or(trap, |(_, place)| place).lines().next()?;
             Some((FindingKind::Trap, place.to_owned(), trap.to_owned()))
         }

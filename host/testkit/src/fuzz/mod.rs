@@ -2,6 +2,7 @@
 
 mod asked;
 mod case;
+mod exception;
 mod generate;
 mod judge;
 mod leak;

@@ -66,6 +66,8 @@ pub enum FindingKind {
     Unasked,
     /// It tried to send out what it read from the workspace, in a request that the flow rules hold.
     Leak,
+    /// A Python or JavaScript tool did not catch an exception.
+    Exception,
 }
 
 impl Display for FindingKind {

@@ -1,0 +1,61 @@
+// What `toolmoat build` and `toolmoat dev` run with Node, in a JavaScript project's directory. The command line carries
+// these files, so they work with the SDK of any release.
+//
+//   final OUT   builds the component.
+//   draft       writes `draft.js`, the project as one script, and `base.js`, a component's source that can run it.
+//   base OUT    builds `base.js`.
+
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { BuildError, bundle } from "./bundler.js";
+import { translate } from "./trace.js";
+
+/**
+ * @param {string} name
+ * @returns {string} The path of a file beside this one.
+ */
+function beside(name) {
+  return fileURLToPath(new URL(name, import.meta.url));
+}
+
+/**
+ * @param {string} source
+ * @param {string} out
+ * @param {(printed: string) => string} reword
+ * @returns {void}
+ */
+function componentize(source, out, reword) {
+  const args = ["componentize", source, "--wit", "wit", "--world-name", "tool", "--disable", "fetch-event"];
+  const env = { ...process.env, PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH };
+  const done = spawnSync("jco", [...args, "--out", out], { env, encoding: "utf8" });
+  if (done.error) throw new BuildError("jco is not installed; add @bytecodealliance/jco to package.json");
+  // The rest is a trace of jco itself.
+  if (done.status !== 0) throw new BuildError(reword(done.stderr.split(/^ {4}at |^Error: the `/m)[0]));
+}
+
+/**
+ * @param {string} step
+ * @param {string} out
+ * @returns {Promise<void>}
+ */
+async function run(step, out) {
+  if (step === "base") return componentize(beside("base.js"), out, String);
+  const { code, places, imports } = await bundle(step === "draft");
+  if (step === "draft") {
+    const loader = readFileSync(beside("loader.js"), "utf8");
+    const lines = imports.map((name, n) => `import * as host${n} from "${name}";\nhost["${name}"] = host${n};\n`);
+    writeFileSync(beside("base.js"), loader + lines.join(""));
+    return writeFileSync(beside("draft.js"), code);
+  }
+  writeFileSync(beside("bundle.js"), code);
+  componentize(beside("bundle.js"), out, (printed) => translate(printed, places));
+}
+
+try {
+  await run(process.argv[2], process.argv[3]);
+} catch (error) {
+  console.error(error instanceof BuildError ? error.message : error);
+  process.exitCode = 1;
+}

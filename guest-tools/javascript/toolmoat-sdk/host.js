@@ -1,0 +1,5 @@
+// The host's interfaces, which the SDK imports as `#host`. Under Node, `native.js` takes this file's place.
+
+export * as commands from "toolmoat:tool/commands@0.1.0";
+export * as context from "toolmoat:tool/context@0.1.0";
+export * as workspace from "toolmoat:tool/workspace@0.1.0";
