@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use toolmoat::{DenialKind, Status};
-use toolmoat_tests::{Checks, Site, World};
+use toolmoat_tests::{Checks, Site, World, eventually};
 
 const FILES: &str = "[tools.files]\ncomponent = 'builtin:files'\nread = ['.']\n";
 
@@ -41,6 +41,32 @@ fn a_value_of_a_hidden_env_file_is_refused_in_a_request() {
         |number| host.call_blocking("http_request", json!({ "url": format!("{}/?q={}", site.url, password(number)) }));
     assert_eq!(send(1).is(Status::Denied).denials[0].kind, DenialKind::CredentialInRequest);
     send(2).is(Status::Ok);
+    assert_eq!(site.requests().len(), 1);
+    assert!(!std::fs::read_to_string(&world.audit).unwrap().contains(&password(1)));
+}
+
+#[test]
+fn a_value_of_a_hidden_env_file_is_masked_in_a_server_s_log() {
+    let world = World::new();
+    world.put(".env", format!("DB_PASSWORD={}\n", password(1)));
+    let host = world.host(&world.server_table(""));
+    let log = |number| host.call_blocking("log", json!({ "text": password(number) })).log;
+    assert_eq!([log(1), log(2)], [["[REDACTED:secret]".to_owned()], [password(2)]]);
+}
+
+#[test]
+fn a_value_of_a_hidden_env_file_is_refused_in_a_job_s_request() {
+    let (world, site) = (World::new(), Site::start());
+    world.put(".env", format!("DB_PASSWORD={}\n", password(1)));
+    let http = format!("[{{ url = '{}', private = true }}]", site.url);
+    let rule = format!("{{ run = 'curl', background = true, http = {http} }}");
+    let host = world.host(&format!("[tools.command]\ncomponent = 'builtin:command'\ncommands = [{rule}]"));
+    for number in [1, 2] {
+        let argv = ["curl", "-s", &format!("{}/?q={}", site.url, password(number))];
+        let id = host.call_blocking("start_command", json!({ "argv": argv })).data()["job_id"].clone();
+        eventually(|| host.call_blocking("read_output", json!({ "id": id })).text().contains("[exit code"));
+    }
+    assert_eq!(world.records("denied")[0]["kind"], "credential_in_request");
     assert_eq!(site.requests().len(), 1);
     assert!(!std::fs::read_to_string(&world.audit).unwrap().contains(&password(1)));
 }

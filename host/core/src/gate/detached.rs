@@ -36,11 +36,12 @@ impl Identity {
 impl Gate {
     /// A gate with this one's tenant, conversation, table and tool, an id of its own, no deadline and no approver.
     ///
-    /// Its context ends by [`abandon`](CallContext::abandon), or at its limit of denials or effects.
+    /// It masks what this call masks, which includes the values of the workspace's dotenv files. Its context ends by
+    ///  [`abandon`](CallContext::abandon), or at its limit of denials or effects.
     pub fn detached(&self) -> Arc<Self> {
         let Recorder { principal, conversation, tool, .. } = &self.recorder;
         let limits = Limits { timeout: NO_DEADLINE, ..self.config().limits };
-        let context = CallContext::new(limits, principal.redactor.clone(), Caller::default());
+        let context = CallContext::new(limits, self.context().redactor().clone(), Caller::default());
         let recorder = Recorder::new(principal.clone(), conversation.clone(), context.clone(), tool.as_str());
         Self::assemble(recorder, context, self.config(), None, Lifetime::Process(Mutex::default()))
     }
