@@ -66,6 +66,20 @@ fn a_server_is_confined_checked_redacted_and_logged() {
 }
 
 #[test]
+fn a_server_s_refusals_past_those_that_are_logged_one_by_one_are_counted() {
+    for (attempts, counted) in [(40, false), (45, true)] {
+        let world = World::new();
+        let table = world.server_table("");
+        let attempt = format!("for n in range({attempts}):\n try: open(f'new{{n}}', 'w')\n except OSError: pass\n");
+        world.put("server.py", attempt + include_str!("../../mcp/server.py"));
+        builder(&world, &table).build().unwrap();
+        let denied = world.records("denied");
+        assert_eq!(denied.len(), 40 + usize::from(counted));
+        assert_eq!(denied.last().unwrap()["reason"].as_str().unwrap().contains("refused 5 more times"), counted);
+    }
+}
+
+#[test]
 fn a_crash_a_flood_or_a_bad_line_costs_one_call() {
     let world = World::new();
     let host = host(&world, "");

@@ -59,11 +59,7 @@ impl Refusals {
     /// The lines that follow the command's own on its standard error.
     pub(super) fn finish(&mut self) -> String {
         self.gather();
-        let left_out = self.denials.left_out();
-        if left_out > 0 {
-            let reason = format!("the command was refused {left_out} more times, which are not logged one by one");
-            drop(self.gate.deny(Denial::new(Capability::Command, DenialKind::NotGranted, self.rule.as_str(), reason)));
-        }
+        let left_out = log_left_out(&self.gate, &self.denials, &self.rule);
         let mut told = self.told.iter().flatten();
         let mut notes: String = told.by_ref().take(MAX_TOLD).map(|text| note(text)).collect();
         if let more @ 1.. = told.count() as u64 + left_out {
@@ -71,6 +67,16 @@ impl Refusals {
         }
         notes
     }
+}
+
+/// Writes one record for the refusals that `denials` only counted, and returns their number.
+pub(super) fn log_left_out(gate: &Gate, denials: &Denials, rule: &str) -> u64 {
+    let left_out = denials.take_left_out();
+    if left_out > 0 {
+        let reason = format!("the command was refused {left_out} more times, which are not logged one by one");
+        drop(gate.deny(Denial::new(Capability::Command, DenialKind::NotGranted, rule, reason)));
+    }
+    left_out
 }
 
 fn note(reason: &str) -> String {

@@ -10,6 +10,7 @@ use super::ending;
 use super::error::CommandError;
 use super::invocation::Invocation;
 use super::kernel::Ready;
+use super::refusals::log_left_out;
 use super::request::Request;
 use super::table::Table;
 use crate::gate::{Action, Gate, Proposal};
@@ -33,9 +34,10 @@ pub(super) fn run(
     gate.pass(Action::Command { permit, layers: &ready.layers(), labels: invocation.labels(), clearance })?;
 
     let denials = Arc::default();
-    let mut watch = Watch { gate, denials: &denials, observer };
+    let mut watch = Watch { gate, rule: invocation.rule().to_string(), denials: &denials, observer };
     let report = ready.run(&denials, &mut watch);
     watch.log_denials();
+    watch.start_afresh();
     Ok(match report?.ending {
         Ending::Exited(code) => format!("exited with code {code}"),
         Ending::Signalled(signal) => format!("was ended by signal {signal}"),
@@ -50,6 +52,7 @@ pub(super) fn run(
 /// Logs what the broker refused before it passes output on, so that a denial belongs to the call that met it.
 struct Watch<'a> {
     gate: &'a Gate,
+    rule: String,
     denials: &'a Denials,
     observer: &'a mut dyn Observer,
 }
@@ -58,6 +61,12 @@ impl Watch<'_> {
     fn log_denials(&self) {
         self.denials.take().into_iter().for_each(|denial| drop(self.gate.deny(denial)));
     }
+
+    /// Logs the count of the refusals that got no record, and has each refusal count as new again.
+    fn start_afresh(&self) {
+        log_left_out(self.gate, self.denials, &self.rule);
+        self.denials.forget();
+    }
 }
 
 impl Observer for Watch<'_> {
@@ -65,7 +74,7 @@ impl Observer for Watch<'_> {
         self.log_denials();
         if stream == Stream::Stdout {
             // This may be a result, and the next call's attempts are its own.
-            self.denials.forget();
+            self.start_afresh();
         }
         self.observer.output(stream, bytes);
     }

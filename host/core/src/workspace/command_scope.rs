@@ -72,8 +72,8 @@ impl Denials {
         self.0.lock().seen.iter_mut().for_each(HashSet::clear);
     }
 
-    /// How many there were beyond those that are kept.
-    pub(crate) fn left_out(&self) -> u64 {
-        self.0.lock().left_out
+    /// How many were only counted since this was last asked.
+    pub(crate) fn take_left_out(&self) -> u64 {
+        std::mem::take(&mut self.0.lock().left_out)
     }
 }
