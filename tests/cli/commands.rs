@@ -100,14 +100,14 @@ fn git_follows_the_operators_name_ignore_file_and_filters() {
     let settings =
         "[user]\nname = Ann\nemail = a@example.com\n[filter \"sum\"]\nclean = cksum\n[alias]\nsecret = !echo no";
     world.put("../home/.gitconfig", settings);
-    world.put("../home/.config/git/ignore", "*.swp\n");
+    world.put("../home/.config/git/ignore", "\u{feff}*.swp\n");
     for (path, text) in [(".gitattributes", "*.bin filter=sum\n"), ("a.swp", ""), ("a.bin", "weights")] {
         world.put(path, text);
     }
     assert!(std::process::Command::new("git").args(["init", "-q"]).current_dir(&world.ws).status().unwrap().success());
     world.write_policy(&format!(
-        "{TOOL}commands = [{{ run = 'git', write = ['.git'] }}, {{ run = 'sh', write = ['.git'], subprocesses = true }}]"
-    ));
+        "{TOOL}commands = [{{ run = 'git', write = ['.git'] }}, {{ run = 'sh', write = ['.git'], subprocesses = true, hidden = 'empty' }}]"
+));
     let run = |argv: &[&str]| {
         let mut command = world.command();
         command.env("HOME", world.home.join("home")).env_remove("XDG_CONFIG_HOME").env_remove("GIT_CONFIG_GLOBAL");

@@ -77,8 +77,9 @@ pub(super) fn read(path: &Path, most: u64) -> Option<Vec<u8>> {
     ambient::file_size(path).filter(|size| *size > 0).and_then(|_| ambient::read(path, most).ok())
 }
 
+/// Git skips a byte-order mark only at the start of a file, and this text may be appended to another.
 pub(super) fn read_text(path: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&read(path, MAX_SIZE)?).into_owned())
+    Some(String::from_utf8_lossy(&read(path, MAX_SIZE)?).trim_start_matches('\u{feff}').to_owned())
 }
 
 /// What git would refuse as malformed is passed over.
