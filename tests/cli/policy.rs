@@ -121,3 +121,14 @@ fn a_ceiling_stops_a_looser_policy_whoever_names_it() {
         ends(&imposed.unwrap(), code, words);
     }
 }
+
+#[test]
+fn check_finds_a_credential_in_a_file_saved_as_utf16() {
+    let world = World::new();
+    world.write_policy(&commands("'git log'"));
+    for (value, code, words) in [("one".to_owned(), 0, "0 warnings"), (aws_key(), 1, "settings.ini")] {
+        let text = format!("\u{feff}key = {value}\r\n");
+        world.put("settings.ini", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+        ends(&world.cli(&["policy", "check", "--strict"]), code, words);
+    }
+}

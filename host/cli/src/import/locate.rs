@@ -1,6 +1,5 @@
 //! Finds a server's installation on this machine, and words the grant that it needs to start.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
@@ -8,6 +7,7 @@ use toolmoat_core::ambient::real_path;
 
 use super::config::Launch;
 use crate::init::installation::{prefixes, spell};
+use crate::input;
 use crate::policy::survey::{home, installed};
 use crate::supply::{files, table};
 
@@ -170,9 +170,7 @@ fn project_above(script: &Path) -> Option<PathBuf> {
 
 /// The program that a script's `#!` line names.
 fn interpreter(script: &Path, root: &Path) -> Option<PathBuf> {
-    let mut start = Vec::new();
-    std::fs::File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
-    let line = str::from_utf8(start.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?).ok()?;
+    let line = input::shebang(script)?;
     let name = line.split_whitespace().find(|word| !word.ends_with("/env") && !word.starts_with('-'))?;
     if name.contains('/') { Some(name.into()) } else { installed(name, root) }
 }

@@ -1,6 +1,5 @@
 //! Where a program was installed, behind a version manager's shims and any links: [`Installations`].
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -8,6 +7,7 @@ use toolmoat_core::ambient::{real_path, symlink_aliases};
 use toolmoat_policy::check::credential_dir;
 
 use super::project::holds_too_much;
+use crate::input;
 use crate::policy::survey::{home, installed};
 
 /// Every command can read what it needs of these already.
@@ -102,10 +102,7 @@ fn behind_shim(name: &str, shim: &Path, root: &Path) -> Option<PathBuf> {
 
 /// The program on a script's `#!` line.
 fn interpreter(script: &Path) -> Option<PathBuf> {
-    let mut start = Vec::new();
-    std::fs::File::open(script.is_file().then_some(script)?).ok()?.take(512).read_to_end(&mut start).ok()?;
-    let line = str::from_utf8(start.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?).ok()?;
-    line.split_whitespace().next().map(PathBuf::from).filter(|path| path.is_absolute())
+    input::shebang(script)?.split_whitespace().next().map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
 /// The directory that `program` was installed into: the `node_modules` that it is in, or the one above `bin` or `shims`.

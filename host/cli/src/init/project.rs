@@ -1,10 +1,10 @@
 //! Finds the project around the current directory: its root, and the directories that hold its manifests.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use toolmoat_policy::MAX_BYTES;
 
+use crate::input;
 use crate::policy::survey::{git, home};
 
 /// A directory with one of these is where a toolchain is run.
@@ -96,9 +96,5 @@ fn subdirs(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// The start of a regular file as text, or nothing.
 pub(super) fn read(file: &Path) -> String {
-    let mut bytes = Vec::new();
-    if file.is_file() {
-        _ = std::fs::File::open(file).and_then(|file| file.take(MAX_BYTES as u64).read_to_end(&mut bytes));
-    }
-    toolmoat_text::decode(&bytes).text.into_owned()
+    toolmoat_text::decode(&input::start_of(file, MAX_BYTES as u64)).text.into_owned()
 }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -11,6 +10,8 @@ use toolmoat_core::ambient::{programs, real_path};
 use toolmoat_policy::check::is_credential_name;
 use toolmoat_policy::workspace::{HostPaths, Rules, Settings};
 use toolmoat_redact::Redactor;
+
+use crate::input;
 
 /// The most entries that one survey looks at.
 const MAX_ENTRIES: usize = 200_000;
@@ -105,9 +106,8 @@ impl Survey {
 fn holds_credentials(file: &Path, redactor: &Redactor) -> bool {
     let lower = |part: Option<&OsStr>| part.unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let found_inside = || {
-        let mut start = Vec::new();
-        let read = File::open(file).and_then(|file| file.take(MAX_READ).read_to_end(&mut start));
-        read.is_ok() && !start.contains(&0) && !redactor.find(&start).is_empty()
+        let start = input::start_of(file, MAX_READ);
+        !toolmoat_text::is_binary(&start) && !redactor.find(toolmoat_text::decode(&start).text.as_bytes()).is_empty()
     };
     is_credential_name(&lower(file.file_name()))
         || (SEARCHED.contains(&lower(file.extension()).as_str()) && found_inside())
