@@ -38,7 +38,7 @@ pub struct Record<'a> {
 pub enum Event<'a> {
     /// The host refused something.
     Denied {
-        /// `workspace`, `command`, `http` or `socket`.
+        /// `workspace`, `command`, `http`, `socket` or `call`.
         capability: &'a str,
         /// The cause, as a word that a program can match on.
         kind: Option<&'a str>,
@@ -55,7 +55,7 @@ pub enum Event<'a> {
     },
     /// A write, a command or a request is about to take place.
     Effect {
-        /// `workspace`, `command` or `http`.
+        /// `workspace`, `command`, `http` or `call`.
         capability: &'a str,
         /// The path, command line or request.
         target: &'a Redacted,

@@ -208,6 +208,7 @@ fn metrics_count_calls_denials_and_latency() {
         r#"toolmoat_calls_total{tool="(unknown)",status="error"} 1"#,
         r#"toolmoat_denials_total{capability="workspace"} 1"#,
         r#"toolmoat_denials_total{capability="http"} 0"#,
+        r#"toolmoat_denials_total{capability="call"} 0"#,
         r#"toolmoat_call_duration_seconds_count{tool="read_file"} 3"#,
         r#"toolmoat_http_refusals_total{reason="origin"} 1"#,
         "toolmoat_calls_in_flight 1",
