@@ -64,7 +64,7 @@ fn a_value_of_a_hidden_env_file_is_refused_in_a_job_s_request() {
     for number in [1, 2] {
         let argv = ["curl", "-s", &format!("{}/?q={}", site.url, password(number))];
         let id = host.call_blocking("start_command", json!({ "argv": argv })).data()["job_id"].clone();
-        eventually(|| host.call_blocking("read_output", json!({ "id": id })).text().contains("[exit code"));
+        assert!(eventually(|| host.call_blocking("read_output", json!({ "id": id })).text().contains("[exit code")));
     }
     assert_eq!(world.records("denied")[0]["kind"], "credential_in_request");
     assert_eq!(site.requests().len(), 1);

@@ -105,9 +105,8 @@ fn git_follows_the_operators_name_ignore_file_and_filters() {
         world.put(path, text);
     }
     assert!(std::process::Command::new("git").args(["init", "-q"]).current_dir(&world.ws).status().unwrap().success());
-    world.write_policy(&format!(
-        "{TOOL}commands = [{{ run = 'git', write = ['.git'] }}, {{ run = 'sh', write = ['.git'], subprocesses = true, hidden = 'empty' }}]"
-));
+    let shell = "{ run = 'sh', write = ['.git'], subprocesses = true, hidden = 'empty' }";
+    world.write_policy(&format!("{TOOL}commands = [{{ run = 'git', write = ['.git'] }}, {shell}]"));
     let run = |argv: &[&str]| {
         let mut command = world.command();
         command.env("HOME", world.home.join("home")).env_remove("XDG_CONFIG_HOME").env_remove("GIT_CONFIG_GLOBAL");

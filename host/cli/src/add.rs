@@ -1,7 +1,6 @@
 //! `toolmoat add`: shows what a component wants, asks, and adds it to the policy and the lock file.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde_json::json;
 use toolmoat_component::listing;
@@ -11,7 +10,7 @@ use toolmoat_policy::{Source, ToolConfig};
 
 use crate::supply::base::{Base, Draft};
 use crate::supply::files::{self, Snapshot};
-use crate::supply::registry::{self, Access, SCHEME};
+use crate::supply::registry::{self, Access};
 use crate::supply::{self, Candidate, Loader, report, table};
 use crate::{Exit, Failure, Global, output};
 
@@ -125,9 +124,7 @@ impl Base {
             if entry.name == name { Ok(candidate.component.clone()) } else { verified.load(entry) }
         };
         supply::during("loading the policy's other components", |_| {
-            let is_component =
-                |table: &&Arc<ToolConfig>| !matches!(table.component, Source::Server | Source::Functions);
-            let tables = Vec::from_iter(draft.policy.rules.tools.iter().filter(is_component).cloned());
+            let tables = Vec::from_iter(draft.policy.rules.tools.iter().filter(|table| !table.has_calls()).cloned());
             let components = tables.iter().map(|table| load(table)).collect::<Result<Vec<_>, _>>()?;
             listing::expose(tables.iter().zip(&components).map(|(table, loaded)| (&**table, loaded.manifest())))
                 .map(drop)
@@ -154,7 +151,7 @@ impl Base {
 
 impl Draft {
     fn entry(&self, name: &str) -> Result<&ToolConfig, Failure> {
-        let found = self.policy.rules.tools.iter().find(|entry| entry.name == name);
+        let found = self.policy.rules.entry(name);
         found.map(|entry| &**entry).ok_or_else(|| Failure::usage(format!("{name:?} cannot name a table; use --name")))
     }
 }
@@ -174,9 +171,9 @@ fn default_name(source: &Source) -> Result<String, Failure> {
 /// The lines that the operator chose, for a policy in `dir`.
 fn lines(args: &Args, source: &Source, dir: &Path) -> Result<Vec<String>, Failure> {
     let component = match source {
-        Source::Builtin(which) => format!("builtin:{}", which.as_str()),
+        Source::Builtin(_) | Source::Oci(_) => source.to_string(),
         Source::File(path) => table::path(path, dir)?,
-        Source::Oci(reference) => format!("{SCHEME}{reference}"),
+
         Source::Server | Source::Functions => return Err(Failure::usage(format!("{source} is not a component"))),
     };
     let key = args.signed_by.as_deref().map(|key| table::path(key, dir)).transpose()?;

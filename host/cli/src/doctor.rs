@@ -179,10 +179,10 @@ impl Findings {
             output::line(format!("\n{}", paint(BOLD, "Commands in the policy")))?;
         }
         for command in &self.commands {
-            let state = match () {
-                () if !command.runs => paint(BAD, "cannot run"),
-                () if command.layers.is_empty() => paint(WARN, "unconfined"),
-                () => paint(GOOD, "confined  "),
+            let state = match (command.runs, command.layers.is_empty()) {
+                (false, _) => paint(BAD, "cannot run"),
+                (true, true) => paint(WARN, "unconfined"),
+                (true, false) => paint(GOOD, "confined  "),
             };
             let detail = command.reason.as_ref().or(command.program.as_ref()).map_or("", String::as_str);
             output::line(format!(

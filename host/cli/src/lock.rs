@@ -71,7 +71,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 
     let current = file.bytes.is_some() && differences.is_empty();
     let changes_a_pin = differences.iter().any(|it| it.old.is_some() && it.new.is_some());
-    let agreed = || !global.json && matches!(&*supply::ask("Accept these changes? [y/N]"), "y" | "yes");
+    let agreed = || !global.json && supply::confirm("Accept these changes?");
     let written = !current && !args.check && (args.yes || !changes_a_pin || agreed());
     if written {
         files::replace(&[(&file, new.to_text()?.as_bytes())])?;
@@ -120,7 +120,7 @@ fn fetch(policy: &LoadedPolicy, loader: &Loader, global: &Global) -> Result<Exit
     let verified = VerifiedLoader::new(policy, &loader.cache)?;
     let pins = verify::read(policy)?.map(|lock| lock.components).unwrap_or_default();
     let mut fetched = Vec::new();
-    for entry in policy.rules.tools.iter().filter(|it| !matches!(it.component, Source::Server | Source::Functions)) {
+    for entry in policy.rules.tools.iter().filter(|it| !it.has_calls()) {
         let load = || supply::during(&format!("loading [tools.{}]", entry.name), |_| verified.load(entry));
         let Err(error) = load() else { continue };
         let pulled = pins.get(&entry.name).and_then(|pin| pin.pulled.as_ref());
@@ -157,7 +157,7 @@ impl Difference<'_> {
     fn json(&self) -> impl Serialize {
         let [old, new] =
             [self.old, self.new].map(|pin| pin.map(|pin| json!({ "digest": pin.digest, "pulled": pin.pulled })));
-        let invisible = self.new.map(|pin| report::hidden(&pin.tools));
+        let invisible = self.new.map(|pin| report::invisible_characters(&pin.tools));
         json!({ "name": self.name, "old": old, "new": new, "tools": self.tools(), "invisible": invisible })
     }
 
@@ -178,7 +178,7 @@ impl Difference<'_> {
             output::line(format!("{title} is new"))?;
             print_diff("", &format!("{}\ntools     {names}", origin(new)))?;
         }
-        report::warn_of_hidden(&new.tools);
+        report::warn_of_invisible(&new.tools);
         Ok(())
     }
 

@@ -33,7 +33,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let loader = Loader::new(args.access);
     // What no host could load is not published.
     let candidate = loader.load(&Source::File(args.file), None, None)?;
-    report::warn_of_hidden(&verify::tools(candidate.component.manifest()));
+    report::warn_of_invisible(&verify::tools(candidate.component.manifest()));
     let (bytes, imports) = (candidate.binary.bytes()?, &candidate.component.manifest().imports);
     let pushed = Repository::open(reference, loader.access())?.push(&bytes, imports)?;
     let by_digest = format!("{SCHEME}{pushed}");

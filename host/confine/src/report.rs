@@ -13,6 +13,13 @@ pub enum Stream {
     Stderr,
 }
 
+impl Stream {
+    /// Its place in a pair that has standard output first.
+    pub fn index(self) -> usize {
+        self as usize
+    }
+}
+
 /// Follows a running command.
 pub trait Observer {
     /// Takes the next bytes that it printed.
@@ -44,4 +51,18 @@ pub enum Ending {
     Exposed(PathBuf),
     /// The workspace could not be searched for such entries, for this reason, so its output cannot be trusted either.
     Unchecked(String),
+}
+
+impl Ending {
+    /// The exit code of a command that the host killed.
+    pub const KILLED: i32 = 128 + 9;
+
+    /// The exit code as a shell gives it: 128 plus the signal, for a command that one ended.
+    pub fn exit_code(&self) -> i32 {
+        match self {
+            Self::Exited(code) => *code,
+            Self::Signalled(signal) => 128 + signal,
+            Self::Stopped | Self::OverLimit(_) | Self::Exposed(_) | Self::Unchecked(_) => Self::KILLED,
+        }
+    }
 }

@@ -50,7 +50,7 @@ impl LoadedPolicy {
     /// The default policy: the file tools, read-only, on `dir`. The home directory and those above it are refused.
     pub fn read_only(dir: impl AsRef<Path>) -> Result<Self, Error> {
         let real = ambient::real_path(&absolute(dir.as_ref())?);
-        if real.parent().is_none() || ambient::home().is_some_and(|home| ambient::real_path(&home).starts_with(&real)) {
+        if ambient::holds_home(&real) {
             let message = format!(
                 "{real:?} holds too much to be a workspace by default; start in a project's directory, or name a \
                  policy whose `[workspace] root` says so"
@@ -187,7 +187,7 @@ pub fn parse_file(path: &Path) -> Result<(Rules, String), Error> {
 fn parse(text: &str, name: &str, dir: &Path) -> Result<Rules, Error> {
     let origin = Origin { name: name.to_owned(), dir: dir.to_owned(), home: ambient::home() };
     Rules::parse(text, &origin).map_err(|error| {
-        // The message quotes the line, which may hold a credential that was pasted there by mistake.
+        // The message may quote a value, and so a credential that was pasted there by mistake.
         Error::new(ErrorKind::Policy, toolmoat_redact::Redactor::builtin().redact(error.to_string()).as_str())
     })
 }

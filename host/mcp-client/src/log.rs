@@ -1,31 +1,26 @@
 //! What a server prints for its operator, redacted before any of it is dropped.
 
+use toolmoat_core::command::LineBuffer;
 use toolmoat_redact::{Redactor, Stream};
 
 /// The bytes that are kept from one call to the next: the latest.
 const MAX_KEPT: usize = 16 << 10;
-/// The bytes of an unfinished line that wait for its end.
-const MAX_PARTIAL: usize = 64 << 10;
 
 pub struct Log {
     /// The redactor sees whole lines, so that [`take`](Self::take) cuts no credential in two.
-    partial: Vec<u8>,
+    partial: LineBuffer,
     redaction: Stream,
     kept: Vec<u8>,
 }
 
 impl Log {
     pub fn new(redactor: &Redactor) -> Self {
-        Self { partial: Vec::new(), redaction: redactor.through_escapes().stream(), kept: Vec::new() }
+        Self { partial: LineBuffer::default(), redaction: redactor.through_escapes().stream(), kept: Vec::new() }
     }
 
     /// Adds bytes of standard error.
     pub fn push(&mut self, bytes: &[u8]) {
-        let mut partial = std::mem::take(&mut self.partial);
-        partial.extend_from_slice(bytes);
-        let whole = partial.iter().rposition(|&byte| byte == b'\n').map_or(0, |index| index + 1);
-        self.partial = partial.split_off(if partial.len() - whole > MAX_PARTIAL { partial.len() } else { whole });
-        self.redaction.push(&partial, &mut self.kept);
+        self.redaction.push(&self.partial.push(bytes), &mut self.kept);
         self.trim();
     }
 

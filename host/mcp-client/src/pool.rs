@@ -1,4 +1,5 @@
-//! The server processes of one service. A process remembers, so each belongs to one identity under one grant.
+//! The server processes of one service. A process keeps what it has seen, so each belongs
+//! to one identity under one grant.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -25,7 +26,7 @@ const MAX_BACK_OFF: Duration = Duration::from_secs(8);
 #[derive(Default)]
 pub struct Pool(Mutex<Vec<Entry>>);
 
-/// The entries are in the order of their last use.
+/// One process and whose it is. The pool keeps them in the order of their last use.
 struct Entry {
     server: u64,
     identity: Identity,

@@ -25,7 +25,7 @@ use toolmoat_core::reply::{CallError, ToolOutput};
 
 use crate::convert::{self, Listing};
 use crate::log::Log;
-use crate::reader::{Event, Printed, Reader, State};
+use crate::reader::{Activity, Event, Printed, Reader, State};
 use crate::transport::Pipes;
 
 const MAX_EVENTS: usize = 64;
@@ -85,7 +85,7 @@ impl Process {
     ) -> Result<Self, Error> {
         let (gate, (end, ended)) = (call.detached(), blocking::channel());
         gate.serve(Some(call));
-        let (log, activity) = (Log::new(gate.context().redactor()), Err(Instant::now()));
+        let (log, activity) = (Log::new(gate.context().redactor()), Activity::IdleSince(Instant::now()));
         let state = Arc::new(Mutex::new(State { log, activity, printed: Printed::default(), stopping: false }));
         let mut reader = Reader { state: state.clone(), context: gate.context().clone(), messages, line: Vec::new() };
         let (its_gate, handles) = (gate.clone(), handles.clone());
@@ -109,7 +109,7 @@ impl Process {
             let answer = context.block_on(async { tokio::time::timeout(PING_TIME, ping).await })?;
             self.suspect = !matches!(answer, Ok(Ok(_) | Err(ServiceError::McpError(_))));
         }
-        self.state.lock().activity = Err(Instant::now());
+        self.state.lock().activity = Activity::IdleSince(Instant::now());
         Ok(!self.suspect && self.is_running())
     }
 
@@ -122,13 +122,13 @@ impl Process {
         self.gate.serve(Some(gate));
         let (sender, events) = mpsc::channel(MAX_EVENTS);
         let mut state = self.state.lock();
-        (state.activity, state.printed) = (Ok(sender), Printed::default());
+        (state.activity, state.printed) = (Activity::Serving(sender), Printed::default());
         drop(state);
         let mut params = CallToolRequestParams::new(name.to_owned());
         params.arguments = arguments.as_object().cloned();
         let answer =
             self.exchange(gate.context(), ClientRequest::CallToolRequest(CallToolRequest::new(params)), events);
-        self.state.lock().activity = Err(Instant::now());
+        self.state.lock().activity = Activity::IdleSince(Instant::now());
         match answer? {
             Ok(ServerResult::CallToolResult(result)) => convert::output(result),
             Ok(_) => {
@@ -180,7 +180,8 @@ impl Process {
         Err(error)
     }
 
-    /// Ends a process that is of no more use. `cause` follows "the server", and stands if the process was still running.
+    /// Ends a process that is of no more use. `cause` follows the words "the server". It is reported if the
+    /// process was still running, and otherwise the way in which it ended is.
     fn fail(&mut self, cause: &str) -> CallError {
         let was_running = self.is_running();
         let why = self.stop().filter(|_| !was_running);

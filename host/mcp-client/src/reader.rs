@@ -27,13 +27,19 @@ pub enum Event {
     BadLine,
 }
 
+/// What the process is doing.
+pub enum Activity {
+    /// It serves a call, which takes these events.
+    Serving(mpsc::Sender<Event>),
+    IdleSince(Instant),
+}
+
 /// What the reader and the calls share.
 pub struct State {
     pub log: Log,
-    /// The running call's events, or else since when there has been no call.
-    pub activity: Result<mpsc::Sender<Event>, Instant>,
+    pub activity: Activity,
     pub printed: Printed,
-    /// The reader has decided to end the process, for a flood or for being idle.
+    /// The process has ended, or is to be ended.
     pub stopping: bool,
 }
 
@@ -85,7 +91,7 @@ impl Observer for Reader {
             self.line.extend_from_slice(part);
             if part.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
-                if let Some(message) = sort(&mut self.state.lock(), line.trim_ascii()) {
+                if let Some(message) = parse_line(&mut self.state.lock(), line.trim_ascii()) {
                     self.pass_on(message);
                 }
             }
@@ -94,7 +100,7 @@ impl Observer for Reader {
 
     fn keep_going(&mut self) -> bool {
         let mut state = self.state.lock();
-        let idle = state.activity.as_ref().is_err_and(|since| since.elapsed() > MAX_IDLE);
+        let idle = matches!(state.activity, Activity::IdleSince(since) if since.elapsed() > MAX_IDLE);
         state.stopping |= idle || state.printed.flood().is_some() || self.context.check().is_err();
         !state.stopping
     }
@@ -110,7 +116,7 @@ impl Reader {
 }
 
 /// Gives the line's message if it is for rmcp. Notifications are not, since rmcp would start a task for each.
-fn sort(state: &mut State, line: &[u8]) -> Option<ServerJsonRpcMessage> {
+fn parse_line(state: &mut State, line: &[u8]) -> Option<ServerJsonRpcMessage> {
     state.printed.lines += 1;
     state.printed.too_many_values |= line.len() > MAX_VALUES && count_values(line) > MAX_VALUES;
     if line.is_empty() || state.printed.flood().is_some() {
@@ -130,7 +136,7 @@ fn sort(state: &mut State, line: &[u8]) -> Option<ServerJsonRpcMessage> {
             Event::BadLine
         }
     };
-    if let Ok(events) = &state.activity {
+    if let Activity::Serving(events) = &state.activity {
         // Half of the queue is kept for bad lines.
         if matches!(event, Event::BadLine) || events.capacity() > events.max_capacity() / 2 {
             _ = events.try_send(event);

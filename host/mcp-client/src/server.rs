@@ -64,7 +64,7 @@ impl Server {
     ) -> Result<ToolOutput, CallError> {
         let (context, slot) = (gate.context(), self.pool.slot(self.id, gate.identity(), &handles.egress)?);
         context.clock().extend(gate.config().server.as_ref().and_then(|rule| rule.timeout).unwrap_or_default());
-        // A call that hangs must use up neither the time of those that wait behind it, nor the host's running places.
+        // A call that hangs must use up neither the time of those that wait behind it, nor the host's running slots.
         let wait = || loop {
             context.check()?;
             if let Some(slot) = slot.try_lock_for(POLL_INTERVAL) {

@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use ring::rand::{SystemRandom, generate};
 use rmcp::model::{
     CancelledNotification, CancelledNotificationParam, ClientCapabilities, ClientResult, RequestId,
     ServerJsonRpcMessage, ServerRequest,
@@ -17,6 +16,7 @@ use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServiceError};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
+use toolmoat_core::ambient;
 
 use crate::calls::{self, RequestName, Session};
 use crate::elicitation;
@@ -147,6 +147,5 @@ impl Drop for PendingEntry<'_> {
 
 /// An id that no other client can guess.
 pub fn random_id() -> Result<String, ErrorData> {
-    let failed = |_| ErrorData::internal_error("the system gave no random bytes", None);
-    Ok(hex::encode(generate::<[u8; 16]>(&SystemRandom::new()).map_err(failed)?.expose()))
+    ambient::random_bytes::<16>().map(hex::encode).map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::command::mark::is_in_git;
+use crate::command::protection::is_in_git;
 use crate::model::{Policy, ToolConfig};
 use crate::variable::{self, Template, Vars, check_var};
 use crate::workspace::PathGrant;

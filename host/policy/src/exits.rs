@@ -3,6 +3,7 @@
 //! Everything here takes a policy as it was written, so that a rule with a variable counts.
 
 use crate::flow::{FileLabels, handling};
+use crate::http::syntax::is_safe;
 use crate::http::{self, AddressClass, Hosts, classify};
 use crate::label::Labels;
 use crate::model::{Policy, ToolConfig};
@@ -92,11 +93,9 @@ impl<'a> Exits<'a> {
 /// All the labels that the tools of one table can bring.
 fn brings(tool: &ToolConfig, files: Option<&FileLabels>) -> Labels {
     let of_files = files.into_iter().flat_map(|files| {
-        // A variable may have any value, so only the path before it counts.
-        let fixed = |grant: &'_ workspace::PathGrant| -> std::path::PathBuf {
-            grant.path.iter().take_while(|name| !name.to_string_lossy().contains("${")).collect()
-        };
-        let paths = tool.places(workspace::Access::Read).map(move |grant| files.of_tree(&fixed(grant)));
+        let paths = tool
+            .places(workspace::Access::Read)
+            .map(move |grant| files.of_tree(&workspace::before_variables(&grant.path)));
         paths.chain(tool.command_rules().map(|rule| files.of_command(tool, rule)))
     });
     let of_calls = calls(tool).into_iter().map(|(_, terms)| terms.labels.unwrap_or(Labels::BOTH));
@@ -115,10 +114,6 @@ pub(crate) fn calls(tool: &ToolConfig) -> Vec<(Option<&str>, &Terms)> {
             .chain([(None, Terms::DEFAULT)])
             .collect(),
     }
-}
-
-pub(crate) fn is_safe(method: &str) -> bool {
-    matches!(method, "GET" | "HEAD")
 }
 
 /// Whether a stranger can be at the other end.

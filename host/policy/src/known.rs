@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::http::syntax::is_subdomain;
+
 /// Programs that run whatever text they are given. A version at the end of a name is left out.
 #[rustfmt::skip]
 const INTERPRETERS: &[&str] = &[
@@ -67,15 +69,14 @@ fn gist(words: &[String]) -> String {
 
 /// Whether strangers can have a name beneath `domain`.
 pub(crate) fn is_shared(domain: &str) -> bool {
-    let beneath = |inner: &str, outer: &str| inner.strip_suffix(outer).is_some_and(|rest| rest.ends_with('.'));
     let is_registry = match domain.split('.').collect::<Vec<_>>()[..] {
         [top] => !matches!(top, "internal" | "local" | "localhost" | "test" | "example" | "lan" | "corp"),
         [second, country] => country.len() == 2 && matches!(second, "co" | "com" | "org" | "net" | "ac" | "ne" | "or"),
         _ => false,
     };
     is_registry
-        || SHARED_HOSTING.iter().any(|shared| *shared == domain || beneath(shared, domain))
-        || SHARED_AT_ANY_DEPTH.iter().any(|shared| beneath(domain, shared))
+        || SHARED_HOSTING.iter().any(|shared| *shared == domain || is_subdomain(shared, domain))
+        || SHARED_AT_ANY_DEPTH.iter().any(|shared| is_subdomain(domain, shared))
 }
 
 /// Whether a file's name alone says that it holds credentials.

@@ -88,7 +88,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     if !global.json {
         show(&base, &tables)?;
     }
-    let written = args.yes || (!global.json && matches!(&*supply::ask("\nAdd them? [y/N]"), "y" | "yes"));
+    let written = args.yes || (!global.json && supply::confirm("\nAdd them?"));
     if written {
         avoid_clashes(&base, &mut tables)?;
         let text = Vec::from_iter(tables.iter().map(Table::text)).join("\n");

@@ -1,8 +1,8 @@
 //! Puts what was found into the policy for one job: [`Draft`].
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use toolmoat_core::ambient::programs::search_path;
+use toolmoat_core::ambient::programs::{is_in_system_dir, search_path};
 use toolmoat_policy::workspace::{HostPaths, Pattern, Rules, Settings};
 
 use super::installation::Installations;
@@ -19,8 +19,6 @@ const MAX_NAMED: usize = 50;
 const FIXTURES: &[&str] = &["test", "tests", "__tests__", "spec", "fixtures", "testdata", "examples"];
 /// Directories that a support agent's articles may be in.
 const ARTICLES: &[&str] = &["articles", "docs", "faq", "help", "kb"];
-/// The end of a shell's `PATH`.
-const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// What an agent is for.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -139,10 +137,8 @@ fn shell(root: &Path, found: &[Toolchain]) -> Rule {
     rule.http.dedup();
     rule.uses = installations.uses();
     // The project's own programs come first and a version manager's shims last, since a shim looks in `HOME`.
-    let is_system =
-        |dir: &PathBuf| ["/usr", "/bin", "/nix/store", "/gnu/store"].iter().any(|system| dir.starts_with(system));
     let mut dirs = installations.program_dirs;
-    dirs.extend(search_path().into_iter().filter(is_system).chain(SYSTEM_PATH.iter().map(PathBuf::from)));
+    dirs.extend(search_path().into_iter().filter(|dir| is_in_system_dir(dir)));
     dirs.sort_by_key(|dir| (!dir.starts_with(root), dir.ends_with("shims")));
     let mut path: Vec<&str> = Vec::new();
     for dir in dirs.iter().filter_map(|dir| dir.to_str()).filter(|dir| !dir.contains(':')) {

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use toolmoat_core::ambient::{real_path, symlink_aliases};
+use toolmoat_core::ambient::{holds_home, real_path, symlink_aliases};
 use toolmoat_policy::check::credential_dir;
 
-use super::project::holds_too_much;
 use crate::input;
 use crate::policy::survey::{home, installed};
 
@@ -119,7 +118,7 @@ fn prefix(program: &Path, root: &Path) -> PathBuf {
 fn is_too_wide(path: &Path, root: &Path) -> bool {
     let is_shared =
         |home: &Path| [".local", ".local/share", ".config", ".cache"].iter().any(|dir| path == home.join(dir));
-    holds_too_much(path)
+    holds_home(path)
         || root.starts_with(path)
         || home().is_some_and(|home| is_shared(&home) || credential_dir(path, &home).is_some())
 }

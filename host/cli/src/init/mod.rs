@@ -12,7 +12,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use toolmoat_core::ambient::real_path;
+use toolmoat_core::ambient::{holds_home, real_path};
 use toolmoat_policy::check::Warning;
 use toolmoat_policy::{Origin, Policy};
 
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let here = real_path(&std::env::current_dir()?);
-    if project::holds_too_much(&here) {
+    if holds_home(&here) {
         return Err(Failure::usage(format!(
             "{here:?} holds too much to be a workspace; run this in a project's directory"
         )));

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use toolmoat_core::ambient::holds_home;
 use toolmoat_policy::MAX_BYTES;
 
 use crate::input;
-use crate::policy::survey::{git, home};
+use crate::policy::survey::git;
 
 /// A directory with one of these is where a toolchain is run.
 #[rustfmt::skip]
@@ -32,7 +33,7 @@ impl Project {
     /// The root is the top of the repository that tracks `dir`. Outside a repository, it is the nearest directory with
     /// a manifest for which `dir` holds sources. A directory that holds the home directory is never taken.
     pub(super) fn around(dir: &Path) -> Self {
-        let mut above = dir.ancestors().take_while(|dir| !holds_too_much(dir));
+        let mut above = dir.ancestors().take_while(|dir| !holds_home(dir));
         let top = above.clone().find(|dir| dir.join(".git").exists());
         let top = top.filter(|top| *top == dir || git(dir, &["ls-files"]).is_some_and(|files| !files.is_empty()));
         let is_ours = |package: &Path| match top {
@@ -75,11 +76,6 @@ impl Project {
         let text = path.strip_prefix(&self.root).ok()?.to_str()?;
         (!text.contains(|c: char| c.is_control() || "*\\$".contains(c))).then(|| text.to_owned())
     }
-}
-
-/// Whether `dir` is `/` or holds the home directory.
-pub(super) fn holds_too_much(dir: &Path) -> bool {
-    dir.parent().is_none() || home().is_some_and(|home| home.starts_with(dir))
 }
 
 fn has_manifest(dir: &Path) -> bool {

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use toolmoat_core::ambient::{programs, real_path};
+use toolmoat_core::ambient::{self, programs, real_path};
 use toolmoat_policy::check::is_credential_name;
 use toolmoat_policy::workspace::{HostPaths, Rules, Settings};
 use toolmoat_redact::Redactor;
@@ -123,7 +123,7 @@ pub fn git(root: &Path, arguments: &[&str]) -> Option<String> {
 
 /// The operator's home directory, after links.
 pub fn home() -> Option<PathBuf> {
-    std::env::home_dir().filter(|home| home.is_absolute()).map(|home| real_path(&home))
+    ambient::home().map(|home| real_path(&home))
 }
 
 /// Where the host would find `program`: on `PATH`, and never in the workspace.

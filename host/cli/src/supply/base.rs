@@ -7,7 +7,7 @@ use toolmoat_policy::ToolConfig;
 
 use super::files::Snapshot;
 use super::table;
-use crate::global::POLICY_FILE;
+use crate::global::{self, POLICY_FILE};
 use crate::{Failure, Global};
 
 /// The policy before the addition.
@@ -29,7 +29,7 @@ impl Base {
     pub fn read(global: &Global) -> Result<Self, Failure> {
         let named = global.policy_file();
         let file = Snapshot::take(&std::path::absolute(named.unwrap_or(Path::new(POLICY_FILE)))?)?;
-        let policy = named.map_or_else(|| LoadedPolicy::read_only("."), LoadedPolicy::from_file)?;
+        let policy = global::load(named)?;
         let bytes = file.bytes.as_deref().unwrap_or(toolmoat_policy::DEFAULT.as_bytes());
         Ok(Self { text: toolmoat_policy::decode(bytes, POLICY_FILE)?, file, policy })
     }

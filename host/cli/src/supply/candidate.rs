@@ -52,7 +52,7 @@ impl Loader {
         let signer = key.map(Signer::read).transpose()?;
         let (name, binary, pulled) = match source {
             Source::Builtin(_) if signer.is_some() => return Err(Failure::usage("a built-in carries no signature")),
-            Source::Builtin(which) => (format!("builtin:{}", which.as_str()), Binary::builtin(*which), None),
+            Source::Builtin(which) => (source.to_string(), Binary::builtin(*which), None),
             Source::Server | Source::Functions => return Err(Failure::usage(format!("{source} is not a component"))),
             Source::File(path) => {
                 let binary = Binary::file(path, &self.cache)?;

@@ -59,7 +59,7 @@ pub fn replace(files: &[(&Snapshot, &[u8])]) -> Result<(), Failure> {
     let failed = |path: &Path, error| Failure::failed(format!("cannot write {path:?}: {error}"));
     // Of two commands that finish at once, the second then finds that its snapshot is out of date.
     let directory = files.first().and_then(|(file, _)| File::open(file.path.parent()?).ok());
-    let _turn = directory.filter(|directory| directory.lock().is_ok());
+    let _lock = directory.filter(|directory| directory.lock().is_ok());
     let stage = |(file, contents): &(&Snapshot, &[u8])| file.stage(contents).map_err(|error| failed(&file.path, error));
     for (staged, real) in files.iter().map(stage).collect::<Result<Vec<_>, _>>()? {
         staged.persist(&real).map_err(|error| failed(&real, error.error))?;

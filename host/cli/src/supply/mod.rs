@@ -40,3 +40,8 @@ pub fn ask(question: &str) -> String {
     }
     answer.trim().to_lowercase()
 }
+
+/// Asks a question whose answer is yes or no. Anything but a yes is a no.
+pub fn confirm(question: &str) -> bool {
+    matches!(&*ask(&format!("{question} [y/N]")), "y" | "yes")
+}

@@ -29,7 +29,7 @@ pub fn json(candidate: &Candidate) -> Result<Value, Failure> {
         "left_out": manifest.left_out,
         "imports": manifest.imports,
         "wants": manifest.wants,
-        "invisible": hidden(&tools),
+        "invisible": invisible_characters(&tools),
         "schema_warnings": schemas::problems(&tools),
     }))
 }
@@ -52,7 +52,7 @@ pub fn print(candidate: &Candidate) -> Result<(), Failure> {
         output::warning(format!("its wish for {key:?} is ignored: a component can want only {known}"));
     }
     let tools = verify::tools(manifest);
-    warn_of_hidden(&tools);
+    warn_of_invisible(&tools);
     for problem in schemas::problems(&tools) {
         output::warning(format!("{}; its author can {}", problem.message, problem.fix));
     }
@@ -103,14 +103,14 @@ fn comments(schema: &Value, place: &str, found: &mut Vec<String>) {
 }
 
 /// For each tool that has any, how often each invisible character stands in its definition.
-pub fn hidden(tools: &Tools) -> BTreeMap<&str, BTreeMap<String, usize>> {
+pub fn invisible_characters(tools: &Tools) -> BTreeMap<&str, BTreeMap<String, usize>> {
     let counts = tools.iter().map(|(name, definition)| (name.as_str(), invisible::count(definition)));
     counts.filter(|(_, found)| !found.is_empty()).collect()
 }
 
-pub fn warn_of_hidden(tools: &Tools) {
+pub fn warn_of_invisible(tools: &Tools) {
     const SHOWN: usize = 5;
-    for (tool, found) in hidden(tools) {
+    for (tool, found) in invisible_characters(tools) {
         let codes = found.keys().take(SHOWN).map(String::as_str).chain((found.len() > SHOWN).then_some("and more"));
         let codes = codes.collect::<Vec<_>>().join(", ");
         let message =

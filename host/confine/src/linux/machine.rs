@@ -22,7 +22,8 @@ use crate::report::{Ending, Observer, Stream};
 /// What this kernel enforces in one mode. Probe once, and keep it.
 pub struct Machine {
     platform: Platform,
-    loopback: OnceLock<bool>,
+    /// Whether network namespaces work, which is tried when a command first needs one.
+    network_namespaces: OnceLock<bool>,
 }
 
 impl Machine {
@@ -39,7 +40,7 @@ impl Machine {
         let attempt = |brokered| {
             let root = rustix::process::geteuid().is_root();
             let platform = Platform::new(Features { abi, namespaces, brokered, root });
-            let machine = Self { platform, loopback: OnceLock::new() };
+            let machine = Self { platform, network_namespaces: OnceLock::new() };
             machine.self_test(false).map(|()| machine)
         };
         if !namespaces {
@@ -76,7 +77,7 @@ impl Machine {
     }
 
     fn has_network_namespaces(&self) -> bool {
-        *self.loopback.get_or_init(|| self.platform.features.namespaces && self.self_test(true).is_ok())
+        *self.network_namespaces.get_or_init(|| self.platform.features.namespaces && self.self_test(true).is_ok())
     }
 
     /// Works out the rules for `plan`, or says why they cannot be enforced. Nothing is started yet.

@@ -31,6 +31,7 @@ mod run;
 mod scanner;
 mod scratch;
 mod spares;
+mod streams;
 mod sys;
 mod system;
 mod view;

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{Seek, Write};
+
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{MemfdFlags, Mode, OFlags, ResolveFlags, SealFlags};
+use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::broker::{Broker, Setup};
@@ -26,7 +25,7 @@ use super::spares::Spares;
 use super::sys::{Launch, Namespaces, c_string};
 use super::view::{self, Level, View};
 use super::workspace::{Workspace, by_descriptor};
-use super::{interpreter, process_tree, system};
+use super::{interpreter, process_tree, streams, system};
 use crate::child::Child;
 use crate::error::{During, Error};
 use crate::files::Files;
@@ -89,16 +88,21 @@ impl Prepared {
             true => Spares::create(workspace, &writes, SPARE_FILES, &mut ruleset)?,
             false => Spares::default(),
         };
-        let network = match () {
-            () if network_namespace => Network::Namespace,
-            () if features.brokered && (plan.loopback || plan.shared_loopback.is_some()) => Network::Brokered,
-            () => Network::None,
+        let network = if network_namespace {
+            Network::Namespace
+        } else if features.brokered && (plan.loopback || plan.shared_loopback.is_some()) {
+            Network::Brokered
+        } else {
+            Network::None
         };
-        let reads = match () {
-            () if !features.brokered => Reads::None,
-            () if has_gap || plan.long_lived || (plan.brokers_hidden && !marked.is_empty()) => Reads::All,
-            () if network == Network::Brokered && !features.namespaces => Reads::Settings,
-            () => Reads::None,
+        let reads = if !features.brokered {
+            Reads::None
+        } else if has_gap || plan.long_lived || (plan.brokers_hidden && !marked.is_empty()) {
+            Reads::All
+        } else if network == Network::Brokered && !features.namespaces {
+            Reads::Settings
+        } else {
+            Reads::None
         };
 
         let (mut namespaces, mut scratch) = (None, None);
@@ -113,13 +117,13 @@ impl Prepared {
         };
 
         let (view, floor) = (Arc::new(view), Arc::new(ruleset.floor().clone()));
-        let ((out, stdout), (err, stderr)) = (pipe()?, pipe()?);
+        let ((out, stdout), (err, stderr)) = (streams::output_pipe()?, streams::output_pipe()?);
         let launch = Launch {
             dir,
             program: Some(c_string(&plan.program)?),
             argv: plan.argv.iter().map(c_string).collect::<Result<_, _>>()?,
             env: private.environment(plan)?,
-            stdin: input(&plan.stdin).during("store the standard input")?,
+            stdin: streams::input(&plan.stdin).during("store the standard input")?,
             stdout,
             stderr,
             ruleset: ruleset.into_fd()?,
@@ -166,7 +170,7 @@ impl Prepared {
     /// Makes its standard input a pipe in place of the plan's `stdin`, and returns the end to write to.
     /// The other end stays open for as long as the [`Child`] lives.
     pub fn pipe_stdin(&mut self) -> Result<OwnedFd, Error> {
-        let (reader, writer) = rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC).during("create a pipe")?;
+        let (reader, writer) = streams::pipe()?;
         self.launch.stdin = Some(reader);
         Ok(writer)
     }
@@ -307,7 +311,7 @@ fn plan_namespaces(
 ) -> Result<Namespaces, Error> {
     // The synthetic files in `/etc` take a page each, and a size of 0 would mean no limit.
     const OUR_OWN: u64 = 256 << 10;
-    let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let (uid, gid) = system::user();
     let given: u64 = plan.env_files.iter().map(|(_, content)| content.len() as u64 + 4096).sum();
     let size = plan.limits.temp.min(1 << 50) + OUR_OWN + given;
     let options =
@@ -323,25 +327,6 @@ fn plan_namespaces(
         steps: mounts.build(plan, siblings, (uid, gid), plan.loopback.then(|| platform.private_proc()))?,
         cwd: c_string(cwd)?,
     })
-}
-
-/// A sealed file in memory, which unlike a pipe needs no feeding and cannot deadlock.
-fn input(bytes: &[u8]) -> std::io::Result<Option<OwnedFd>> {
-    if bytes.is_empty() {
-        return Ok(None);
-    }
-    let mut file = File::from(rustix::fs::memfd_create(c"stdin", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
-    file.write_all(bytes)?;
-    file.rewind()?;
-    rustix::fs::fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK | SealFlags::SEAL)?;
-    Ok(Some(file.into()))
-}
-
-/// Only the end that we read does not block.
-fn pipe() -> Result<(OwnedFd, OwnedFd), Error> {
-    let (reader, writer) = rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC).during("create a pipe")?;
-    rustix::fs::fcntl_setfl(&reader, OFlags::NONBLOCK).during("create a pipe")?;
-    Ok((reader, writer))
 }
 
 fn rlimits(limits: Limits, namespaces: bool) -> Vec<(u32, u64)> {

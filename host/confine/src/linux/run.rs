@@ -139,7 +139,7 @@ impl Pipes {
     /// Passes on one read. Returns whether there was anything.
     fn drain(&mut self, stream: Stream, observer: &mut dyn Observer) -> bool {
         self.buffer.clear();
-        let pipe = &self.fds[usize::from(stream == Stream::Stderr)];
+        let pipe = &self.fds[stream.index()];
         let any = matches!(rustix::io::read(pipe, rustix::buffer::spare_capacity(&mut self.buffer)), Ok(1..));
         if any {
             observer.output(stream, &self.buffer);

@@ -71,6 +71,11 @@ pub fn private_proc_files() -> Vec<PathBuf> {
         .collect()
 }
 
+/// The ids of the user and the group that the host runs as, and so each command too.
+pub fn user() -> (u32, u32) {
+    (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw())
+}
+
 /// Stand-ins for the files of `/etc` that name users and hosts.
 pub fn synthetic_etc_files(uid: u32, gid: u32, home: &Path) -> [(&'static str, String); 3] {
     [

@@ -17,7 +17,7 @@ const MAX_LINKS: usize = 40;
 pub enum Level {
     Hidden,
     Read,
-    /// The broker may change it. The kernel only says so to a program that asks.
+    /// The broker may change it. Its mount is writable, so that `access` says so, but Landlock refuses every change.
     Write,
 }
 
@@ -87,7 +87,12 @@ impl View {
 
     /// Makes a real path unreadable, until something beneath it is shown.
     pub fn hide(&mut self, path: PathBuf, kind: Kind) {
-        self.lower(path, PathRule { level: Level::Hidden, kind });
+        for inside in Vec::from_iter(beneath(&self.rules, &path).cloned()) {
+            self.rules.remove(&inside);
+        }
+        if path.parent().is_some_and(|dir| self.level(dir) != Level::Hidden) {
+            self.rules.insert(path, PathRule { level: Level::Hidden, kind });
+        }
     }
 
     /// Gives `path` and all beneath it at least this level.
@@ -95,19 +100,6 @@ impl View {
         if self.level(&path) < rule.level {
             self.rules.retain(|other, old| old.level > rule.level || !other.starts_with(&path));
             self.rules.insert(path, rule);
-        }
-    }
-
-    /// Gives `path` and all beneath it at most this level.
-    fn lower(&mut self, path: PathBuf, rule: PathRule) {
-        let inside: Vec<PathBuf> = beneath(&self.rules, &path).cloned().collect();
-        let above = path.parent().map_or(Level::Hidden, |dir| self.level(dir));
-        let level = self.level(&path).min(rule.level);
-        if rule.level == Level::Hidden {
-            inside.iter().for_each(|key| _ = self.rules.remove(key));
-        }
-        if level != above {
-            self.rules.insert(path, PathRule { level, ..rule });
         }
     }
 

@@ -26,6 +26,11 @@ pub fn home() -> Option<PathBuf> {
     std::env::home_dir().filter(|home| home.is_absolute())
 }
 
+/// Whether the real path `dir` is `/` or holds the home directory, and so is too wide to be a workspace by default.
+pub fn holds_home(dir: &Path) -> bool {
+    dir.parent().is_none() || home().is_some_and(|home| real_path(&home).starts_with(dir))
+}
+
 /// Where compiled and pulled components are kept.
 pub fn cache_dir() -> Option<PathBuf> {
     user_dir("XDG_CACHE_HOME", ".cache")

@@ -12,7 +12,12 @@ use super::paths::{real_path, variable};
 /// Where programs are looked for after the host's own `PATH`, and where every command looks for its children.
 pub const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// The absolute entries of the host's `PATH`.
+/// Whether `path` lies in one of the system's directories of programs, which every command can read.
+pub fn is_in_system_dir(path: &Path) -> bool {
+    ["/usr", "/bin", "/sbin", "/nix/store", "/gnu/store"].iter().any(|dir| path.starts_with(dir))
+}
+
+/// The absolute entries of the host's `PATH`, and then [`SYSTEM_PATH`].
 pub fn search_path() -> Vec<PathBuf> {
     let own = variable("PATH").unwrap_or_default();
     std::env::split_paths(&own).filter(|dir| dir.is_absolute()).chain(SYSTEM_PATH.map(PathBuf::from)).collect()

@@ -38,11 +38,7 @@ pub(super) fn conclude(
         stderr.push('\n');
     }
     stderr.push_str(&notes);
-    let exit_code = match report.ending {
-        Ending::Exited(code) => code,
-        Ending::Signalled(signal) => 128 + signal,
-        _ => 128 + 9,
-    };
+    let exit_code = report.ending.exit_code();
     let is_shown = matches!(report.ending, Ending::Exited(_) | Ending::Signalled(_) | Ending::Stopped);
     let id = (printed.truncated && is_shown).then(|| {
         let kept = Kept { lines: printed.whole, redactor: None, exit_code: Some(exit_code) };
@@ -140,9 +136,9 @@ fn hint(invocation: Invocation, text: &str) -> Option<String> {
     toolmoat_policy::command::hint(rule, text, surroundings).or_else(|| {
         let program = table.programs.of(rule).ok()?;
         let home = program.parent()?.parent()?;
-        let alone = rule.uses.is_empty() && !["/usr", "/bin", "/sbin"].iter().any(|dir| program.starts_with(dir));
+        let lacks_installation = rule.uses.is_empty() && !ambient::programs::is_in_system_dir(program);
         let says_absent = ["No such file", "not found", "Permission denied", "cannot open"].iter().any(|it| text.contains(it));
-        (alone && says_absent).then(|| {
+        (lacks_installation && says_absent).then(|| {
             let home = quote(&home.to_string_lossy());
             format!("`{rule}` failed, and sees nothing of its installation in {home}; add what it needs to its rule's `uses`")
         })

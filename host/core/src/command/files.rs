@@ -101,10 +101,12 @@ impl CommandFiles {
         // Git would record the empty file in place of the real one.
         let is_git = || git::is_git(&ambient::real_path(Path::new(&format!("/proc/{task}/exe"))));
         let is_tracked = || is_file && git::may_be_tracked(self.workspace.real_path(), Path::new(name.path));
-        match () {
-            () if !self.hidden_is_empty || is_git() || is_tracked() => Err(declined(view.refuse_hidden(name))),
-            () if is_file => Ok(ambient::open(Path::new("/dev/null")).map_err(|_| Errno::NOENT)?.into()),
-            () => Err(Errno::NOENT.into()),
+        if !self.hidden_is_empty || is_git() || is_tracked() {
+            Err(declined(view.refuse_hidden(name)))
+        } else if is_file {
+            Ok(ambient::open(Path::new("/dev/null")).map_err(|_| Errno::NOENT)?.into())
+        } else {
+            Err(Errno::NOENT.into())
         }
     }
 

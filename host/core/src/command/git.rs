@@ -46,7 +46,7 @@ impl Git {
         Self { settings, linked: is_linked.then_some((repository, main)), has_tracked_npmrc }
     }
 
-    /// Adds to the plan of a command that may start git, or one of npm's kind.
+    /// Adds to the plan of a command that may start git, or a package manager that reads `.npmrc`.
     pub(super) fn add_to(&self, plan: &mut Plan, workspace: &Workspace, paths: &Grant, rule: &Rule) {
         plan.uses.extend(self.linked.iter().filter(|_| sees_git(paths, rule)).map(|(it, _)| it.common_dir.clone()));
         plan.brokers_hidden |= self.has_tracked_npmrc;

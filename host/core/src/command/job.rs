@@ -9,6 +9,7 @@ use toolmoat_policy::DenialKind;
 
 use super::error::CommandError;
 use super::invocation::Invocation;
+use super::line_buffer::LineBuffer;
 use super::lines::{Page, Query};
 use super::refusals::Refusals;
 use super::request::Request;
@@ -20,12 +21,8 @@ use crate::context::POLL_INTERVAL;
 use crate::gate::{Action, Clearance, Extent, Gate, Proposal};
 use crate::outcome::LimitKind;
 
-/// The exit code of a job that the host killed.
-const KILLED: i32 = 128 + 9;
 /// Room in a result for what a tool says beside the lines.
 const NOTICE: usize = 256;
-/// Bytes of one unfinished line that wait for its end, so that the two streams are mixed by whole lines.
-const MAX_PARTIAL: usize = 64 << 10;
 /// How often a job looks whether another process has ended its conversation.
 const CONVERSATION_CHECK: Duration = Duration::from_secs(2);
 
@@ -101,16 +98,15 @@ impl Job {
         let checked = (now, gate.conversation().is_issued());
         let mut watch = Watch { job: self, refusals, partial: Default::default(), started: now, checked };
         let ending = process.run(&denials, &mut watch).map(|report| report.ending);
-        watch.partial.iter().filter(|rest| !rest.is_empty()).for_each(|rest| self.keep(&[rest, &b"\n"[..]].concat()));
+        watch.partial.iter_mut().for_each(|partial| self.keep(&partial.finish()));
         self.keep(watch.refusals.finish().as_bytes());
         let (exit_code, cause) = match ending {
-            Ok(Ending::Exited(code)) => (code, None),
-            Ok(Ending::Signalled(signal)) => (128 + signal, None),
+            Ok(ending @ (Ending::Exited(_) | Ending::Signalled(_))) => (ending.exit_code(), None),
             Ok(Ending::OverLimit(limit)) => {
-                (KILLED, Some(super::ending::over_limit(invocation, limit, "").to_string()))
+                (Ending::KILLED, Some(super::ending::over_limit(invocation, limit, "").to_string()))
             }
-            Ok(_) if watch.is_out_of_time() => (KILLED, Some("the job ran past its `timeout`".to_owned())),
-            Ok(_) => (KILLED, gate.context().aborted().map(ToString::to_string)),
+            Ok(_) if watch.is_out_of_time() => (Ending::KILLED, Some("the job ran past its `timeout`".to_owned())),
+            Ok(_) => (Ending::KILLED, gate.context().aborted().map(ToString::to_string)),
             Err(error) => (127, Some(error.to_string())),
         };
         self.keep(cause.map(|cause| format!("toolmoat: {cause}\n")).unwrap_or_default().as_bytes());
@@ -136,7 +132,7 @@ impl Job {
 impl Drop for Job {
     /// However its thread ended, and if none started, the job no longer counts as running.
     fn drop(&mut self) {
-        self.finish(KILLED);
+        self.finish(Ending::KILLED);
         self.gate.context().abandon();
     }
 }
@@ -144,11 +140,13 @@ impl Drop for Job {
 struct Watch<'a> {
     job: &'a Job,
     refusals: Refusals,
-    /// The unfinished last line of each stream.
-    partial: [Vec<u8>; 2],
+    /// The unfinished last line of each stream, so that the two are mixed by whole lines.
+    partial: [LineBuffer; 2],
     started: Instant,
-    /// When the conversation was last looked for, and whether it was stored then.
-    checked: (Instant, bool),
+    /// When the store was last asked about the conversation.
+    checked: Option<Instant>,
+    /// Whether it had a record of it then.
+    was_stored: bool,
 }
 
 impl Watch<'_> {
@@ -157,23 +155,18 @@ impl Watch<'_> {
     }
 
     fn conversation_has_ended(&mut self) -> bool {
-        let (at, was_stored) = self.checked;
-        if at != self.started && at.elapsed() < CONVERSATION_CHECK {
+        if self.checked.is_some_and(|at| at.elapsed() < CONVERSATION_CHECK) {
             return false;
         }
-        self.checked = (Instant::now(), self.job.gate.conversation().is_stored().unwrap_or(was_stored));
-        was_stored && !self.checked.1
+        self.checked = Some(Instant::now());
+        let is_stored = self.job.gate.conversation().is_stored().unwrap_or(self.was_stored);
+        std::mem::replace(&mut self.was_stored, is_stored) && !is_stored
     }
 }
 
 impl Observer for Watch<'_> {
     fn output(&mut self, stream: Stream, bytes: &[u8]) {
-        let partial = &mut self.partial[usize::from(stream == Stream::Stderr)];
-        partial.extend_from_slice(bytes);
-        let whole = memchr::memrchr(b'\n', partial).map_or(0, |end| end + 1);
-        let end = if partial.len() - whole > MAX_PARTIAL { partial.len() } else { whole };
-        self.job.keep(&partial[..end]);
-        partial.drain(..end);
+        self.job.keep(&self.partial[stream.index()].push(bytes));
     }
 
     fn keep_going(&mut self) -> bool {

@@ -17,6 +17,7 @@ mod indexes;
 mod invocation;
 mod job;
 mod kernel;
+mod line_buffer;
 mod lines;
 mod network;
 mod plan;
@@ -31,6 +32,7 @@ mod table;
 
 pub use check::RuleCheck;
 pub use error::CommandError;
+pub use line_buffer::LineBuffer;
 pub use lines::{Page, Query};
 pub use request::{Output, Request};
 pub use runner::{Commands, Runner};

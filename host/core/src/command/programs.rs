@@ -6,10 +6,7 @@ use std::path::{Path, PathBuf};
 
 use toolmoat_policy::command::Rule;
 
-use crate::ambient::programs::{SYSTEM_PATH, find, is_installed, search_path};
-
-/// Entries of the host's `PATH` under these are visible to every command.
-const SYSTEM: [&str; 5] = ["/usr", "/bin", "/sbin", "/nix/store", "/gnu/store"];
+use crate::ambient::programs::{SYSTEM_PATH, find, is_in_system_dir, is_installed, search_path};
 
 pub(super) struct Programs {
     /// By the first word of a rule.
@@ -68,9 +65,7 @@ impl Programs {
 
     /// The `PATH` of a command: the host's entries that it can see, and then the homes of the tool's own programs.
     pub(super) fn path_for(&self, rule: &Rule) -> OsString {
-        let visible = |dir: &&PathBuf| {
-            SYSTEM.iter().any(|system| dir.starts_with(system)) || rule.uses.iter().any(|used| dir.starts_with(used))
-        };
+        let visible = |dir: &&PathBuf| is_in_system_dir(dir) || rule.uses.iter().any(|used| dir.starts_with(used));
         let mut dirs: Vec<&Path> = Vec::new();
         let own = self.all().filter_map(|program| program.parent());
         for dir in self.search.iter().filter(visible).map(PathBuf::as_path).chain(own) {

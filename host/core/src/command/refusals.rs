@@ -17,7 +17,7 @@ pub(super) struct Refusals {
     rule: String,
     /// How many of the gate's denials are not this command's, or have been gathered.
     before: usize,
-    /// The redacted reasons, those for what is merely not granted last.
+    /// The redacted reasons. The second list has the ordinary ones, which the model is told last.
     told: [Vec<String>; 2],
 }
 
@@ -32,10 +32,10 @@ impl Refusals {
         }
     }
 
-    /// Logs those that the broker has made since. Should that fail, the call is aborted, which ends the command.
+    /// Logs the broker's new refusals. Should that fail, the call is aborted, which ends the command.
     pub(super) fn log(&mut self) {
         for denial in self.denials.take() {
-            let is_ordinary = matches!(denial.kind, DenialKind::NotGranted | DenialKind::OutsideWorkspace);
+            let is_ordinary = Denials::is_ordinary(&denial);
             if let Refused::Denied(text) = self.gate.deny(denial) {
                 self.told[usize::from(is_ordinary)].push(text);
             }

@@ -148,7 +148,7 @@ struct Watch<'a> {
 
 impl Observer for Watch<'_> {
     fn output(&mut self, stream: Stream, bytes: &[u8]) {
-        self.captures[usize::from(stream == Stream::Stderr)].push(bytes);
+        self.captures[stream.index()].push(bytes);
     }
 
     fn keep_going(&mut self) -> bool {

@@ -1,11 +1,8 @@
 //! [`Sessions`]: the jobs and kept outputs of each conversation, and the loopback that its commands share.
 //!
-//! They are apart for each `[tools.NAME]` table too, since another table's tool may have a narrower view.
+//! They are kept apart for each `[tools.NAME]` table too, since another table's tool may have a narrower view.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 use toolmoat_confine::Loopback;
@@ -13,13 +10,19 @@ use toolmoat_policy::flow::Labels;
 use toolmoat_redact::Stream;
 
 use super::lines::Lines;
+use crate::ambient;
 use crate::context::CallContext;
 use crate::gate::Gate;
+use crate::shared_by_key::SharedByKey;
 
-/// Jobs that run at once, in one conversation's table and in the whole service.
-const MAX_JOBS: (usize, usize) = (8, 64);
-/// Outputs of ended commands that are kept, likewise.
-const MAX_OUTPUTS: (usize, usize) = (16, 1024);
+/// Jobs that run at once in one conversation's table.
+const MAX_OWN_JOBS: usize = 8;
+/// Jobs that run at once in the whole service.
+const MAX_JOBS: usize = 64;
+/// Outputs of ended commands that are kept for one conversation's table.
+const MAX_OWN_OUTPUTS: usize = 16;
+/// Outputs of ended commands that are kept in the whole service.
+const MAX_OUTPUTS: usize = 1024;
 /// Bytes in all of those.
 const MAX_BYTES: usize = 64 << 20;
 
@@ -27,13 +30,10 @@ const MAX_BYTES: usize = 64 << 20;
 type Key = (String, String);
 
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<State>);
-
-#[derive(Default)]
-struct State {
+pub(super) struct Sessions {
     /// The oldest come first.
-    entries: Vec<(Key, Arc<Entry>)>,
-    loopbacks: HashMap<Key, std::sync::Weak<Loopback>>,
+    entries: Mutex<Vec<(Key, Arc<Entry>)>>,
+    loopbacks: SharedByKey<Key, Loopback>,
 }
 
 /// The output of one command, and the means to end it.
@@ -58,7 +58,7 @@ pub(super) struct Kept {
 impl Entry {
     pub(super) fn new(labels: Labels, job: Option<Arc<CallContext>>, kept: Kept) -> Arc<Self> {
         // An id is looked up in its own conversation only, so it need not be a secret.
-        let id = format!("{:012x}", RandomState::new().hash_one(Instant::now()) >> 16);
+        let id = format!("{:012x}", ambient::unique_number() >> 16);
         Arc::new(Self { id, labels, job, kept: Mutex::new(kept), ended: Condvar::new() })
     }
 
@@ -78,22 +78,18 @@ fn key_of(gate: &Gate) -> Key {
 impl Sessions {
     /// The loopback of the call's conversation, which lasts for as long as any of its commands holds it.
     pub(super) fn loopback(&self, gate: &Gate) -> Arc<Loopback> {
-        let loopbacks = &mut self.0.lock().loopbacks;
-        loopbacks.retain(|_, loopback| loopback.strong_count() > 0);
-        let slot = loopbacks.entry(key_of(gate)).or_default();
-        let loopback = slot.upgrade().unwrap_or_default();
-        *slot = Arc::downgrade(&loopback);
-        loopback
+        self.loopbacks.get(key_of(gate), Loopback::default)
     }
 
-    /// Keeps `entry`, and forgets the oldest outputs that there is no more room for. A job may be one too many.
+    /// Keeps `entry`, and forgets the oldest outputs that there is no more room for. It fails for a job
+    /// that would be past a limit on running jobs.
     pub(super) fn add(&self, gate: &Gate, entry: &Arc<Entry>) -> Result<(), String> {
-        let (key, entries) = (key_of(gate), &mut self.0.lock().entries);
+        let (key, entries) = (key_of(gate), &mut *self.entries.lock());
         let running = || entries.iter().filter(|(_, other)| other.is_running());
-        if entry.is_running() && running().filter(|(other, _)| *other == key).count() >= MAX_JOBS.0 {
-            return Err(format!("a conversation may run {} jobs at once; stop one first", MAX_JOBS.0));
-        } else if entry.is_running() && running().count() >= MAX_JOBS.1 {
-            return Err(format!("the host is running {} jobs; try again later", MAX_JOBS.1));
+        if entry.is_running() && running().filter(|(other, _)| *other == key).count() >= MAX_OWN_JOBS {
+            return Err(format!("a conversation may run {MAX_OWN_JOBS} jobs at once; stop one first"));
+        } else if entry.is_running() && running().count() >= MAX_JOBS {
+            return Err(format!("the host is running {MAX_JOBS} jobs; try again later"));
         }
         entries.push((key.clone(), entry.clone()));
         let (mut own, mut all, mut bytes) = (0, 0, 0);
@@ -106,7 +102,7 @@ impl Sessions {
             own += usize::from(*other == key);
             all += 1;
             bytes += kept.lines.size();
-            (*other != key || own <= MAX_OUTPUTS.0) && all <= MAX_OUTPUTS.1 && bytes <= MAX_BYTES
+            (*other != key || own <= MAX_OWN_OUTPUTS) && all <= MAX_OUTPUTS && bytes <= MAX_BYTES
         });
         entries.reverse();
         Ok(())
@@ -114,9 +110,8 @@ impl Sessions {
 
     pub(super) fn find(&self, gate: &Gate, id: &str) -> Option<Arc<Entry>> {
         let key = key_of(gate);
-        self.0
+        self.entries
             .lock()
-            .entries
             .iter()
             .find(|(other, entry)| entry.id == id && *other == key)
             .map(|(_, entry)| entry.clone())
@@ -124,16 +119,12 @@ impl Sessions {
 
     /// Ends the jobs of the conversation with this key, and forgets its outputs.
     pub(super) fn end(&self, conversation: &str) {
-        self.0
-            .lock()
-            .entries
-            .extract_if(.., |((key, _), _)| key == conversation)
-            .for_each(|(_, entry)| entry.abandon());
+        self.entries.lock().extract_if(.., |((key, _), _)| key == conversation).for_each(|(_, entry)| entry.abandon());
     }
 }
 
 impl Drop for Sessions {
     fn drop(&mut self) {
-        self.0.get_mut().entries.iter().for_each(|(_, entry)| entry.abandon());
+        self.entries.get_mut().iter().for_each(|(_, entry)| entry.abandon());
     }
 }

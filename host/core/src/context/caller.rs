@@ -11,18 +11,18 @@ pub struct Caller {
     pub cancel: Option<Cancel>,
     /// Hears of the tool's progress.
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-    /// Also stops the call. It is thrown when the future of a call that changed hosts is dropped.
+    /// Also stops the call. A call that moved to a reloaded host is cancelled by this when its future is dropped.
     pub(super) dropped: Option<Cancel>,
     /// Passed on to the embedder's own functions.
     pub data: Option<Arc<dyn Any + Send + Sync>>,
 }
 
-/// Stops calls from another thread or task. Its clones are the same switch.
+/// Stops calls from another thread or task. Cancelling one clone cancels them all.
 #[derive(Debug, Clone, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
-    /// A switch that has not been thrown.
+    /// One that is not cancelled yet.
     pub fn new() -> Self {
         Self::default()
     }

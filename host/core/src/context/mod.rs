@@ -5,7 +5,6 @@ mod caller;
 mod clock;
 
 use std::any::Any;
-use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -267,7 +266,7 @@ impl Wake for Unpark {
 
 /// A call id: unique among processes that share a log, and in order within one.
 fn next_id() -> String {
-    static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(std::process::id()));
+    static PROCESS: LazyLock<u64> = LazyLock::new(ambient::unique_number);
     static CALLS: AtomicU64 = AtomicU64::new(1);
     format!("{:016x}-{}", *PROCESS, CALLS.fetch_add(1, Relaxed))
 }

@@ -75,7 +75,7 @@ impl Exchange {
         };
         let response = self.send(&route, body, treatment).await.map_err(|error| error.reported(&context, &target))?;
         self.pass(Action::Response(route.permit()))?;
-        let most = if self.is_a_commands() {
+        let most = if self.is_for_command() {
             (LimitKind::FileSize, context.limits().file_size)
         } else {
             (LimitKind::Response, context.limits().response)
@@ -94,7 +94,7 @@ impl Exchange {
         let has_secret = |table: &ToolConfig| table.as_written().http_rules().any(|rule| rule.sends_secrets_to(url));
         if has_secret(self.gate.config()) {
             Treatment::KnowsSecret
-        } else if !self.is_a_commands() {
+        } else if !self.is_for_command() {
             Treatment::Decoded
         } else if self.proxy_login(route).is_some()
             || self.may_forward(route)
@@ -122,7 +122,7 @@ impl Exchange {
             && self.egress.network.settings().proxy_for(url, addresses).is_some()
     }
 
-    fn is_a_commands(&self) -> bool {
+    fn is_for_command(&self) -> bool {
         self.decoders.is_some()
     }
 
@@ -176,7 +176,7 @@ impl Exchange {
         let host_table = self.egress.host_table.as_deref();
         let bound = host_table.and_then(|table| table.bind(self.gate.conversation().vars()));
         let grants = bound.as_ref().or(host_table).into_iter().flat_map(|table| {
-            let of_commands = table.command_rules().filter(|_| self.is_a_commands()).map(|rule| &rule.http);
+            let of_commands = table.command_rules().filter(|_| self.is_for_command()).map(|rule| &rule.http);
             [&table.http].into_iter().chain(of_commands)
         });
         let above = grants.filter_map(|grant| grant.rules.get(grant.rule_for(permit.method(), permit.url())?));
@@ -242,7 +242,7 @@ impl Exchange {
         let request = self.request(route, body, treatment)?;
         let Egress { network, secrets, pool, .. } = &*self.egress;
         // Under HTTP/2, a few downloads that a command does not read would stall all others from that server.
-        let protocols: &[&str] = if self.is_a_commands() { &["http/1.1"] } else { &["h2", "http/1.1"] };
+        let protocols: &[&str] = if self.is_for_command() { &["http/1.1"] } else { &["h2", "http/1.1"] };
         let origin = format!("{} {}", &route.permit().url()[..Position::AfterPort], protocols[0]);
         let dialer = || network.dialer(route, secrets, self.gate.context().limits().connect, protocols);
         let client = pool.client(&origin, route.addresses(), dialer)?;

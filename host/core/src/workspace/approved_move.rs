@@ -1,4 +1,5 @@
-//! Moves a file to a path where a person approves each change. They see its contents, and just those arrive.
+//! Moves a file to a path where a person approves each change. The file gets exactly the contents that
+//! the person saw.
 
 use std::io::Write;
 
@@ -14,7 +15,7 @@ use super::view::View;
 use crate::gate::{Change, Extent};
 
 impl View {
-    /// A copy arrives, because whoever has the source open could go on writing to the file itself.
+    /// This writes a copy and removes the source, because whoever has the source open could go on writing to it.
     pub(super) fn move_as_approved(
         &self,
         approved: &mut Approved,

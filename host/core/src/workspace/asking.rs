@@ -38,7 +38,7 @@ impl View {
         path: &str,
         change: Change<'_>,
     ) -> Result<Option<Clearance>> {
-        if self.is_a_commands() {
+        if self.is_for_command() {
             return Ok(None);
         }
         match (self.gate.judge(Proposal::Change { path, change })?, approved.0.take()) {

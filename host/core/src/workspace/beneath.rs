@@ -5,7 +5,7 @@
 //! or `..`. The empty path is the root.
 
 use std::ffi::OsStr;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 
 use rustix::fs::{AtFlags, Dir, DirEntry, FileType, Mode, OFlags, Stat};
@@ -98,6 +98,11 @@ pub(super) fn make_dirs(root: &impl AsFd, path: &str) -> Result<()> {
         }
     }
     open(root, path, SEARCH).map(drop)
+}
+
+/// A path to the very file that `fd` holds, for the calls that take no descriptor.
+pub(super) fn by_descriptor(fd: &impl AsRawFd) -> String {
+    format!("/proc/self/fd/{}", fd.as_raw_fd())
 }
 
 /// The type of the entry that `stat` describes.

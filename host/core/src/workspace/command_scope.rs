@@ -51,10 +51,15 @@ struct Kept {
 }
 
 impl Denials {
+    /// Whether it is for something that is merely not granted, which honest programs often try.
+    pub(crate) fn is_ordinary(denial: &Denial) -> bool {
+        matches!(denial.kind, DenialKind::NotGranted | DenialKind::OutsideWorkspace)
+    }
+
     pub(crate) fn add(&self, denial: Denial) {
         let kept = &mut *self.0.lock();
-        let is_ordinary = matches!(denial.kind, DenialKind::NotGranted | DenialKind::OutsideWorkspace);
-        let seen = &mut kept.seen[usize::from(is_ordinary)];
+
+        let seen = &mut kept.seen[usize::from(Self::is_ordinary(&denial))];
         if seen.len() < MAX_DENIALS && seen.insert(denial.reason.clone()) {
             kept.unlogged.push(denial);
         } else if !seen.contains(&denial.reason) {

@@ -1,15 +1,15 @@
 //! [`Draft`]: the new contents of a file, beside it, until they take its place.
 
 use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
+
 use std::io;
-use std::os::fd::AsRawFd;
 
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, Stat, Uid};
 use rustix::io::Errno;
 
-use super::beneath::Entry;
+use super::beneath::{Entry, by_descriptor};
 use super::error::{FsError, Result};
+use crate::ambient;
 
 const MOUNTED: &str = "the file is a mount point, so it cannot be replaced all at once; mount its directory instead";
 
@@ -24,7 +24,7 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// It takes the mode of the `old` file before it holds a byte, and its owner too where that is allowed.
     pub(super) fn create(entry: &'a Entry<'a>, old: Option<&Stat>) -> Result<Self> {
-        let name = name_beside(entry);
+        let name = temporary_name();
         let mode = Mode::from_raw_mode(if old.is_some() { 0o600 } else { 0o666 });
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let (file, is_named) = match nameless(entry, mode) {
@@ -47,7 +47,7 @@ impl<'a> Draft<'a> {
 
     /// Takes a file that is whole, and that has no name in the workspace.
     pub(super) fn adopt(entry: &'a Entry<'a>, file: File) -> Self {
-        Self { entry, name: name_beside(entry), is_named: false, file }
+        Self { entry, name: temporary_name(), is_named: false, file }
     }
 
     pub(super) fn publish(mut self) -> Result<()> {
@@ -86,10 +86,6 @@ fn nameless(_: &Entry<'_>, _: Mode) -> Option<File> {
     None
 }
 
-fn name_beside(entry: &Entry<'_>) -> String {
-    format!(".toolmoat-{:016x}.tmp", RandomState::new().hash_one(entry.name))
-}
-
-fn by_descriptor(file: &File) -> String {
-    format!("/proc/self/fd/{}", file.as_raw_fd())
+fn temporary_name() -> String {
+    format!(".toolmoat-{:016x}.tmp", ambient::unique_number())
 }

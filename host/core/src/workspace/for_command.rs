@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use toolmoat_policy::DenialKind;
 use toolmoat_policy::workspace::Access;
 
-use super::beneath::{NO_WAIT, type_of};
+use super::beneath::{NO_WAIT, by_descriptor, type_of};
 use super::draft::Draft;
 use super::error::{FsError, Result};
 use super::path::Name;
@@ -143,7 +143,7 @@ impl View {
     /// Creates a directory, or else a named pipe.
     pub(crate) fn create_for_command(&self, name: Name<'_>, is_dir: bool, mode: Mode) -> Result<()> {
         // `mkdir -p` asks for every directory on its way, and those that it can see already need no grant.
-        if self.is_there(name) == Some(true) {
+        if self.resolver().try_resolve(name, Last::Keep, Access::Read).is_ok_and(|found| found.stat.is_some()) {
             return Err(Errno::EXIST.into());
         }
         let _lock = self.write_lock()?;
@@ -162,11 +162,6 @@ impl View {
             let _ = self.chmod(name, path, Mode::from_raw_mode(made.st_mode) | mode);
         }
         Ok(())
-    }
-
-    /// Whether the view has an entry at `name`. `None` if that is out of view.
-    pub(crate) fn is_there(&self, name: Name<'_>) -> Option<bool> {
-        self.resolver().try_resolve(name, Last::Keep, Access::Read).ok().map(|found| found.stat.is_some())
     }
 
     /// Whether nothing has the name, so that there is nothing to refuse in removing it.
@@ -198,20 +193,20 @@ impl View {
     /// Goes by a descriptor, as `fchmodat` would follow a link that has just taken the name.
     #[expect(clippy::disallowed_methods, reason = "the path names a descriptor that is held")]
     fn chmod(&self, name: Name<'_>, path: &str, mode: Mode) -> Result<()> {
-        let (_entry, by_descriptor) = self.locate_in_place(name, path)?;
-        Ok(rustix::fs::chmod(by_descriptor, mode)?)
+        let entry = self.locate_in_place(name, path)?;
+        Ok(rustix::fs::chmod(by_descriptor(&entry), mode)?)
     }
 
     /// Sets the times of the entry that `name` reaches, which need not be readable.
     pub(crate) fn set_times_for_command(&self, name: Name<'_>, last: Last, times: &Timestamps) -> Result<()> {
         let found = self.resolver().resolve(name, last, Access::Write)?;
         let path = self.audit_write(self.permit(name, &found.path, type_of(found.existing()?).into())?)?;
-        let (_entry, by_descriptor) = self.locate_in_place(name, path)?;
-        Ok(rustix::fs::utimensat(rustix::fs::CWD, by_descriptor, times, AtFlags::empty())?)
+        let entry = self.locate_in_place(name, path)?;
+        Ok(rustix::fs::utimensat(rustix::fs::CWD, by_descriptor(&entry), times, AtFlags::empty())?)
     }
 
-    /// Holds the entry at `path` in order to change its metadata, and gives a path to the very entry that is held.
-    fn locate_in_place(&self, name: Name<'_>, path: &str) -> Result<(OwnedFd, String)> {
+    /// Holds the entry at `path` in order to change its metadata.
+    fn locate_in_place(&self, name: Name<'_>, path: &str) -> Result<OwnedFd> {
         #[cfg(target_os = "linux")]
         let entry = self.workspace.open_entry(path, OFlags::PATH)?;
         #[cfg(not(target_os = "linux"))]
@@ -220,8 +215,7 @@ impl View {
         if !matches!(type_of(&stat), FileType::Directory | FileType::Symlink | FileType::Fifo) {
             self.check_writable_in_place(name, &stat)?;
         }
-        let by_descriptor = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&entry));
-        Ok((entry, by_descriptor))
+        Ok(entry)
     }
 
     /// Replaces the regular file at `name` with the unnamed file `spare`, which gets its contents, mode and times.

@@ -92,7 +92,7 @@ impl View {
                 _ if self.would_lose_secret(&source, &place) => {
                     return Err(resolver.refuse(new, DenialKind::CredentialLoss, LOSES_SECRET));
                 }
-                _ if asks.arriving && !self.is_a_commands() => {
+                _ if asks.arriving && !self.is_for_command() => {
                     return self.move_as_approved(approved, (&source, leave), (&place, arrive));
                 }
                 _ => {}
@@ -187,7 +187,8 @@ impl View {
         resolver.check_link_name(to.name, &new).map(|()| asks)
     }
 
-    /// Whether the move would put a marker where a credential is. Writing a copy and moving it over the original is how careful programs save.
+    /// Whether the move would put a marker where a credential is.
+    /// Writing a copy and moving it over the original is how careful programs save.
     fn would_lose_secret(&self, source: &Found, place: &Found) -> bool {
         let read = |found: &Found| {
             let size = size_of_file(found.stat.as_ref().filter(|stat| type_of(stat) == FileType::RegularFile)?);

@@ -61,7 +61,8 @@ impl Resolver<'_> {
         self.check_link_name(name, link)
     }
 
-    /// Refuses a link where the parent of a guarded path would be. A link `.github` to a directory that holds `workflows` would create `.github/workflows`.
+    /// Refuses a link where the parent of a guarded path would be.
+    /// A link `.github` to a directory that holds `workflows` would create `.github/workflows`.
     pub(super) fn check_link_name(self, name: Name<'_>, link: &str) -> Result<()> {
         if self.workspace.rules.leads_to_guarded(link.as_ref()) {
             Err(self.refuse(name, DenialKind::UnsafeLink, STANDS_IN))

@@ -21,7 +21,7 @@ use crate::gate::{Action, Clearance, Gate};
 const SEVERAL_NAMES: &str = "has several hard links, so changing it in place could change a file \
     outside the grant; write a new file and move it over this one";
 
-/// One call's hold on the workspace. Open files share it, so that their writes count against the call.
+/// The workspace under one call's grant. Open files share it, so that their writes count against the call.
 pub struct View {
     pub(super) gate: Arc<Gate>,
     pub(super) workspace: Arc<Workspace>,
@@ -85,7 +85,7 @@ impl View {
         Resolver { gate: &self.gate, workspace: &self.workspace, grant, command: self.command.as_ref() }
     }
 
-    pub(super) fn is_a_commands(&self) -> bool {
+    pub(super) fn is_for_command(&self) -> bool {
         self.wider.is_some()
     }
 

@@ -78,7 +78,7 @@ fn credentials(policy: &Policy, rules: &Rules, facts: &Facts<'_>, warnings: &mut
     }
 }
 
-/// As in git, nothing comes back from inside a directory that is held.
+/// Warns of a `!` pattern inside a directory that is matched as a whole. As in git, it brings nothing back.
 fn idle_negations(key: &str, patterns: &[Pattern], is_held: impl Fn(&Path) -> bool, warnings: &mut Warnings) {
     for pattern in patterns {
         let parent = pattern.as_str().strip_prefix('!').and_then(|text| text.trim_matches('/').rsplit_once('/'));

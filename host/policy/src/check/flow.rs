@@ -2,14 +2,14 @@
 
 use super::warning::Warnings;
 use crate::denial::{quote, some_of};
-use crate::exits::{Exits, Guard, calls, is_inner, is_open, is_safe};
+use crate::exits::{Exits, Guard, calls, is_inner, is_open};
 use crate::flow::FileLabels;
-use crate::http;
+use crate::http::{self, syntax::is_safe};
 use crate::label::Label;
 use crate::model::{Policy, ToolConfig};
 use crate::terms::Terms;
 use crate::variable::Template;
-use crate::workspace::{Access, PathGrant, Pattern, show};
+use crate::workspace::{Access, PathGrant, Pattern, before_variables, show};
 
 pub(super) fn check(policy: &Policy, warnings: &mut Warnings) {
     let exits = Exits::new(policy);
@@ -17,7 +17,7 @@ pub(super) fn check(policy: &Policy, warnings: &mut Warnings) {
     let has_data = policy.tools.iter().any(|tool| reads_more(tool));
     let inner: Vec<_> = policy.tools.iter().flat_map(|tool| tool.http_rules()).filter(|rule| is_inner(rule)).collect();
     for tool in &policy.tools {
-        // What a server returned is no news to that same server.
+        // Sending a server what it returned itself leaks nothing.
         let has_data_for = |rule: &&http::Rule| has_data || inner.iter().any(|source| source.hosts != rule.hosts);
         let rules = tool.http_rules().filter(|rule| !rule.methods.is_empty()).filter(has_data_for);
         let requests = rules.map(|rule| (exits.request(rule), rule)).filter(|(guard, rule)| is_risky(*guard, rule));
@@ -55,7 +55,7 @@ pub(super) fn check(policy: &Policy, warnings: &mut Warnings) {
 fn is_risky(guard: Guard, rule: &http::Rule) -> bool {
     let posts = !rule.terms.read_only && rule.methods.iter().any(|method| !is_safe(method));
     match guard {
-        // `any-host` and `shared-host` have said it already.
+        // An open rule gets the warning `any-host` or `shared-host` instead.
         Guard::NoFlow => !is_open(rule),
         Guard::Allowed => is_open(rule) || (posts && rule.path.iter().all(|segment| Template::of(segment).is_none())),
         _ => !guard.closes(),
@@ -105,8 +105,7 @@ fn laundering(policy: &Policy, exits: &Exits<'_>, warnings: &mut Warnings) {
         let what = if label == Label::Untrusted { "untrusted text" } else { "sensitive data" };
         let paths = some_of(unlabelled.iter().map(|path| quote(&show(path))));
         let message = format!("a conversation can copy {what} to {paths}, where another reads it without the label");
-        let fixed: std::path::PathBuf =
-            first.iter().take_while(|name| !name.to_string_lossy().contains("${")).collect();
+        let fixed = before_variables(first);
         let pattern = if fixed.as_os_str().is_empty() { "*".to_owned() } else { Pattern::exactly(&fixed) };
         let fix = format!("add each to `{label}` under [flow], as in {}, or narrow `write`", quote(&pattern));
         warnings.add("laundering", format!("flow.{label}"), message, fix);

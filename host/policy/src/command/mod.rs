@@ -3,7 +3,7 @@
 mod decide;
 mod git;
 mod hint;
-pub(crate) mod mark;
+pub(crate) mod protection;
 mod reach;
 pub(crate) mod rule;
 mod suggest;
@@ -12,6 +12,6 @@ mod tests;
 
 pub use decide::{MAX_ARGV, Permit, decide};
 pub use hint::{Surroundings, hint};
-pub use mark::{EntryKind, Mark, Protection, mark};
+pub use protection::{EntryKind, Protection, protection};
 pub use reach::{Level, Reach};
 pub use rule::{Grant, Rule, join};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::mark::{EntryKind, Protection, is_in_git, mark};
+use super::protection::{EntryKind, Protection, is_in_git, protection};
 use super::rule::Rule;
 use crate::denial::DenialKind;
 use crate::workspace::{self, Access, PathGrant, Permit, Refusal, Request, Rules};
@@ -36,7 +36,7 @@ impl<'a> Reach<'a> {
         Self { tool, rule }
     }
 
-    /// Each granted path from the root, with its level. [`mark`] says what is taken out of them.
+    /// Each granted path from the root, with its level. Hidden and protected entries are taken out of them.
     pub fn grants(self) -> impl Iterator<Item = (&'a Path, Level)> {
         let at = |level| move |grant: &'a PathGrant| (grant.path.as_path(), level);
         let of_tool = self.tool.read.iter().map(at(Level::Read)).chain(self.tool.write.iter().map(at(Level::Write)));
@@ -65,7 +65,8 @@ impl<'a> Reach<'a> {
         }
         match access {
             Access::Read => {
-                !mark(rules, path, kind).hidden && self.grants().any(|(granted, _)| path.starts_with(granted))
+                !rules.is_hidden(path, kind != EntryKind::File)
+                    && self.grants().any(|(granted, _)| path.starts_with(granted))
             }
             Access::Write => self.decide_change(&self.paths(), rules, path, kind).is_ok(),
         }
@@ -87,7 +88,7 @@ impl<'a> Reach<'a> {
             Ok(permit) if permit.asks() => Err(Refusal::new(DenialKind::Protected, ASKS)),
             Err(refusal) if refusal.kind == DenialKind::Protected && is_in_git(path) => {
                 let unlock = self.rule.write.iter().find(|grant| is_in_git(&grant.path) && grant.covers(path));
-                match (mark(rules, path, kind).protection, unlock) {
+                match (protection(rules, path, kind), unlock) {
                     (Protection::Unlockable, Some(grant)) => Ok(Permit::unlocked(request, grant)),
                     (Protection::Unlockable, None) => Err(Refusal::new(DenialKind::Protected, LOCKED)),
                     _ if rules.only_protected_at(path, request.is_dir).is_some() => {

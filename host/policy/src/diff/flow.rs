@@ -1,17 +1,15 @@
 //! Compares `[flow]`, and `ask` under `[workspace]`.
 
-use std::path::PathBuf;
-
 use super::pair::{Pair, within};
 use super::patterns::{self, Kind};
 use super::report::Report;
 use crate::flow::files;
 use crate::label::Label;
 use crate::model::{FlowSettings, Policy};
-use crate::variable::Template;
+
 use crate::workspace::list::List;
 use crate::workspace::pattern::fold;
-use crate::workspace::{Access, Pattern};
+use crate::workspace::{Access, Pattern, before_variables};
 
 pub(super) fn compare(pair: Pair<'_>, new: Option<&FlowSettings>, report: &mut Report) {
     let Some(old) = &pair.old.flow else { return };
@@ -71,8 +69,7 @@ fn can_send(policy: &Policy) -> bool {
 fn may_be_read(pair: Pair<'_>, pattern: &Pattern, report: &mut Report) -> bool {
     let list = List::new(&[], vec![pattern.clone()]);
     pair.new.places(Access::Read).any(|grant| {
-        let fixed: PathBuf =
-            grant.path.iter().take_while(|name| Template::of(&name.to_string_lossy()).is_none()).collect();
+        let fixed = before_variables(&grant.path);
         !report.spend(100) || list.reaches_into(&fold(&pair.shift.join(fixed).to_string_lossy()))
     })
 }

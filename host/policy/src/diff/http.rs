@@ -14,7 +14,7 @@ use super::pair::{Pair, within};
 use super::report::Report;
 use super::{terms, variables};
 use crate::flow::acts;
-use crate::http::{Grant, Header, Hosts, Network, Part, Rate, Rule};
+use crate::http::{Grant, Header, Hosts, Network, Rate, Rule};
 use crate::testing::{PUBLIC, Probe, request};
 
 /// One address of each class that a name may be allowed to have. Nothing connects to them.
@@ -192,23 +192,15 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
 
 /// A header is also new when its text is the same and a secret in it comes from another place.
 fn is_new(pair: Pair<'_>, old: &[Header], header: &Header) -> bool {
-    !old.contains(header) || secrets(header).any(|name| pair.old.secrets.get(name) != pair.new.secrets.get(name))
+    !old.contains(header) || header.secrets().any(|name| pair.old.secrets.get(name) != pair.new.secrets.get(name))
 }
 
 /// Leaves out the header's text, which may be a credential.
 fn describe(pair: Pair<'_>, header: &Header) -> String {
     let sources =
-        secrets(header).filter_map(|name| Some(format!("the secret {name} from {}", pair.new.secrets.get(name)?)));
+        header.secrets().filter_map(|name| Some(format!("the secret {name} from {}", pair.new.secrets.get(name)?)));
     let value = sources.reduce(|all, next| format!("{all} and {next}")).unwrap_or_else(|| "another value".to_owned());
     format!("with {value} in the header {}", header.name)
-}
-
-fn secrets(header: &Header) -> impl Iterator<Item = &str> {
-    let Header { name: _, value } = header;
-    value.iter().filter_map(|part| match part {
-        Part::Secret(name) => Some(name.as_str()),
-        Part::Text(_) => None,
-    })
 }
 
 /// Each rule counts its own requests, so rules that share out an old rule's requests must share its rate too.

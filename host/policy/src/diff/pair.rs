@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::http::Hosts;
+use crate::http::syntax::is_subdomain;
 use crate::model::Policy;
 
 /// The two policies that are being compared.
@@ -25,7 +26,7 @@ pub(super) fn within(inner: &Hosts, outer: &Hosts) -> bool {
     match (inner, outer) {
         (_, Hosts::Any) => true,
         (Hosts::Name(name) | Hosts::Subdomains(name), Hosts::Subdomains(parent)) if name != parent => {
-            name.strip_suffix(parent.as_str()).is_some_and(|rest| rest.ends_with('.'))
+            is_subdomain(name, parent)
         }
         _ => inner == outer,
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::glob::{covers, literal, shared_path, size, tokens};
 use super::pair::Pair;
 use super::report::Report;
-use crate::command::{EntryKind, Level, Protection, Reach, mark};
+use crate::command::{EntryKind, Level, Protection, Reach, protection};
 use crate::denial::quote;
 use crate::label::Label;
 use crate::model::ToolConfig;
@@ -86,7 +86,7 @@ impl Kind {
             return List::new(self.builtin(), own.to_vec()).holds(&fold(&path.to_string_lossy()), is_dir);
         }
         let rules = Rules::new(&Settings { protect: own.to_vec(), ..Settings::default() }, &HostPaths::default());
-        let protection = mark(&rules, path, if is_dir { EntryKind::Dir } else { EntryKind::File }).protection;
+        let protection = protection(&rules, path, if is_dir { EntryKind::Dir } else { EntryKind::File });
         protection > if unlocks_git { Protection::Unlockable } else { Protection::None }
     }
 }

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use super::explanation::Route;
 use super::powers::places;
 use crate::denial::{quote, some_of};
-use crate::exits::{Exits, Guard, calls, is_inner, is_open, is_safe};
-use crate::http;
+use crate::exits::{Exits, Guard, calls, is_inner, is_open};
+use crate::http::{self, syntax::is_safe};
 use crate::model::{Policy, ToolConfig};
 use crate::workspace::Access;
 

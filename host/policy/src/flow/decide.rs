@@ -7,6 +7,7 @@ use url::Url;
 use super::destinations::{self, Message};
 use super::user_text::UserText;
 use crate::command;
+use crate::http::syntax::is_safe;
 use crate::label::Labels;
 use crate::model::FlowSettings;
 use crate::terms::{Handling, Terms};
@@ -76,7 +77,6 @@ impl fmt::Display for Reason {
 
 /// Whether a request may change something. Some servers take `_method` in the query for the method.
 pub fn acts(method: &str, url: &Url) -> bool {
-    let is_safe = |method: &str| ["GET", "HEAD"].iter().any(|safe| method.eq_ignore_ascii_case(safe));
     !is_safe(method) || url.query_pairs().any(|(key, value)| key == "_method" && !is_safe(&value))
 }
 

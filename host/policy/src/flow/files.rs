@@ -40,8 +40,8 @@ impl FileLabels {
     pub fn alias(&mut self, labels: Labels, target: &Path) {
         for label in labels.iter() {
             match label {
-                Label::Sensitive => self.sensitive.fix(target),
-                Label::Untrusted => self.untrusted.fix(target),
+                Label::Sensitive => self.sensitive.always_match(target),
+                Label::Untrusted => self.untrusted.always_match(target),
             }
         }
     }

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::address::{AddressClass, classify};
 use super::rule::{Grant, Hosts, Rule, ip};
-use super::syntax::{can_name, is_method, is_reserved_header};
+use super::syntax::{can_name, is_method, is_reserved_header, is_safe};
 use crate::denial::{Capability, Denial, DenialKind, quote, some_of};
 
 const NOT_LOOPBACK: &str = "this host is not on loopback, so its rule's secret may not be sent over plain http";
@@ -82,7 +82,7 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
 }
 
 fn check_body(method: &str, url: &Url) -> Result<(), Denial> {
-    if matches!(method, "GET" | "HEAD") {
+    if is_safe(method) {
         let reason = format!("a {method} request may not have a body");
         return Err(Denial::new(Capability::Http, DenialKind::InvalidRequest, target(method, url), reason));
     }

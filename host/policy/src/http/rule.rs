@@ -89,6 +89,16 @@ pub struct Header {
     pub value: Vec<Part>,
 }
 
+impl Header {
+    /// The names of the secrets in its value.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.value.iter().filter_map(|part| match part {
+            Part::Secret(name) => Some(name.as_str()),
+            Part::Text(_) => None,
+        })
+    }
+}
+
 /// A piece of a header's value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
@@ -166,10 +176,7 @@ impl Rule {
 
     /// The names of the secrets in its headers.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.headers.iter().flat_map(|header| &header.value).filter_map(|part| match part {
-            Part::Secret(name) => Some(name.as_str()),
-            Part::Text(_) => None,
-        })
+        self.headers.iter().flat_map(Header::secrets)
     }
 
     /// Whether it would send a secret in the clear without saying so, which is allowed on loopback alone.

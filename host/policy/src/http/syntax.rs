@@ -35,6 +35,16 @@ pub(crate) fn is_method(method: &str) -> bool {
         && !matches!(method, "CONNECT" | "TRACE")
 }
 
+/// Whether HTTP defines this method as one that changes nothing.
+pub(crate) fn is_safe(method: &str) -> bool {
+    ["GET", "HEAD"].iter().any(|safe| method.eq_ignore_ascii_case(safe))
+}
+
+/// Whether `name` is a subdomain of `parent`, at any depth.
+pub(crate) fn is_subdomain(name: &str, parent: &str) -> bool {
+    name.strip_suffix(parent).is_some_and(|rest| rest.ends_with('.'))
+}
+
 /// Whether a header steers the connection, or can make a server read another method, host or path than was judged.
 pub fn is_reserved_header(name: &str) -> bool {
     #[rustfmt::skip]

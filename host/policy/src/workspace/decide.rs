@@ -44,11 +44,6 @@ impl<'a> Permit<'a> {
         self.asks
     }
 
-    /// Whether this is a directory above a granted path, which lists only the way there.
-    pub fn on_the_way(&self) -> bool {
-        !self.place.covers(self.request.path)
-    }
-
     /// The rule that allowed it, for the audit log.
     pub fn rule(&self) -> String {
         line(self.request.access, &self.place.to_string())

@@ -18,8 +18,8 @@ impl List {
         Self { builtin, own, fixed: Vec::new() }
     }
 
-    /// Holds `path` from the root and all beneath it, whatever the patterns say.
-    pub(crate) fn fix(&mut self, path: &Path) {
+    /// Matches `path` from the root and all beneath it, whatever the patterns say.
+    pub(crate) fn always_match(&mut self, path: &Path) {
         self.fixed.push(PathBuf::from(&*fold(&path.to_string_lossy())));
     }
 

@@ -11,6 +11,6 @@ mod tests;
 
 pub use decide::{Permit, Refusal, Request, decide, is_visible};
 pub use grant::{Access, Grant, PathGrant};
-pub(crate) use path::{is_inside, show};
+pub(crate) use path::{before_variables, is_inside, show};
 pub use pattern::Pattern;
 pub use rules::{BUILTIN_HIDE, BUILTIN_PROTECT, HostPaths, Rules, Settings};

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::variable::Template;
+
 /// Whether `path` holds plain names only, and so cannot leave the root.
 pub(crate) fn is_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_)))
@@ -13,6 +15,11 @@ pub(crate) fn show(path: &Path) -> String {
         text if text.is_empty() => ".".to_owned(),
         text => text.replace(std::path::MAIN_SEPARATOR, "/"),
     }
+}
+
+/// The leading names of a granted path, up to the first that has a variable, which may take any value.
+pub(crate) fn before_variables(path: &Path) -> PathBuf {
+    path.iter().take_while(|name| Template::of(&name.to_string_lossy()).is_none()).collect()
 }
 
 /// How `read` and `write` name this path from the root, if they can.

@@ -93,7 +93,7 @@ impl Rules {
             for path in extra {
                 let beneath_root = || path.strip_prefix(settings.root.as_ref()?).ok();
                 if let Some(path) = if path.is_absolute() { beneath_root() } else { Some(path.as_path()) } {
-                    list.fix(path);
+                    list.always_match(path);
                 }
             }
             list
@@ -117,7 +117,7 @@ impl Rules {
 
     /// Makes a change at or beneath `path` from the root wait for a person.
     pub fn also_ask(&mut self, path: &Path) {
-        self.ask.fix(path);
+        self.ask.always_match(path);
     }
 
     /// Whether the entry at `path` from the root, or a directory above it, is hidden.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use toolmoat_policy::command::{EntryKind, Protection, Reach, mark};
+use toolmoat_policy::command::{EntryKind, Protection, Reach, protection};
 use toolmoat_policy::workspace::{Access, Rules};
 use toolmoat_policy::{HostPaths, Policy, diff};
 
@@ -54,10 +54,10 @@ fn only_a_rule_that_names_a_git_directory_writes_in_it() {
 fn an_entry_that_sends_git_elsewhere_is_firm() {
     let rules = Rules::new(&Default::default(), &HostPaths::default());
     for path in [".git", ".git/modules", ".git/modules/a"] {
-        assert_eq!(mark(&rules, Path::new(path), EntryKind::Dir).protection, Protection::Unlockable, "{path}");
-        assert_eq!(mark(&rules, Path::new(path), EntryKind::Link).protection, Protection::Firm, "{path}");
+        assert_eq!(protection(&rules, Path::new(path), EntryKind::Dir), Protection::Unlockable, "{path}");
+        assert_eq!(protection(&rules, Path::new(path), EntryKind::Link), Protection::Firm, "{path}");
     }
-    assert_eq!(mark(&rules, Path::new("sub/.git"), EntryKind::File).protection, Protection::Firm);
+    assert_eq!(protection(&rules, Path::new("sub/.git"), EntryKind::File), Protection::Firm);
 }
 
 #[test]

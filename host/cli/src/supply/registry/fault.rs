@@ -1,10 +1,11 @@
 //! What can go wrong with a registry, and what to do about it.
 
-use std::error::Error;
 use std::time::Duration;
 
 use oci_client::errors::{DigestError, OciDistributionError as ClientError, OciErrorCode};
 use toolmoat_redact::Redactor;
+
+use crate::exit::with_causes;
 
 /// Bytes shown of what a registry said.
 const SHOWN: usize = 500;
@@ -96,13 +97,6 @@ impl Fault {
             ),
             (Self::Client(error), _) => shown(with_causes(error)),
         }
-    }
-}
-
-fn with_causes(error: &dyn Error) -> String {
-    match error.source().map(with_causes) {
-        Some(cause) if !error.to_string().contains(&cause) => format!("{error}: {cause}"),
-        _ => error.to_string(),
     }
 }
 

@@ -21,7 +21,7 @@ const LOCATE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 pub struct Caller<'a> {
     listener: BorrowedFd<'a>,
     call: &'a libc::seccomp_notif,
-    /// Takes in each text that is read from its memory.
+    /// Hashes each text that is read from its memory, for [`Self::fingerprint`].
     texts: RefCell<DefaultHasher>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Caller<'a> {
         if sys::notification_is_valid(self.listener, self.call.id) { Ok(()) } else { Err(Errno::SRCH) }
     }
 
-    /// The same for a call that is made again with the same paths.
+    /// A hash of the call's number and of the paths read so far, by which a restarted call is recognised.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = self.texts.borrow().clone();
         self.call.data.nr.hash(&mut hasher);
@@ -155,7 +155,7 @@ impl<'a> Caller<'a> {
 
     /// `mode` less the caller's umask.
     pub fn masked(&self, mode: u64) -> Result<Mode> {
-        // The second line has it, after a name in which line breaks are escaped.
+        // The umask is on the second line of `status`. The first holds a name, in which line breaks are escaped.
         let mut status = [0; 128];
         let file = rustix::fs::open(self.proc("status"), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
         rustix::io::read(file, &mut status)?;

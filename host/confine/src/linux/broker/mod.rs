@@ -66,10 +66,10 @@ impl Broker {
         let (stop, (running, ended)) = (socket.clone(), sync_channel(0));
         let serve = move || {
             sys::block_signals();
-            let is_harmless = drop_capabilities().is_ok();
+            let is_unprivileged = drop_capabilities().is_ok();
             let (Some(listener), Ok(supervisor)) = (receive_listener(stop.as_fd()), supervisor.recv()) else { return };
             // Once the listener is closed, every brokered call fails.
-            if is_harmless {
+            if is_unprivileged {
                 let sockets = Sockets::new(setup.loopback.clone(), supervisor);
                 let (paths, waiting) = (Paths::new(setup, files), Vec::new());
                 let mut server = Server { listener: listener.as_fd(), supervisor, paths, sockets, waiting };
@@ -133,10 +133,8 @@ impl Server<'_> {
         sys::wake_synchronously(self.listener);
         let (mut received, mut retried) = (VecDeque::new(), Instant::now());
         loop {
-            let pause = match () {
-                () if !received.is_empty() => Some(Duration::ZERO),
-                () => (!self.waiting.is_empty()).then_some(RETRY),
-            };
+            let pause =
+                if received.is_empty() { (!self.waiting.is_empty()).then_some(RETRY) } else { Some(Duration::ZERO) };
             let pause = pause.map(|pause| Timespec { tv_sec: 0, tv_nsec: pause.subsec_nanos().into() });
             let mut fds = [self.listener, stop].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
             let polled = rustix::event::poll(&mut fds, pause.as_ref());

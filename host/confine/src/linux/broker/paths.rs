@@ -1,13 +1,12 @@
 //! Takes each call on files to where it belongs: to the caller's [`Files`], to the kernel, or to a refusal.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{Seek, Write};
+
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
-use rustix::fs::{AtFlags, CWD, FileType, MemfdFlags, Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
 use super::caller::{Caller, Place, Real};
@@ -16,9 +15,9 @@ use super::reply::Reply;
 use super::setup::Setup;
 use crate::files::{Attempt, Declined, Files, Operation};
 use crate::linux::filter::Reads;
-use crate::linux::system;
 use crate::linux::view::Level;
 use crate::linux::workspace::{Workspace, by_descriptor};
+use crate::linux::{streams, system};
 
 /// Calls that were carried out and whose answer is remembered, because a signal took their caller away.
 const MAX_UNANSWERED: usize = 1024;
@@ -35,7 +34,7 @@ type Performed = std::result::Result<Option<OwnedFd>, Declined>;
 /// What came of offering a call to the [`Files`].
 enum Offered<const N: usize> {
     Done(Option<OwnedFd>),
-    /// It was not theirs. This is where its paths lead.
+    /// The call is outside the workspace. This is where its paths really lead.
     Elsewhere([Real; N]),
 }
 
@@ -89,7 +88,7 @@ impl Paths {
                 }
             }
             FileCall::Rename { from, to, flags } => {
-                self.two_names(caller, [&from, &to], true, |[from, to]| match flags {
+                self.rename_or_link(caller, [&from, &to], true, |[from, to]| match flags {
                     0 | libc::RENAME_NOREPLACE => {
                         self.files.perform(Operation::Rename { from, to, replace: flags == 0 })
                     }
@@ -100,7 +99,7 @@ impl Paths {
             }
             FileCall::Link { from, to } => {
                 let follow = from.follow;
-                self.two_names(caller, [&from, &to], false, |[from, to]| {
+                self.rename_or_link(caller, [&from, &to], false, |[from, to]| {
                     self.files.perform(Operation::Link { from, to, follow })
                 })
             }
@@ -201,8 +200,8 @@ impl Paths {
         }
     }
 
-    /// A rename or a link. The workspace counts as a file system of its own, so programs copy across its edge.
-    fn two_names(
+    /// The workspace counts as a file system of its own, so programs copy across its edge.
+    fn rename_or_link(
         &self,
         caller: &Caller,
         places: [&Place; 2],
@@ -250,7 +249,8 @@ impl Paths {
         let only_reads = !flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
         let close_on_exec = flags.contains(OFlags::CLOEXEC);
         if only_reads && let Some(text) = self.stand_in(&place.path) {
-            return Ok(Reply::File { file: in_memory(&text).map_err(|_| Errno::NOMEM)?, close_on_exec });
+            let file = streams::sealed_file(c"stand-in", text.as_bytes()).map_err(|_| Errno::NOMEM)?;
+            return Ok(Reply::File { file, close_on_exec });
         }
         if (only_reads && self.kernel_can_read(&place.path))
             || system::DEVICES.iter().any(|it| place.path == Path::new(it))
@@ -290,7 +290,7 @@ impl Paths {
         if self.setup.features.namespaces || !path.starts_with("/etc") || self.setup.view.level(path) != Level::Hidden {
             return None;
         }
-        let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+        let (uid, gid) = system::user();
         let files = system::synthetic_etc_files(uid, gid, &self.setup.private.home);
         files.into_iter().find_map(|(name, text)| (path == Path::new(name)).then_some(text))
     }
@@ -327,11 +327,4 @@ impl Paths {
         }
         Reply::Continue
     }
-}
-
-fn in_memory(text: &str) -> std::io::Result<OwnedFd> {
-    let mut file = File::from(rustix::fs::memfd_create(c"stand-in", MemfdFlags::CLOEXEC)?);
-    file.write_all(text.as_bytes())?;
-    file.rewind()?;
-    Ok(file.into())
 }

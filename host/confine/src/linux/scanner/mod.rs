@@ -32,9 +32,10 @@ const MAX_DIRS: usize = 1_000_000;
 /// A directory whose path from the root has more bytes than this is treated as hidden.
 const MAX_PATH: usize = 2048;
 /// Up to this many directories and entries, looking is cheaper than holding one of the user's few inotify instances.
-const SMALL: (usize, usize) = (24, 2000);
+const FEW_DIRS: usize = 24;
+const FEW_ENTRIES: usize = 2000;
 
-/// The marked entries, by their paths from the root. Nothing inside a hidden directory is listed.
+/// The hidden and unreadable entries, by their paths from the root. Nothing inside a hidden directory is listed.
 pub type Marked = Arc<BTreeMap<PathBuf, Entry>>;
 
 struct Dir {
@@ -75,7 +76,7 @@ impl Scanner {
 
     /// Starts to watch a workspace that has proved large.
     pub fn watch_if_large(&mut self, workspace: &Workspace) {
-        if self.watcher.is_some() || (self.dirs.len() <= SMALL.0 && self.largest_listing <= SMALL.1) {
+        if self.watcher.is_some() || (self.dirs.len() <= FEW_DIRS && self.largest_listing <= FEW_ENTRIES) {
             return;
         }
         self.watcher = Watcher::new();
@@ -110,12 +111,14 @@ impl Scanner {
         }
         self.poll(workspace);
         while let Some(path) = self.pending.pop_first() {
-            let stop = match () {
-                () if self.dirs.len() > MAX_DIRS => Err(Error::TooLarge { what: "directories", limit: MAX_DIRS }),
-                () if !keep_going() => Err(Error::Interrupted),
-                () => self.read(workspace, &path),
+            let read = if self.dirs.len() > MAX_DIRS {
+                Err(Error::TooLarge { what: "directories", limit: MAX_DIRS })
+            } else if keep_going() {
+                self.read(workspace, &path)
+            } else {
+                Err(Error::Interrupted)
             };
-            if let Err(error) = stop {
+            if let Err(error) = read {
                 self.pending.insert(path);
                 return Err(error);
             }

@@ -125,7 +125,7 @@ fn end_descendants(children: &Fd) {
     }
 }
 
-/// Returns whether there was any to kill.
+/// Kills each process that `children` lists, and returns whether there was any.
 fn kill_children(children: &Fd) -> bool {
     let mut list = [0_u8; 4096];
     // SAFETY: the pointer and length describe `list`.

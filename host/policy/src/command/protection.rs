@@ -1,4 +1,4 @@
-//! What the `hide` and `protect` lists mean for a command, git's directory included: [`mark`].
+//! Which of a command's grants may write an entry, git's directory included: [`protection`].
 
 use std::path::Path;
 
@@ -17,15 +17,6 @@ pub enum EntryKind {
     File,
 }
 
-/// The restrictions on one entry of the workspace. They are the same for every command.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mark {
-    /// The entry may be neither read nor written.
-    pub hidden: bool,
-    /// Which grants may write the entry.
-    pub protection: Protection,
-}
-
 /// Which grants may write an entry. An entry has at least the protection of the directory that holds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
@@ -38,27 +29,26 @@ pub enum Protection {
     Firm,
 }
 
-/// The restrictions on the entry at `path` from the root.
+/// The protection of the entry at `path` from the root.
 ///
 /// What git needs to write in a `.git` directory is unlockable, so that a rule can commit. The rest of it stays firm,
 /// and so does whatever `protect` names inside it.
-pub fn mark(rules: &Rules, path: &Path, kind: EntryKind) -> Mark {
+pub fn protection(rules: &Rules, path: &Path, kind: EntryKind) -> Protection {
     // A link can stand in for a directory, and so bring `.github/workflows` into being under another name.
     let is_dir = kind != EntryKind::File;
     let protection = if rules.is_protected(path, is_dir) {
-        protection(rules, path, kind)
+        of_protected(rules, path, kind)
     } else if kind == EntryKind::Link && rules.leads_to_guarded(path) {
         Protection::Firm
     } else {
         Protection::None
     };
     // A running command cannot wait for a person, so it changes nothing that needs approval.
-    let protection = if rules.asks(path, is_dir) { Protection::Firm } else { protection };
-    Mark { hidden: rules.is_hidden(path, is_dir), protection }
+    if rules.asks(path, is_dir) { Protection::Firm } else { protection }
 }
 
 /// The protection of an entry that is known to be protected.
-fn protection(rules: &Rules, path: &Path, kind: EntryKind) -> Protection {
+fn of_protected(rules: &Rules, path: &Path, kind: EntryKind) -> Protection {
     let is_dir = kind != EntryKind::File;
     let Some(depth) = rules.only_protected_at(path, is_dir) else { return Protection::Firm };
     let names: Vec<_> = path.iter().map(|name| fold(&name.to_string_lossy()).into_owned()).collect();
