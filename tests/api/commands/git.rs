@@ -32,6 +32,15 @@ fn git_does_ordinary_work_beside_hidden_files_and_stages_none() {
 }
 
 #[test]
+fn a_hidden_file_in_a_split_index_counts_as_tracked() {
+    let world = World::new();
+    repository(&world);
+    git(&world, "update-index --split-index");
+    let host = host(&world, GIT_SHELL, "write = ['.']");
+    assert_eq!(bash(&host, "cat test.key && echo empty; git status --short").data()["stdout"], " M notes.md\n");
+}
+
+#[test]
 fn what_git_would_run_or_obey_cannot_be_written() {
     let world = World::new();
     repository(&world);

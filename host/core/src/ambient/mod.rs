@@ -12,8 +12,8 @@ mod threads;
 
 pub use net::{connect_loopback, listen_on_loopback, look_up, system_roots};
 pub use paths::{
-    absolute, cache_dir, file_id, file_size, holds_home, home, is_entry, now, open, open_dir, read, read_all,
-    real_path, state_dir, symlink_aliases, unix_time, variable,
+    absolute, cache_dir, file_id, file_size, has_name_starting, holds_home, home, is_entry, now, open, open_dir, read,
+    read_all, real_path, state_dir, symlink_aliases, unix_time, variable,
 };
 pub use private_dir::PrivateDir;
 pub use random::random_bytes;

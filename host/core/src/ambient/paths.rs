@@ -97,6 +97,12 @@ pub fn is_entry(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok()
 }
 
+/// Whether a name in the directory `dir` starts with `prefix`.
+pub fn has_name_starting(dir: &Path, prefix: &str) -> bool {
+    let mut entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()))
+}
+
 /// The size of the regular file that `path` leads to, or `None` if it leads to anything else.
 pub fn file_size(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|found| found.len())

@@ -63,6 +63,11 @@ impl Repository {
     pub fn may_track(&self, path: &Path) -> bool {
         let (Ok(name), file) = (path.strip_prefix(&self.top), self.git_dir.join("index")) else { return false };
         let Some(index) = config::read(&file, MAX_INDEX) else { return ambient::is_entry(&file) };
+        // A split index has a `link` extension, and keeps most of its names in another file.
+        if memchr::memmem::find(&index, b"link").is_some() && ambient::has_name_starting(&self.git_dir, "sharedindex.")
+        {
+            return true;
+        }
         // Versions 2 and 3 spell each name out, after two or four bytes of flags that start with its length.
         let name = name.as_os_str().as_encoded_bytes();
         let has_length = |end: Option<usize>| {
