@@ -50,8 +50,8 @@ fn a_value_of_a_hidden_env_file_is_masked_in_a_server_s_log() {
     let world = World::new();
     world.put(".env", format!("DB_PASSWORD={}\n", password(1)));
     let host = world.host(&world.server_table(""));
-    let log = |number| host.call_blocking("log", json!({ "text": password(number) })).log;
-    assert_eq!([log(1), log(2)], [["[REDACTED:secret]".to_owned()], [password(2)]]);
+    let log = |number| host.call_blocking("log", json!({ "text": password(number) })).log.pop().unwrap();
+    assert_eq!([log(1), log(2)], ["[REDACTED:secret]", password(2).as_str()]);
 }
 
 #[test]
