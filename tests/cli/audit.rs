@@ -175,7 +175,10 @@ fn suggest_exposes_no_hidden_file_whatever_the_log_says() {
 fn the_calls_of_servers_and_functions_can_be_selected_by_their_capability() {
     let world = World::new();
     world.write_policy(FILES);
-    write_log(&world, ["call", "http"].map(|capability| json!({ "event": "effect", "capability": capability })));
+    write_log(
+        &world,
+        ["call", "http"].map(|capability| json!({ "v": 1, "event": "effect", "capability": capability })),
+    );
     assert_eq!(data(&world, "tail --capability call")["capability"], "call");
     assert_eq!(audit(&world, "tail --capability calls").0, 2);
 }
