@@ -95,8 +95,9 @@ impl Job {
 
         let (refusals, now) = (Refusals::new(gate, invocation.rule()), Instant::now());
         let denials = refusals.denials.clone();
-        let checked = (now, gate.conversation().is_issued());
-        let mut watch = Watch { job: self, refusals, partial: Default::default(), started: now, checked };
+        let was_stored = gate.conversation().is_issued();
+        let mut watch =
+            Watch { job: self, refusals, partial: Default::default(), started: now, checked: None, was_stored };
         let ending = process.run(&denials, &mut watch).map(|report| report.ending);
         watch.partial.iter_mut().for_each(|partial| self.keep(&partial.finish()));
         self.keep(watch.refusals.finish().as_bytes());
