@@ -200,6 +200,8 @@ fn tools_are_described_for_people_and_for_each_api() {
     for (option, schema) in [
         ("--json", "/0/inputSchema/type"),
         ("--format=openai", "/0/function/parameters/type"),
+        ("--format=openai-strict", "/0/function/parameters/type"),
+        ("--format=openai-responses", "/0/parameters/type"),
         ("--format=anthropic", "/0/input_schema/type"),
     ] {
         let definitions: Value = serde_json::from_str(&run(&world, &["tools", option]).1).unwrap();

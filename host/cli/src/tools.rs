@@ -24,6 +24,8 @@ pub struct Args {
 enum Format {
     Mcp,
     Openai,
+    OpenaiStrict,
+    OpenaiResponses,
     Anthropic,
 }
 
@@ -49,6 +51,8 @@ fn definition(tool: &Tool, format: Format) -> Value {
     match format {
         Format::Mcp => toolmoat_mcp::definition(tool),
         Format::Openai => tool.to_openai(),
+        Format::OpenaiStrict => tool.to_openai_strict(),
+        Format::OpenaiResponses => tool.to_openai_responses(),
         Format::Anthropic => tool.to_anthropic(),
     }
 }
