@@ -52,7 +52,7 @@ impl Redactor {
     /// Also masks the declared secrets of `other`, whose tables are shared and not built again.
     pub fn with_secrets_of(&self, other: &Self) -> Self {
         let mut wider = self.clone();
-        other.detectors.secrets().iter().for_each(|secrets| wider.detectors.add_secrets(secrets.clone()));
+        wider.detectors.add_secrets_of(&other.detectors);
         wider
     }
 

@@ -36,6 +36,15 @@ impl Detectors {
         self.union = Some(Arc::default());
     }
 
+    /// Takes over the prefilter of `other` too, if there are no secrets here yet.
+    pub fn add_secrets_of(&mut self, other: &Self) {
+        if self.secrets.is_empty() {
+            (self.secrets, self.union) = (other.secrets.clone(), other.union.clone());
+        } else {
+            other.secrets.iter().for_each(|secrets| self.add_secrets(secrets.clone()));
+        }
+    }
+
     /// These detectors without the shapes and the patterns.
     pub fn only_secrets(&self) -> Self {
         Self { shapes: false, patterns: Vec::new(), secrets: self.secrets.clone(), union: self.union.clone() }

@@ -1,4 +1,4 @@
-//! What confinement adds to a C build, a pytest run and an eslint run, in both modes.
+//! What confinement adds to a C build, a pytest run and an eslint run, in both modes, beside sandbox-runtime.
 //!
 //! The tools are installed in the workspace, whose root the command may write and which holds a `.env`. So every change
 //! goes through the broker, and so does every read.
@@ -9,10 +9,11 @@ use serde_json::json;
 use toolmoat_tests::{Checks, World, tool_path};
 
 use crate::measure::{Target, Timing, time};
+use crate::sandbox_runtime::SandboxRuntime;
 
 const POLICY: &str = "[tools.command]\ncomponent = 'builtin:command'\nwrite = ['.']\nlimits.timeout = '2m'
     commands = [{ run = 'sh -c', subprocesses = true, hidden = 'empty' }]";
-const RUNS: usize = 10;
+const RUNS: usize = 15;
 const WORK: [(&str, &str); 3] = [
     ("C build of 20 files", "rm -f src/*.o app; make -s -j2 && ./app"),
     ("pytest of 200 tests", "tools/bin/python -m pytest -q tests"),
@@ -21,7 +22,7 @@ const WORK: [(&str, &str); 3] = [
 
 pub fn run() {
     let (world, is_base) = (project(), std::env::var_os("TOOLMOAT_NAMESPACES").is_some());
-    let host = world.host(POLICY);
+    let (host, mut runtime) = (world.host(POLICY), SandboxRuntime::start(&world));
     for (label, script) in WORK {
         let mut bare = || {
             let mut command = Command::new("sh");
@@ -29,10 +30,13 @@ pub fn run() {
         };
         let call = || host.call_blocking("run_command", json!({ "argv": ["sh", "-c", script] }));
         let mut confined = || time(|| assert_eq!(call().data()["exit_code"], 0));
-        let [bare, confined] = Timing::side_by_side(RUNS, [&mut bare, &mut confined]);
+        let mut peer = || time(|| runtime.run(script));
+        let [bare, confined, peer] = Timing::side_by_side(RUNS, [&mut bare, &mut confined, &mut peer]);
         bare.print(&format!("{label}, bare"));
         confined.print(&format!("{label}, confined"));
-        Target::AtMost(1.15).judge(confined.over(&bare), "times as long");
+        Target::AtMost(1.15).judge(confined.over(&bare), "times as long as bare");
+        peer.print(&format!("{label}, sandbox-runtime"));
+        Target::AtMost(1.0).judge(confined.over(&peer), "times as long as sandbox-runtime");
     }
     println!("layers: {}", world.records("effect")[0]["layers"]);
     // A process keeps the mode that it first found.

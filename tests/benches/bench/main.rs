@@ -20,6 +20,7 @@ mod peers;
 mod proxy;
 mod python;
 mod redaction;
+mod sandbox_runtime;
 mod server;
 
 const BENCHMARKS: &[(&str, fn())] = &[

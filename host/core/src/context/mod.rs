@@ -54,6 +54,8 @@ pub struct CallContext {
     abort: OnceLock<Abort>,
     /// The first budget that ran out.
     over_limit: OnceLock<OverLimit>,
+    /// The last text that was handed to the tool whole, with no credential in it.
+    clean_text: Mutex<Option<Redacted>>,
     redactions: AtomicUsize,
     hints: Mutex<Vec<String>>,
     log: Mutex<Vec<String>>,
@@ -74,6 +76,7 @@ impl CallContext {
             abandoned: Cancel::new(),
             abort: OnceLock::new(),
             over_limit: OnceLock::new(),
+            clean_text: Mutex::default(),
             redactions: AtomicUsize::new(0),
             hints: Mutex::default(),
             log: Mutex::default(),
@@ -118,8 +121,19 @@ impl CallContext {
 
     /// Redacts text on its way to the tool or the caller, and counts what was found.
     pub fn redact(&self, text: impl Into<String>) -> Redacted {
+        let text = text.into();
+        if let Some(clean) = self.clean_text.lock().take_if(|clean| clean.as_str() == text) {
+            return clean;
+        }
         let redacted = self.redactor().redact(text);
         self.count_redactions(redacted.count());
+        redacted
+    }
+
+    /// Masks a whole file for the tool. If it is clean and the tool returns the same bytes, they need no second scan.
+    pub(crate) fn redact_file(&self, text: String) -> Redacted {
+        let redacted = self.redactor().redact(text);
+        *self.clean_text.lock() = (redacted.count() == 0).then(|| redacted.clone());
         redacted
     }
 

@@ -7,8 +7,12 @@ use std::fs::File;
 use std::io::{self, Read, Take};
 
 use memchr::{memchr_iter, memmem};
-use toolmoat_redact::{MARKER_START, Redactor, Stream};
+use rustix::fs::Stat;
+use toolmoat_redact::{MARKER_START, Stream};
 use toolmoat_text::{Decoder, is_binary};
+
+use super::beneath::size_of_file;
+use crate::context::{Abort, CallContext};
 
 /// How many bytes are taken from the file at a time. The first such block settles whether the file is text.
 const BLOCK: usize = 64 * 1024;
@@ -18,13 +22,12 @@ const MARKER: &[u8] = MARKER_START.as_bytes();
 
 /// A file being read as text. It ends where the file ended when it was opened.
 ///
-/// `check` runs once for each block taken from the file, and its error ends the operation.
+/// Its methods look at the call's deadline once for each block taken from the file.
 pub struct TextFile {
     file: Take<File>,
     size: u64,
     /// `None` for a file that is not text.
     decoder: Option<Decoder>,
-    redactor: Redactor,
     stream: Stream,
     /// Credentials in a file that was redacted in one piece.
     found_whole: usize,
@@ -44,15 +47,14 @@ pub struct TextFile {
 
 impl TextFile {
     /// Looks at the start of `file`, a regular file, to find its encoding.
-    pub fn open(file: File, redactor: Redactor) -> io::Result<Self> {
-        let size = file.metadata()?.len();
+    pub fn open(file: File, stat: &Stat, context: &CallContext) -> io::Result<Self> {
+        let size = size_of_file(stat);
         let mut text = Self {
             // Some file systems give a size of 0 for contents that they make on demand.
             file: file.take(if size == 0 { u64::MAX } else { size }),
             size,
             decoder: None,
-            stream: redactor.stream(),
-            redactor,
+            stream: context.redactor().stream(),
             found_whole: 0,
             fresh: true,
             raw: Vec::new(),
@@ -86,18 +88,14 @@ impl TextFile {
     }
 
     /// Passes over `count` line feeds, and returns how many there were: fewer at the end of the file.
-    pub fn skip_lines<E>(
-        &mut self,
-        count: u64,
-        mut check: impl FnMut() -> Result<(), E>,
-    ) -> Result<io::Result<u64>, E> {
+    pub fn skip_lines(&mut self, count: u64, context: &CallContext) -> Result<io::Result<u64>, Abort> {
         let mut left = count;
         loop {
             left -= self.skip_ready(left);
             if left == 0 || self.ended {
                 return Ok(Ok(count - left));
             }
-            check()?;
+            context.check()?;
             // With more lines to skip than the file has bytes, nothing will be read again, so counting is enough.
             let step = if self.size > 0 && count > self.size { self.count_block() } else { self.fill().map(|()| 0) };
             match step {
@@ -108,13 +106,13 @@ impl TextFile {
     }
 
     /// The next piece of text: at most `most` bytes, but at least one character. Empty at the end of the file.
-    pub fn read<E>(&mut self, most: u32, mut check: impl FnMut() -> Result<(), E>) -> Result<io::Result<String>, E> {
+    pub fn read(&mut self, most: u32, context: &CallContext) -> Result<io::Result<String>, Abort> {
         let most = (most as usize).min(MAX_PIECE);
         // The surplus shows where the last character ends, and whether a marker starts just before the cut.
         while !self.ended && self.ready.len() - self.taken < most + MARKER.len() {
-            check()?;
+            context.check()?;
             let is_whole = self.fresh && (1..=most as u64).contains(&self.size);
-            if let Err(error) = if is_whole { self.fill_whole() } else { self.fill() } {
+            if let Err(error) = if is_whole { self.fill_whole(context) } else { self.fill() } {
                 return Ok(Err(error));
             }
         }
@@ -156,7 +154,7 @@ impl TextFile {
     }
 
     /// Makes all of a file `ready` that is asked for in one piece, which saves the copies that a stream makes.
-    fn fill_whole(&mut self) -> io::Result<()> {
+    fn fill_whole(&mut self, context: &CallContext) -> io::Result<()> {
         self.decode_block()?;
         self.counting = true;
         let mut text = std::mem::take(&mut self.decoded);
@@ -165,7 +163,7 @@ impl TextFile {
             self.decode_block()?;
             text.push_str(&self.decoded);
         }
-        let redacted = self.redactor.redact(text);
+        let redacted = context.redact_file(text);
         (self.found_whole, self.ended) = (redacted.count(), true);
         self.ready = redacted.into_string().into_bytes();
         Ok(())

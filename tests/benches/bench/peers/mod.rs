@@ -64,13 +64,13 @@ fn start(stage: &Stage) -> Figures {
     let mut ours = || stage.toolmoat().greeted_after;
     let replies = Timing::side_by_side(15, [&mut ours, &mut || stage.reference().greeted_after]);
     [("process start to first reply", replies), ("process start to first tool result", results)]
-        .map(|(label, [ours, theirs])| faster(label, &ours, "reference server", &theirs, 25.0))
+        .map(|(label, [ours, theirs])| faster(label, &ours, "reference server", &theirs, 30.0))
         .into()
 }
 
 fn reads(stage: &Stage) -> Figures {
     let (mut ours, mut theirs, mut figures) = (stage.toolmoat(), stage.reference(), Figures::new());
-    for (kib, runs, target) in [(4, 5000, 4.0), (128, 1000, 3.0)] {
+    for (kib, runs, target) in [(4, 5000, 4.0), (128, 1000, 4.0)] {
         let text = source(0, (kib * stage.scale) << 10);
         let path = stage.world.put("out/read.txt", &text);
         let read = |client: &mut Client, tool| client.call(tool, json!({ "path": path }), |got| got == text);
@@ -80,7 +80,7 @@ fn reads(stage: &Stage) -> Figures {
     }
     let (label, ours, theirs) = ("resident memory after those reads", ours.resident(), theirs.resident());
     println!("{label:<56} {ours:>14.1} MB\n{:<56} {theirs:>14.1} MB", "  reference server");
-    AtLeast(4.0).judge(theirs / ours, "times smaller");
+    AtLeast(5.0).judge(theirs / ours, "times smaller");
     figures.push((label.to_owned(), ours));
     figures
 }
@@ -115,7 +115,7 @@ fn searches(stage: &Stage) -> Figures {
         let runs = if stage.scale == 1 { 20 } else { 5 };
         let [ours, theirs] = Timing::side_by_side(runs, [&mut ours, &mut || spawn(&mut ripgrep, stage.needles())]);
         let label = format!("grep {pattern}");
-        AtMost(2.0).judge(ours.print(&label).over(theirs.print("  rg -j1")), "times as long");
+        AtMost(1.1).judge(ours.print(&label).over(theirs.print("  rg -j1")), "times as long");
         figures.push((label, seconds(&ours)));
     }
     figures.push(("resident memory after those searches".to_owned(), client.resident()));

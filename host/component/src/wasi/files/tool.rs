@@ -102,8 +102,8 @@ impl wit::HostView for FilesView<'_> {
     fn open_text(&mut self, _: Resource<wit::View>, path: String) -> Answer<Resource<wit::TextFile>> {
         let opened = self.with_view(&path, |view, name| {
             let _slot = view.handle_slot()?;
-            let (file, _) = view.open_file(name)?;
-            Ok(Text { file: TextFile::open(file, view.context().redactor().clone())?, path: path.clone(), _slot })
+            let (file, stat) = view.open_file(name)?;
+            Ok(Text { file: TextFile::open(file, &stat, view.context())?, path: path.clone(), _slot })
         })?;
         Ok(match opened {
             Ok(text) => Ok(Resource::new_own(self.table.push(text)?.rep())),
@@ -147,11 +147,11 @@ impl wit::HostTextFile for FilesView<'_> {
     }
 
     fn skip_lines(&mut self, text: Resource<wit::TextFile>, count: u64) -> Answer<u64> {
-        self.with_text(&text, |file, context| file.skip_lines(count, || context.check()))
+        self.with_text(&text, |file, context| file.skip_lines(count, context))
     }
 
     fn read(&mut self, text: Resource<wit::TextFile>, most: u32) -> Answer<String> {
-        self.with_text(&text, |file, context| file.read(most, || context.check()))
+        self.with_text(&text, |file, context| file.read(most, context))
     }
 
     fn drop(&mut self, text: Resource<wit::TextFile>) -> wasmtime::Result<()> {
