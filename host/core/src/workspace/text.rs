@@ -112,8 +112,11 @@ impl TextFile {
         while !self.ended && self.ready.len() - self.taken < most + MARKER.len() {
             context.check()?;
             let is_whole = self.fresh && (1..=most as u64).contains(&self.size);
-            if let Err(error) = if is_whole { self.fill_whole(context) } else { self.fill() } {
-                return Ok(Err(error));
+            match if is_whole { self.redact_whole(context).map(Some) } else { self.fill().map(|()| None) } {
+                Ok(Some(text)) if text.len() <= most && self.found_whole == 0 => return Ok(Ok(text)),
+                Ok(Some(text)) => self.ready = text.into_bytes(),
+                Ok(None) => {}
+                Err(error) => return Ok(Err(error)),
             }
         }
         let rest = &self.ready[self.taken..];
@@ -153,8 +156,8 @@ impl TextFile {
         Ok(())
     }
 
-    /// Makes all of a file `ready` that is asked for in one piece, which saves the copies that a stream makes.
-    fn fill_whole(&mut self, context: &CallContext) -> io::Result<()> {
+    /// All of a file that is asked for in one piece, which saves the copies that a stream makes.
+    fn redact_whole(&mut self, context: &CallContext) -> io::Result<String> {
         self.decode_block()?;
         self.counting = true;
         let mut text = std::mem::take(&mut self.decoded);
@@ -165,8 +168,7 @@ impl TextFile {
         }
         let redacted = context.redact_file(text);
         (self.found_whole, self.ended) = (redacted.count(), true);
-        self.ready = redacted.into_string().into_bytes();
-        Ok(())
+        Ok(redacted.into_string())
     }
 
     /// Counts the lines of one more block and drops it. The rest of the file must follow it.

@@ -3,6 +3,7 @@
 //! rmcp, the handler and the [`transport`] run on one [`EventLoop`]. A call that has no other beside it is read, run and
 //! answered on one thread.
 
+mod encode;
 mod input;
 mod output;
 mod parse;

@@ -7,15 +7,16 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use serde::Serialize;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::{Budget, Charge};
 use crate::event_loop::EventLoop;
 
-/// A buffer that grew past this is shrunk after its write. A reply of this size fits the pipe in one write.
+/// A reply of this size fits the pipe in one write.
 pub const BUFFER_SIZE: usize = 512 << 10;
+/// A buffer that grew past this is shrunk after its write. Escaping reserves far more than it uses.
+const KEPT_CAPACITY: usize = 4 * BUFFER_SIZE;
 
 pub struct Output {
     descriptor: OwnedFd,
@@ -46,11 +47,11 @@ impl Output {
         output
     }
 
-    /// Queues one message. The sender bounds the queue, with [`backlog_at_most`](Self::backlog_at_most).
-    pub fn send(&self, message: &impl Serialize) -> serde_json::Result<()> {
+    /// Queues the message that `encode` appends. The sender bounds the queue, with [`backlog_at_most`](Self::backlog_at_most).
+    pub fn send(&self, encode: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) -> serde_json::Result<()> {
         let (queued, charge) = &mut *self.queued.lock();
         let start = queued.len();
-        serde_json::to_writer(&mut *queued, message).inspect_err(|_| queued.truncate(start))?;
+        encode(queued).inspect_err(|_| queued.truncate(start))?;
         queued.push(b'\n');
         charge.add_reply(queued.len() - start);
         self.backlog.send_if_modified(|backlog| {
@@ -92,7 +93,7 @@ impl Output {
                     output.broken.cancel();
                 }
                 lines.clear();
-                lines.shrink_to(BUFFER_SIZE);
+                lines.shrink_to(KEPT_CAPACITY);
                 lines
             };
             lines = event_loop.run_blocking(write).await.unwrap_or_default();

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::input::{Input, Line};
 use super::output::{self, Output};
-use super::parse;
+use super::{encode, parse};
 use crate::budget::Charge;
 use crate::calls::{self, CallEntry, RequestName};
 use crate::event_loop::EventLoop;
@@ -64,7 +64,7 @@ impl LineTransport {
             match parsed.and_then(|message| message.map_or(Ok(None), |message| self.admit(message, charge))) {
                 Ok(Some(message)) => return Some(message),
                 Ok(None) => {}
-                Err(refusal) => _ = self.output.send(&refusal),
+                Err(refusal) => _ = self.output.send(|out| serde_json::to_writer(out, &refusal)),
             }
         }
     }
@@ -132,11 +132,15 @@ impl Transport<RoleServer> for LineTransport {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_) => None,
         };
+        let is_reply = answered.is_some();
         let entry = answered.and_then(|id| self.unanswered.remove(id)).flatten();
-        let queued =
-            if entry.as_ref().is_some_and(CallEntry::is_withdrawn) { Ok(()) } else { self.output.send(&message) };
+        let queued = if entry.as_ref().is_some_and(CallEntry::is_withdrawn) {
+            Ok(())
+        } else {
+            self.output.send(|out| encode::message(message, out))
+        };
         // Progress reports are bounded by this wait, and replies by the one in `next_message`.
-        let output = answered.is_none().then(|| self.output.clone());
+        let output = (!is_reply).then(|| self.output.clone());
         async move {
             if let Some(output) = output {
                 output.backlog_at_most(output::BUFFER_SIZE).await;

@@ -20,7 +20,9 @@ pub struct Pattern {
     pub(crate) dir_only: bool,
     /// The last is always a name.
     pub(crate) segments: Vec<Segment>,
-    /// The byte that every match ends in, if there is one. It rules out nearly every name without a further look.
+    /// The bytes that the last name of every match starts and ends with, where they are fixed. They rule out nearly
+    /// every name without a further look.
+    first_byte: Option<u8>,
     last_byte: Option<u8>,
 }
 
@@ -75,14 +77,11 @@ impl Pattern {
             Some(&"**") => segments.push(Segment::Name(vec![Token::Star])),
             Some(_) => {}
         }
-        let last_byte = match segments.last() {
-            Some(Segment::Name(tokens)) => match tokens.last() {
-                Some(Token::Char(c)) => c.encode_utf8(&mut [0; 4]).bytes().next_back(),
-                _ => None,
-            },
-            _ => None,
-        };
-        Ok(Self { text: text.to_owned(), negated, dir_only, segments, last_byte })
+        let name = if let Some(Segment::Name(tokens)) = segments.last() { &tokens[..] } else { &[] };
+        let literal = |token: &Token| if let Token::Char(c) = token { Some(*c) } else { None };
+        let first_byte = name.first().and_then(literal).and_then(|c| c.encode_utf8(&mut [0; 4]).bytes().next());
+        let last_byte = name.last().and_then(literal).and_then(|c| c.encode_utf8(&mut [0; 4]).bytes().next_back());
+        Ok(Self { text: text.to_owned(), negated, dir_only, segments, first_byte, last_byte })
     }
 
     /// The text of a pattern that matches the entry at `path` from the root.
@@ -99,7 +98,7 @@ impl Pattern {
     /// `*`, which matches every entry.
     pub(crate) fn everything() -> Self {
         let segments = vec![Segment::Dirs, Segment::Name(vec![Token::Star])];
-        Self { text: "*".to_owned(), negated: false, dir_only: false, segments, last_byte: None }
+        Self { text: "*".to_owned(), negated: false, dir_only: false, segments, first_byte: None, last_byte: None }
     }
 
     /// The leading names that have no special character, as a path from the root.
@@ -126,10 +125,19 @@ impl Pattern {
     }
 
     /// Whether it matches the entry with these folded names, leaving its parents aside.
+    #[inline]
     pub(crate) fn matches(&self, names: &[&str], is_dir: bool) -> bool {
-        self.last_byte.is_none_or(|byte| names.last().is_some_and(|name| name.as_bytes().last() == Some(&byte)))
+        let name = names.last().map_or(&[][..], |name| name.as_bytes());
+        self.last_byte.is_none_or(|byte| name.last() == Some(&byte))
+            && self.first_byte.is_none_or(|byte| name.first() == Some(&byte))
             && (is_dir || !self.dir_only)
-            && self.segments.last().zip(names.last()).is_some_and(|(segment, name)| fits(segment, name))
+            && self.matches_in_full(names)
+    }
+
+    /// Kept out of line, so that a loop over a list does the checks above without a call.
+    #[inline(never)]
+    fn matches_in_full(&self, names: &[&str]) -> bool {
+        self.segments.last().zip(names.last()).is_some_and(|(segment, name)| fits(segment, name))
             && segments_match(&self.segments, names)
     }
 
