@@ -8,7 +8,7 @@ pub struct Audit(pub Py<PyAny>);
 
 impl toolmoat::AuditSink for Audit {
     fn write(&self, record: &str) -> io::Result<()> {
-        on_own_stack(|| attached(|py| self.0.call1(py, (record,)).map(drop)))?
+        attached(|py| self.0.call1(py, (record,)).map(drop))
     }
 }
 

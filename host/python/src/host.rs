@@ -4,18 +4,28 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
+use toolmoat_binding::{CallOptions, describe};
 
+use crate::callbacks;
+use crate::error::{load, not_json};
 use crate::pending::Pending;
-use crate::question::approval_fields;
-use crate::{callbacks, function};
-
-pyo3::import_exception!(toolmoat._errors, LoadError);
 
 /// The audit sink, the source of secrets and the conversation store.
 type Callbacks = (Option<Py<PyAny>>, Option<Py<PyAny>>, Option<Py<PyAny>>);
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Settings {
+    running: usize,
+    waiting: usize,
+    cache_dir: Option<PathBuf>,
+    store_url: Option<String>,
+    keep_audit_file: bool,
+    traces: bool,
+}
 
 #[pyclass(frozen, module = "toolmoat._native")]
 pub struct Policy(toolmoat::Policy);
@@ -49,13 +59,12 @@ impl Host {
         policy: &Policy,
         callbacks: Callbacks,
         functions: Vec<String>,
-        concurrency: (usize, usize),
-        cache_dir: Option<PathBuf>,
+        settings: Settings,
     ) -> PyResult<Self> {
         check_process()?;
-        let mut builder = toolmoat::Host::builder(policy.0.clone()).concurrency(concurrency.0, concurrency.1);
+        let mut builder = toolmoat::Host::builder(policy.0.clone()).concurrency(settings.running, settings.waiting);
         for definition in &functions {
-            builder = builder.function(function::define(definition)?);
+            builder = builder.function(toolmoat_binding::function(&definition.parse().map_err(not_json)?));
         }
         let (audit, secrets, store) = callbacks;
         if let Some(function) = audit {
@@ -67,8 +76,17 @@ impl Host {
         if let Some(object) = store {
             builder = builder.conversation_store(callbacks::Store(object));
         }
-        if let Some(dir) = cache_dir {
+        if let Some(url) = settings.store_url {
+            builder = builder.conversation_store(load(py, || toolmoat_redis::RedisStore::connect(&url))?);
+        }
+        if let Some(dir) = settings.cache_dir {
             builder = builder.cache_dir(dir);
+        }
+        if settings.keep_audit_file {
+            builder = builder.keep_audit_file();
+        }
+        if settings.traces {
+            py.detach(toolmoat_cli::traces::start);
         }
         load(py, || builder.build()).map(Self)
     }
@@ -108,8 +126,7 @@ impl Host {
     }
 
     fn conversations(&self, py: Python<'_>) -> PyResult<String> {
-        let fields = |it: &toolmoat::ConversationInfo| json!({ "name": it.name, "tenant": it.tenant, "vars": it.vars, "labels": it.labels, "reads": it.reads });
-        Ok(load(py, || self.0.conversations())?.iter().map(fields).collect::<Value>().to_string())
+        Ok(load(py, || self.0.conversations())?.iter().map(describe::conversation).collect::<Value>().to_string())
     }
 
     fn end_conversation(&self, py: Python<'_>, id: &str) -> PyResult<bool> {
@@ -117,7 +134,7 @@ impl Host {
     }
 
     fn approvals(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(load(py, || self.0.approvals())?.iter().map(approval_fields).collect::<Value>().to_string())
+        Ok(load(py, || self.0.approvals())?.iter().map(describe::approval).collect::<Value>().to_string())
     }
 
     fn decide(&self, py: Python<'_>, id: &str, approved: bool) -> PyResult<()> {
@@ -130,21 +147,7 @@ impl Host {
     }
 
     fn tools(&self) -> String {
-        let define = |tool: &toolmoat::Tool| {
-            json!({
-                "name": tool.name(),
-                "title": tool.title(),
-                "description": tool.description(),
-                "input_schema": tool.input_schema(),
-                "strict_input_schema": tool.strict_input_schema(),
-                "output_schema": tool.output_schema(),
-                "read_only": tool.read_only(),
-                "destructive": tool.destructive(),
-                "idempotent": tool.idempotent(),
-                "open_world": tool.open_world(),
-            })
-        };
-        self.0.tools().iter().map(define).collect::<Value>().to_string()
+        self.0.tools().iter().map(describe::tool).collect::<Value>().to_string()
     }
 
     /// `wake` is called, from any thread, whenever the call is worth polling again.
@@ -155,20 +158,15 @@ impl Host {
         wake: Py<PyAny>,
         progress: bool,
         approver: bool,
+        traceparent: Option<String>,
     ) -> PyResult<Pending> {
         check_process()?;
-        let arguments = arguments.parse().map_err(|error| PyValueError::new_err(format!("not JSON: {error}")))?;
-        Ok(Pending::new(self.0.clone(), toolmoat::Call::new(tool, arguments), wake, progress, approver))
+        Ok(Pending::new(self.0.clone(), tool, arguments, CallOptions { progress, approver, traceparent }, wake))
     }
 }
 
-fn load<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, toolmoat::Error> + Send) -> PyResult<T> {
-    py.detach(work)
-        .map_err(|error| LoadError::new_err((error.to_string(), format!("{:?}", error.kind()).to_lowercase())))
-}
-
 /// A fork has none of the host's threads, so a call there would never end.
-fn check_process() -> PyResult<()> {
+pub fn check_process() -> PyResult<()> {
     static FIRST: OnceLock<u32> = OnceLock::new();
     if *FIRST.get_or_init(std::process::id) == std::process::id() {
         return Ok(());

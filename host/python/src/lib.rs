@@ -2,8 +2,9 @@
 
 mod callbacks;
 mod context;
-mod function;
+mod error;
 mod host;
+mod kit;
 mod pending;
 mod question;
 
@@ -17,13 +18,24 @@ fn main(py: Python<'_>, argv: Vec<OsString>) -> u8 {
     py.detach(|| toolmoat_cli::run(argv))
 }
 
+/// Sends the spans that are still queued.
+#[pyfunction]
+fn flush_traces(py: Python<'_>) {
+    // A fork has none of the exporter's threads.
+    if host::check_process().is_ok() {
+        py.detach(toolmoat_cli::traces::flush);
+    }
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<context::Context>()?;
     module.add_class::<host::Policy>()?;
     module.add_class::<host::Host>()?;
+    module.add_class::<kit::Kit>()?;
     module.add_class::<pending::Pending>()?;
     module.add_class::<question::Question>()?;
+    module.add_function(wrap_pyfunction!(flush_traces, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

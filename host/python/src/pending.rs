@@ -6,12 +6,11 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use serde_json::Value;
-use tokio::sync::oneshot;
-use toolmoat::{Answer, ApprovalRequest, Call, FunctionContext, Host, Outcome};
+use toolmoat::{Host, Outcome, Progress};
+use toolmoat_binding::{CallOptions, Caller};
 
 use crate::callbacks::on_own_stack;
-use crate::question::{Question, approval_fields};
+use crate::question::Question;
 
 /// Reports that wait for a poll. Past this the oldest are dropped.
 const MAX_REPORTS: usize = 1000;
@@ -26,56 +25,45 @@ pub struct Pending {
 }
 
 /// The way from the host's threads to the Python code that waits for a call.
-pub struct Signal {
+struct Signal {
     wake: Py<PyAny>,
     reports: Mutex<Vec<Report>>,
     questions: Mutex<Vec<Question>>,
 }
 
 impl Signal {
-    pub fn ask(self: &Arc<Self>, content: &Value, context: Option<FunctionContext>) -> oneshot::Receiver<Value> {
-        let (question, answer) = Question::new(content, context);
-        lock(&self.questions).push(question);
-        _ = on_own_stack(|| self.wake_by_ref());
-        answer
-    }
-}
-
-impl Wake for Signal {
-    fn wake(self: Arc<Self>) {
+    fn notify(&self) {
         // This fails only if the event loop or the interpreter has closed, and then nobody is waiting.
         Python::try_attach(|py| drop(self.wake.call0(py)));
     }
 }
 
+impl Caller for Signal {
+    fn ask(&self, question: toolmoat_binding::Question) {
+        lock(&self.questions).push(Question(question));
+        _ = on_own_stack(|| self.notify());
+    }
+
+    fn report(&self, progress: Progress) {
+        let mut reports = lock(&self.reports);
+        let excess = reports.len().saturating_sub(MAX_REPORTS);
+        reports.drain(..excess);
+        reports.push((progress.done, progress.total, progress.message));
+        drop(reports);
+        _ = on_own_stack(|| self.notify());
+    }
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.notify();
+    }
+}
+
 impl Pending {
-    pub fn new(host: Host, mut call: Call, wake: Py<PyAny>, progress: bool, approver: bool) -> Self {
+    pub fn new(host: Host, tool: String, arguments: &str, options: CallOptions, wake: Py<PyAny>) -> Self {
         let signal = Arc::new(Signal { wake, reports: Mutex::default(), questions: Mutex::default() });
-        call = call.data(signal.clone());
-        if progress {
-            let signal = signal.clone();
-            call = call.on_progress(move |progress| {
-                let mut reports = lock(&signal.reports);
-                let excess = reports.len().saturating_sub(MAX_REPORTS);
-                reports.drain(..excess);
-                reports.push((progress.done, progress.total, progress.message));
-                drop(reports);
-                _ = on_own_stack(|| signal.wake_by_ref());
-            });
-        }
-        if approver {
-            let signal = signal.clone();
-            call = call.approver(move |request: ApprovalRequest| {
-                let answer = signal.ask(&approval_fields(&request), None);
-                async move {
-                    match answer.await {
-                        Ok(Value::Bool(true)) => Answer::Approve,
-                        Ok(Value::Null) => Answer::Later,
-                        _ => Answer::Reject,
-                    }
-                }
-            });
-        }
+        let call = toolmoat_binding::call(tool, arguments, options, signal.clone());
         Self { running: Mutex::new(Some(Box::pin(async move { host.run(call).await }))), signal }
     }
 }

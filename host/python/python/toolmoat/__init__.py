@@ -6,6 +6,7 @@
 """
 
 from ._async_host import AsyncHost
+from ._base import flush_traces
 from ._conversation import ApprovalRequest, Approver, ConversationInfo, ConversationStore, Read
 from ._errors import CallError, Denied, Error, LimitExceeded, LoadError
 from ._function import Context, Function, function
@@ -39,5 +40,6 @@ __all__ = [
     "Response",
     "Tool",
     "__version__",
+    "flush_traces",
     "function",
 ]

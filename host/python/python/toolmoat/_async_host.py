@@ -17,10 +17,15 @@ class AsyncHost(BaseHost):
     Making the host does, so make it at start-up. The methods that are not `async` wait for the conversation store.
     """
 
-    async def call(self, tool: str, arguments: Arguments = None, *, on_progress: Listener = None) -> Outcome:
-        """Calls any tool with a mapping, or with JSON text as a model wrote it. Cancelling the task stops the call."""
+    async def call(
+        self, tool: str, arguments: Arguments = None, *, on_progress: Listener = None, traceparent: str | None = None
+    ) -> Outcome:
+        """Calls any tool with a mapping, or with JSON text as a model wrote it. Cancelling the task stops the call.
+
+        `traceparent` names the W3C span that the call belongs to.
+        """
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
-        started = self._start(tool, arguments, lambda: loop.call_soon_threadsafe(woken.set), on_progress)
+        started = self._start(tool, arguments, lambda: loop.call_soon_threadsafe(woken.set), on_progress, traceparent)
         tasks: list[asyncio.Task[None]] = []
         try:
             with closing(started) as pending:

@@ -17,10 +17,16 @@ class Host(BaseHost):
     The methods that are named for a tool raise `Denied`, `LimitExceeded` or `CallError` when it does not succeed.
     """
 
-    def call(self, tool: str, arguments: Arguments = None, *, on_progress: Listener = None) -> Outcome:
-        """Calls any tool with a mapping, or with JSON text as a model wrote it. Ctrl-C stops the call."""
+    def call(
+        self, tool: str, arguments: Arguments = None, *, on_progress: Listener = None, traceparent: str | None = None
+    ) -> Outcome:
+        """Calls any tool with a mapping, or with JSON text as a model wrote it. Ctrl-C stops the call.
+
+        `traceparent` names the W3C span that the call belongs to.
+        """
+        self._check_may_block("`AsyncHost`")
         woken = threading.Event()
-        with closing(self._start(tool, arguments, woken.set, on_progress)) as pending:
+        with closing(self._start(tool, arguments, woken.set, on_progress, traceparent)) as pending:
             while (outcome := poll(pending, on_progress)) is None:
                 for question in pending.questions():
                     if question.context is None:
