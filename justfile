@@ -48,7 +48,7 @@ fuzz *part:
 dist:
     packaging/dist
 
-# Install from git, the crates, the wheel and the archive, and use each
+# Install from git, the crates, the wheel, the npm package and the archive, and use each
 check-install *ways:
     packaging/check {{ways}}
 
