@@ -85,15 +85,16 @@ for (const [name, run] of Object.entries({ generateText, streamText })) {
 
 for (const pause of [undefined, () => {}]) {
   test(`the approver is asked, and aborting the run stops the call ${pause ? "with" : "without"} pause`, async (t) => {
-    const { desk, site, refund, log } = await world(t);
-    const [[asked, onAsked], controller] = [event(), new AbortController()];
-    const host = await Host.load(desk, { approver: () => new Promise(onAsked) });
+    const { desk, site, refund } = await world(t);
+    const [[asked, onAsked], [ended, onEnded], controller] = [event(), event(), new AbortController()];
+    const audit = (record) => record.event === "call" && onEnded(record);
+    const host = await Host.load(desk, { approver: () => new Promise(onAsked), audit });
     const { settings } = await scripted(t, ["http_request", refund(1)]);
     const run = generateText({ ...settings, messages, tools: tools(host, { pause }), abortSignal: controller.signal });
     await asked;
     controller.abort();
     await assert.rejects(run, { name: "AbortError" });
-    assert.deepEqual([log().at(-1).event, log().at(-1).status, site.requests], ["call", "error", []]);
+    assert.deepEqual([(await ended).status, site.requests], ["error", []]);
   });
 }
 
