@@ -34,6 +34,8 @@ pub struct Template {
     /// Commands to run once, for what `toolmoat build` does not install.
     pub setup: &'static [&'static str],
     pub test: &'static str,
+    /// The README's example of the test kit.
+    pub kit: &'static str,
     pub manifests: &'static [File],
     pub copies: &'static [&'static [File]],
 }
@@ -44,6 +46,7 @@ const RUST: Template = Template {
     source: "src/lib.rs",
     setup: &["rustup target add wasm32-wasip2"],
     test: "cargo test",
+    kit: include_str!("../../templates/rust/kit.md.in"),
     manifests: &[
         (".gitignore", "/target/\n/{{name}}.wasm\n"),
         ("Cargo.toml", include_str!("../../templates/rust/Cargo.toml.in")),
@@ -61,6 +64,7 @@ const PYTHON: Template = Template {
     source: "app.py",
     setup: &[],
     test: ".venv/bin/python -m unittest",
+    kit: include_str!("../../templates/python/kit.md.in"),
     manifests: &[
         (".gitignore", "/.venv/\n/{{name}}.wasm\n__pycache__/\n"),
         ("requirements.txt", include_str!("../../templates/python/requirements.txt.in")),
@@ -78,6 +82,7 @@ const JAVASCRIPT: Template = Template {
     source: "app.js",
     setup: &[],
     test: "npm test",
+    kit: include_str!("../../templates/javascript/kit.md.in"),
     manifests: &[
         (".gitignore", "/node_modules/\n/types/\n/{{name}}.wasm\n"),
         ("package.json", include_str!("../../templates/javascript/package.json.in")),

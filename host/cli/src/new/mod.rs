@@ -33,6 +33,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let (name, template) = (checked_name(&args.name)?, args.lang.template());
     let fill = |text: &str| {
         text.replace("{{commands}}", &commands(template).join("\n"))
+            .replace("{{kit}}", template.kit)
             .replace("{{source}}", template.source)
             .replace("{{component}}", COMPONENT)
             .replace("{{version}}", env!("CARGO_PKG_VERSION"))
