@@ -2,6 +2,7 @@
 
 mod signals;
 pub mod stderr;
+mod sys;
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -71,7 +72,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    keep_freed_memory();
+    match args.http {
+        Some(_) => sys::return_large_blocks(),
+        None => keep_freed_memory(),
+    }
     in_background(toolmoat_component::warm_engine);
     let policy = global::load(global.policy.as_deref())?;
     if global.policy.is_none() && global.policy_file().is_some() {

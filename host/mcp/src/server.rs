@@ -166,7 +166,9 @@ impl Server {
     pub(crate) fn finish_call(&self, call: &RunningCall, outcome: Outcome) -> Result<CallToolResult, ErrorData> {
         let (host, name) = (&call.host, call.tool.as_str());
         // A name that no tool has is the client's own text, so it reaches neither the operator nor a metric's label.
-        let known = host.tools().iter().any(|tool| tool.name() == name).then_some(name);
+        let lists = |host: &Host| host.tools().iter().any(|tool| tool.name() == name);
+        // The host of a token is new with each request, and would have to describe its tools first.
+        let known = (lists(&self.catalog.load().host) || lists(host)).then_some(name);
         let shown = known.unwrap_or("(unknown)");
         if let Some(metrics) = self.metrics.get() {
             metrics.count_call(shown, &outcome, call.began.elapsed());
