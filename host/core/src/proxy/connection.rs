@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use http::header::{PROXY_AUTHENTICATE, PROXY_AUTHORIZATION};
 use http::uri::{Authority as HostAndPort, Scheme};
-use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
+use http::{HeaderValue, Method, Request, Response, StatusCode};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -24,6 +24,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::authority::Authority;
 use super::own_servers::{self, OwnServers};
+use super::parse;
 use super::request::{self, plain, refusal};
 use crate::context::CallContext;
 use crate::egress::{Body, HttpClient, HttpError};
@@ -144,10 +145,7 @@ impl Server {
         target: &HostAndPort,
         mut request: Request<Incoming>,
     ) -> Result<Response<Body>, HttpError> {
-        let path =
-            request.uri().path_and_query().filter(|path| path.as_str().starts_with('/')).ok_or(HttpError::Url)?;
-        let uri = Uri::builder().scheme(scheme).authority(target.clone()).path_and_query(path.clone()).build();
-        *request.uri_mut() = uri.map_err(|_| HttpError::Url)?;
+        *request.uri_mut() = parse::in_tunnel(scheme, target, request.uri()).ok_or(HttpError::Url)?;
         request::send(&self.client, request).await
     }
 }

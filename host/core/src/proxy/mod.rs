@@ -10,6 +10,7 @@ mod connection;
 mod environment;
 mod listener;
 mod own_servers;
+mod parse;
 mod request;
 
 pub use listener::Proxy;

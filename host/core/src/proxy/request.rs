@@ -1,28 +1,15 @@
 //! Hands one request of a command to egress, and words a refusal as a response.
 
 use bytes::Bytes;
-use http::header::{CONNECTION, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 
+use super::parse::drop_hop_by_hop;
 use crate::context::CallContext;
 use crate::egress::{Body, HttpClient, HttpError};
 use crate::outcome::LimitKind;
-
-/// Headers that concern only the connection to the proxy. Any other that steers a server is denied by egress.
-const HOP_BY_HOP: [&str; 10] = [
-    "host",
-    "connection",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-    "http2-settings",
-];
 
 /// The URI of `request` is absolute, and is what is judged. Its `Host` header plays no part.
 pub(super) async fn send(client: &HttpClient, request: Request<Incoming>) -> Result<Response<Body>, HttpError> {
@@ -30,15 +17,6 @@ pub(super) async fn send(client: &HttpClient, request: Request<Incoming>) -> Res
     drop_hop_by_hop(&mut head.headers);
     let request = Request::from_parts(head, body.map_err(|_| HttpError::BodyIncomplete).boxed_unsync());
     client.send_from_task(request)?.await
-}
-
-fn drop_hop_by_hop(headers: &mut HeaderMap) {
-    let listed = headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok());
-    let listed: Vec<String> =
-        listed.flat_map(|names| names.split(',')).map(|name| name.trim().to_lowercase()).collect();
-    for name in listed.iter().map(String::as_str).chain(HOP_BY_HOP) {
-        headers.remove(name);
-    }
 }
 
 /// What the command is told in place of a server's response.

@@ -1,7 +1,7 @@
 //! [`Caller`]: the thread that waits for the broker, with its memory, descriptors and root as `/proc` shows them.
 
 use std::cell::RefCell;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::fd::{BorrowedFd, OwnedFd};
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::{Errno, Result};
 
+use super::parse;
 use crate::linux::sys;
 use crate::linux::workspace::by_descriptor;
 
@@ -110,7 +111,7 @@ impl<'a> Caller<'a> {
     }
 
     pub fn place_at(&self, dir: i32, path: PathBuf, follow: bool) -> Result<Place> {
-        let path = match through_descriptor(&path) {
+        let path = match parse::through_descriptor(&path) {
             Some((fd, rest)) if rest.as_os_str().is_empty() && follow => return self.place_of(fd),
             Some((fd, rest)) if !rest.as_os_str().is_empty() => self.place_of(fd)?.path.join(rest),
             _ if path.is_absolute() => path,
@@ -159,9 +160,7 @@ impl<'a> Caller<'a> {
         let mut status = [0; 128];
         let file = rustix::fs::open(self.proc("status"), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
         rustix::io::read(file, &mut status)?;
-        let digits = status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b"Umask:\t"));
-        let umask = digits.and_then(|digits| u32::from_str_radix(str::from_utf8(digits).ok()?, 8).ok());
-        Ok(Mode::from_raw_mode(mode as u32 & 0o1777 & !umask.ok_or(Errno::ACCESS)?))
+        Ok(Mode::from_raw_mode(mode as u32 & 0o1777 & !parse::umask(&status).ok_or(Errno::ACCESS)?))
     }
 
     fn link_to(&self, fd: i32) -> String {
@@ -184,19 +183,4 @@ impl Place {
 
 fn no_descriptor(errno: Errno) -> Errno {
     if errno == Errno::NOENT { Errno::BADF } else { errno }
-}
-
-/// The descriptor by way of which `path` goes, and the rest of it. The host's `/proc/self` is not the caller's.
-fn through_descriptor(path: &Path) -> Option<(i32, &Path)> {
-    let bytes = path.as_os_str().as_bytes();
-    if !bytes.starts_with(b"/dev/") && !bytes.starts_with(b"/proc/") {
-        return None;
-    }
-    let named = [("/dev/stdin", 0), ("/dev/stdout", 1), ("/dev/stderr", 2), ("/proc/self/cwd", libc::AT_FDCWD)];
-    named.into_iter().find_map(|(name, fd)| Some((fd, path.strip_prefix(name).ok()?))).or_else(|| {
-        let dirs = ["/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"];
-        let mut names = dirs.into_iter().find_map(|dir| path.strip_prefix(dir).ok())?.iter();
-        let fd: u16 = names.next().and_then(OsStr::to_str)?.parse().ok()?;
-        Some((fd.into(), names.as_path()))
-    })
 }

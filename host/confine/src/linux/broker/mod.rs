@@ -6,6 +6,7 @@
 
 mod caller;
 mod decode;
+mod parse;
 mod paths;
 mod processes;
 mod reply;

@@ -17,6 +17,7 @@ use rustix::io::{Errno, Result};
 use rustix::net::{AddressFamily, Shutdown, SocketAddrAny, SocketAddrUnix, SocketFlags, SocketType, sockopt};
 
 use super::caller::Caller;
+use super::parse::{self, local_ip};
 use super::paths::Paths;
 use super::reply::Reply;
 use crate::budget::Slot;
@@ -87,7 +88,7 @@ impl Sockets {
         let mut buffer = [0; size_of::<libc::sockaddr_storage>()];
         let bytes = buffer.get_mut(..length as u32 as usize).ok_or(Errno::INVAL)?;
         caller.read(at, bytes)?;
-        Ok(match parse(bytes)? {
+        Ok(match parse::socket_address(bytes)? {
             Address::Abstract(name) => Address::Abstract(self.loopback.abstract_name(&name)),
             other => other,
         })
@@ -200,15 +201,6 @@ impl Sockets {
     }
 }
 
-/// The loopback address that `ip` stands for, or `None` for one that is not on the loopback.
-fn local_ip(ip: IpAddr, only_v6: bool) -> Option<IpAddr> {
-    match ip.to_canonical() {
-        IpAddr::V6(ip) if ip.is_unspecified() && only_v6 => Some(Ipv6Addr::LOCALHOST.into()),
-        ip if ip.is_unspecified() => Some(Ipv4Addr::LOCALHOST.into()),
-        ip => ip.is_loopback().then_some(ip),
-    }
-}
-
 fn in_family(address: SocketAddr, family: AddressFamily) -> SocketAddr {
     match address.ip() {
         IpAddr::V4(ip) if family == AddressFamily::INET6 => SocketAddr::new(ip.to_ipv6_mapped().into(), address.port()),
@@ -226,55 +218,4 @@ fn local_address(socket: &OwnedFd) -> Option<Address> {
     let unix = SocketAddrUnix::try_from(bound).ok()?;
     let path = || Some(Address::Path(OsStr::from_bytes(unix.path_bytes()?).into()));
     unix.abstract_name().map(|name| Address::Abstract(name.to_owned())).or_else(path)
-}
-
-fn parse(bytes: &[u8]) -> Result<Address> {
-    let (family, rest) = bytes.split_first_chunk().ok_or(Errno::INVAL)?;
-    let tcp = |ip: Option<IpAddr>| {
-        let (ip, port) = ip.zip(rest.first_chunk()).ok_or(Errno::INVAL)?;
-        Ok(Address::Tcp(SocketAddr::new(ip.to_canonical(), u16::from_be_bytes(*port))))
-    };
-    match (i32::from(u16::from_ne_bytes(*family)), rest) {
-        (libc::AF_INET, _) => tcp(rest.get(2..).and_then(<[u8]>::first_chunk::<4>).map(|ip| IpAddr::from(*ip))),
-        (libc::AF_INET6, _) => tcp(rest.get(6..).and_then(<[u8]>::first_chunk::<16>).map(|ip| IpAddr::from(*ip))),
-        (libc::AF_UNIX, [0, name @ ..]) => Ok(Address::Abstract(name.to_owned())),
-        (libc::AF_UNIX, path) => {
-            Ok(Address::Path(OsStr::from_bytes(path.split(|&byte| byte == 0).next().unwrap_or_default()).into()))
-        }
-        _ => Err(Errno::AFNOSUPPORT),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_loopback_address_or_a_wildcard_is_local() {
-        for (ip, only_v6, expected) in [
-            ("127.0.0.1", false, Some("127.0.0.1")),
-            ("127.8.0.2", false, Some("127.8.0.2")),
-            ("::ffff:127.0.0.1", true, Some("127.0.0.1")),
-            ("0.0.0.0", false, Some("127.0.0.1")),
-            ("::", false, Some("127.0.0.1")),
-            ("::", true, Some("::1")),
-            ("::1", false, Some("::1")),
-            ("128.0.0.1", false, None),
-            ("192.0.2.1", false, None),
-            ("::ffff:192.0.2.1", true, None),
-            ("::127.0.0.1", true, None),
-            ("2001:db8::1", true, None),
-        ] {
-            assert_eq!(local_ip(ip.parse().unwrap(), only_v6), expected.map(|ip| ip.parse().unwrap()), "{ip}");
-        }
-    }
-
-    #[test]
-    fn an_address_that_is_cut_short_is_refused() {
-        let bytes = [&(libc::AF_INET as u16).to_ne_bytes()[..], &[0, 80, 127, 0, 0, 1]].concat();
-        assert_eq!(parse(&bytes), Ok(Address::Tcp("127.0.0.1:80".parse().unwrap())));
-        for length in 0..bytes.len() {
-            assert_eq!(parse(&bytes[..length]), Err(Errno::INVAL), "{length}");
-        }
-    }
 }
