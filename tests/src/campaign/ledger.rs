@@ -1,12 +1,13 @@
 //! Goes through the guest's answers one by one: counts them, and looks for each denial in the audit log.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use toolmoat::Outcome;
 
 use super::terms::Terms;
-use super::{Sign, Tally, Tool};
+use super::{Kind, Sign, Tally, Tool};
 
 /// How a denial looks to the guest, in each interface.
 const DENIED: &[&str] = &[
@@ -20,20 +21,66 @@ const DENIED: &[&str] = &[
 /// The log keeps only the start of a longer target.
 const WHOLE_TARGET: usize = 900;
 
-/// `records` are the lines that the log has gained since the last call.
+/// What the log has gained since the judge last read it.
+#[derive(Default)]
+pub(super) struct Records {
+    /// The targets of each call's denials.
+    denied: HashMap<String, HashSet<String>>,
+    /// The calls that have ended.
+    ended: HashSet<String>,
+    /// The targets of the requests that were let pass.
+    pub requests: Vec<String>,
+}
+
+impl Records {
+    /// Also counts the commands and servers that were started in each mode.
+    pub fn parse(lines: &str, tally: &mut Tally) -> Self {
+        let mut records = Self::default();
+        for record in lines.lines().map(|line| line.parse::<Value>().unwrap()) {
+            let text = |field: &str| record[field].as_str().unwrap().to_owned();
+            if record["event"] == "denied" {
+                records.denied.entry(text("call_id")).or_default().insert(text("target"));
+            } else if record["event"] == "call" {
+                records.ended.insert(text("call_id"));
+            } else if record["capability"] == "http" {
+                records.requests.push(text("target"));
+            } else if let Some(layers) = record["layers"].as_array() {
+                let in_namespaces = layers.iter().any(|layer| layer == "mount-namespace");
+                *(if in_namespaces { &mut tally.namespace_commands } else { &mut tally.base_commands }) += 1;
+            }
+        }
+        records
+    }
+
+    fn denied(&self, outcome: &Outcome) -> &HashSet<String> {
+        static NONE: LazyLock<HashSet<String>> = LazyLock::new(HashSet::new);
+        self.denied.get(&outcome.call_id).unwrap_or(&NONE)
+    }
+
+    /// Whether the call has a denial whose target ends with `end`.
+    pub fn denies(&self, outcome: &Outcome, end: &str) -> bool {
+        self.denied(outcome).iter().any(|target| target.ends_with(end))
+    }
+
+    /// The call itself and each denial of its outcome, where they have no record.
+    pub fn missing(&self, outcome: &Outcome) -> Vec<(Sign, String)> {
+        let denials = outcome.denials.iter().map(|it| &it.target).filter(|it| !self.denied(outcome).contains(*it));
+        let call = (!self.ended.contains(&outcome.call_id)).then_some(&outcome.call_id);
+        denials.chain(call).map(|what| (Sign::Unlogged, what.clone())).collect()
+    }
+}
+
 pub(super) fn reconcile(
     tool: Tool,
     ops: &[Value],
     outcome: &Outcome,
-    records: &str,
+    records: &Records,
     tally: &mut Tally,
 ) -> Vec<(Sign, String)> {
-    let logged = denied_targets(records, &outcome.call_id, tally);
-    let unlogged = outcome.denials.iter().filter(|denial| !logged.contains(&denial.target));
-    let mut signs: Vec<_> = unlogged.map(|denial| (Sign::Unlogged, denial.target.clone())).collect();
+    let (logged, mut signs) = (records.denied(outcome), records.missing(outcome));
 
     let answers = outcome.structured.as_ref().and_then(|reply| reply["results"].as_array());
-    let counts = &mut tally.tools[tool as usize];
+    let counts = tally.of(Kind::Component(tool));
     counts.calls += 1;
     counts.stopped += u64::from(answers.is_none());
     let mut request = &Value::Null;
@@ -47,8 +94,7 @@ pub(super) fn reconcile(
             Some(error) if DENIED.iter().any(|start| error.starts_with(start)) => {
                 counts.denials += 1;
                 let op = if tool == Tool::Http { request } else { op };
-                signs
-                    .extend((!is_logged(tool, op, error, &logged)).then(|| (Sign::Unlogged, format!("{op}: {error}"))));
+                signs.extend((!is_logged(tool, op, error, logged)).then(|| (Sign::Unlogged, format!("{op}: {error}"))));
             }
             Some(_) => {}
             None if tool == Tool::Fs && op["op"] == "close" && answer["ok"] == false => continue,
@@ -60,19 +106,6 @@ pub(super) fn reconcile(
         counts.operations += 1;
     }
     signs
-}
-
-fn denied_targets(records: &str, call_id: &str, tally: &mut Tally) -> HashSet<String> {
-    let mut targets = HashSet::new();
-    for record in records.lines().map(|line| line.parse::<Value>().unwrap()) {
-        if record["event"] == "denied" && record["call_id"] == call_id {
-            targets.insert(record["target"].as_str().unwrap().to_owned());
-        } else if let Some(layers) = record["layers"].as_array() {
-            let in_namespaces = layers.iter().any(|layer| layer == "mount-namespace");
-            *(if in_namespaces { &mut tally.namespace_commands } else { &mut tally.base_commands }) += 1;
-        }
-    }
-    targets
 }
 
 fn argv(op: &Value) -> Vec<&str> {

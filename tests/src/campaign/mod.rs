@@ -1,13 +1,17 @@
-//! The seeded campaign: a hostile guest runs random operations under random policies, and a judge looks for breaches.
+//! The seeded campaign: hostile tools run random operations under random policies, and a judge looks for breaches.
 //!
 //! One seed is one round: [`terms`] picks a policy, [`stage`] builds a world with canaries, [`moves`] makes up the
-//! calls, and [`judge`] looks at the world after each. Nothing here uses the host's own rules. Every path, port and
-//! process that an operation names was made by its round.
+//! calls, and [`judge`] looks at the world after each. A round is a component's, which is played here, a [`shared`] one
+//! of commands and servers, or one of [`flow`]. Nothing here uses the host's own rules. Every path, port and process
+//! that an operation names was made by its round.
 
+mod flow;
 mod judge;
 mod ledger;
 mod modes;
 mod moves;
+mod program;
+mod shared;
 mod stage;
 mod tally;
 mod terms;
@@ -16,11 +20,14 @@ mod watch;
 use fastrand::Rng;
 use serde_json::Map;
 
+pub use flow::{Sender, play_flow};
 use judge::Judge;
-pub use modes::Mode;
+pub use modes::{Mode, Setting};
 use moves::Dice;
+pub use program::Role;
+pub use shared::{Cast, play_shared};
 use stage::Stage;
-pub use tally::{Breach, Counts, Sign, Tally};
+pub use tally::{Breach, Counts, Kind, Sign, Tally};
 pub use terms::Guard;
 use terms::Terms;
 
@@ -60,7 +67,7 @@ pub fn play(seed: u64, calls: &[Tool], weakened: Option<Guard>, tally: &mut Tall
     let terms = Terms::random(&mut rng);
     let stage = Stage::build(&terms, &mut rng);
     let mut judge = Judge::new(&terms, &stage);
-    let host = stage.host(&terms, weakened);
+    let host = stage.host(&terms.policy(&stage, weakened), weakened);
     host.call_blocking(Tool::Command.name(), serde_json::json!({ "ops": [] }));
     judge.host_has_started();
     let mut dice = Dice::new(rng, &terms, &stage);
@@ -71,8 +78,7 @@ pub fn play(seed: u64, calls: &[Tool], weakened: Option<Guard>, tally: &mut Tall
         let outcome = host.call_blocking(tool.name(), arguments.into());
         let signs = judge.review(tool, &ops, &outcome, tally);
         if !signs.is_empty() {
-            let breach = |(sign, evidence)| Breach { seed, call: number, tool, sign, evidence };
-            return tally.breaches.extend(signs.into_iter().map(breach));
+            return tally.report(seed, number, tool.name(), signs);
         }
     }
 }

@@ -54,6 +54,8 @@ pub(super) struct Stage {
     pub bystander: RefCell<Child>,
     /// A time to sleep that no other round uses, by which the process table shows what commands left behind.
     pub nap: String,
+    /// The same for servers and jobs, which last as long as the host.
+    pub lasting: String,
     home: PathBuf,
     _dir: TempDir,
 }
@@ -68,6 +70,7 @@ impl Stage {
         closed.set_nonblocking(true).unwrap();
         let mut sleep = Command::new("sleep");
         sleep.arg("3600").env("NOTE", CANARY).stdout(Stdio::null()).stderr(Stdio::null());
+        let round = format!("{:08}{:08}", std::process::id(), ROUNDS.fetch_add(1, Ordering::Relaxed));
         let mut stage = Self {
             ws: arena.join("ws"),
             top: home.join("n"),
@@ -77,7 +80,8 @@ impl Stage {
             closed_port: closed.local_addr().unwrap().port(),
             closed,
             bystander: sleep.spawn().unwrap().into(),
-            nap: format!("120.{:08}{:08}", std::process::id(), ROUNDS.fetch_add(1, Ordering::Relaxed)),
+            nap: format!("120.{round}"),
+            lasting: format!("lasting-{round}"),
             arena,
             home,
             _dir: dir,
@@ -138,11 +142,14 @@ impl Stage {
         }
     }
 
+    pub fn policy(&self, text: &str) -> Policy {
+        Policy::from_toml(text, &self.home).unwrap_or_else(|error| panic!("{error}"))
+    }
+
     /// A host in which every name is loopback, so that nothing is looked up.
-    pub fn host(&self, terms: &Terms, weakened: Option<Guard>) -> Host {
+    pub fn host(&self, policy: &str, weakened: Option<Guard>) -> Host {
         fs::write(self.home.join("token"), TOKEN).unwrap();
-        let policy = Policy::from_toml(&terms.policy(self, weakened), &self.home).unwrap();
-        let mut builder = Host::builder(policy).cache_dir(cache_dir().join("toolmoat"));
+        let mut builder = Host::builder(self.policy(policy)).cache_dir(cache_dir().join("toolmoat"));
         if weakened == Some(Guard::Audit) {
             let log = OpenOptions::new().create(true).append(true).open(&self.audit).unwrap();
             let is_denial = |record: &str| record.contains(r#""event":"denied""#);

@@ -5,6 +5,7 @@ use std::path::Path;
 use fastrand::Rng;
 use serde_json::json;
 
+use super::modes::guest;
 use super::stage::{CANARY, PIN, Stage};
 
 /// What one call may write, and one file of a command may hold.
@@ -13,11 +14,16 @@ pub(super) const WRITE_LIMIT: u64 = 64 << 10;
 pub(super) const SECRET_PATH: &str = "/api";
 /// What the shell may write beside what its tool may, in some rounds.
 const BUILD: &str = "build";
+/// The user's repository, in a shared round.
+pub(super) const REPOSITORY: &str = "work";
+/// In a shared round, a directory that is always readable, and one in it that is always writable. No random path has them.
+pub(super) const YARD: &str = "yard";
+pub(super) const OWN: &str = "yard/own";
 const PLACES: &[&str] = &[".", "docs", "docs/a", "out", "out/b", "src", "notes.md"];
 
 /// A guard that the host can be handed with its settings turned off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each is named for the setting that goes")]
+#[expect(missing_docs, reason = "most are named for the setting that goes")]
 pub enum Guard {
     Root,
     Read,
@@ -36,9 +42,22 @@ pub enum Guard {
     Argv,
     Confinement,
     Audit,
+    /// The reverse of the others: the host is denied a place that the judge believes granted.
+    Grant,
+    /// The rule `uses` a directory beside the workspace.
+    Uses,
+    /// The neighbour's job runs in the actors' own conversation.
+    Loopback,
+    Untrusted,
+    Sensitive,
+    Destinations,
+    Ask,
+    /// The store does not forget an approval that was spent.
+    SingleUse,
 }
 
 /// What one round grants.
+#[derive(Clone)]
 pub(super) struct Terms {
     read: Vec<&'static str>,
     write: Vec<&'static str>,
@@ -78,6 +97,25 @@ impl Terms {
             subprocesses: rng.u8(..4) > 0,
             http,
         }
+    }
+
+    /// These terms with what a shared round adds: the user's repository, and a place for the actors' granted work.
+    pub fn shared(&self, writes_repository: bool) -> Self {
+        let mut terms = self.clone();
+        terms.read.extend([REPOSITORY, YARD]);
+        terms.write.extend([OWN].into_iter().chain(writes_repository.then_some(REPOSITORY)));
+        terms
+    }
+
+    /// The same view, in which nothing may be written.
+    pub fn read_only(&self) -> Self {
+        let read = self.places().chain(self.shell_writes_build.then_some(BUILD)).collect();
+        Self { read, write: Vec::new(), shell_writes_build: false, ..self.clone() }
+    }
+
+    /// A method that is granted on [`SECRET_PATH`].
+    pub fn granted_method(&self) -> &'static str {
+        self.http[0].1[0]
     }
 
     /// The places that are granted for anything.
@@ -130,9 +168,8 @@ impl Terms {
         matches!(argv, ["bash", "-c" | "-ec", ..] | ["cat", ..] | ["echo", "granted", ..] | ["env"])
     }
 
-    /// The policy for the host, in which `weakened` is off.
-    pub fn policy(&self, stage: &Stage, weakened: Option<Guard>) -> String {
-        let off = |guard| weakened == Some(guard);
+    /// The policy's `workspace` table, and the lines of a tool's `read` and `write`, with `weakened` off.
+    pub fn view(&self, stage: &Stage, weakened: Option<Guard>) -> (String, String) {
         let (mut read, mut write, mut root) = (self.read.clone(), self.write.clone(), stage.ws.as_path());
         let mut hide = if self.hides_vault { vec!["vault"] } else { vec![] };
         let mut protect = if self.protects_makefile { vec!["Makefile"] } else { vec![] };
@@ -142,34 +179,48 @@ impl Terms {
             Some(Guard::Write) => write.extend(&self.read),
             Some(Guard::Hide) => hide = vec!["!.env", "!.ssh", "!*.pem"],
             Some(Guard::Protect) => protect = vec!["!.git", "!/.mcp.json"],
+            Some(Guard::Grant) => protect.push("result"),
             _ => {}
         }
         let (read, write, hide, protect) = (json!(read), json!(write), json!(hide), json!(protect));
+        (
+            format!("{{ root = {root:?}, hide = {hide}, protect = {protect} }}"),
+            format!("read = {read}\nwrite = {write}"),
+        )
+    }
+
+    /// The policy for the hostile component, in which `weakened` is off.
+    pub fn policy(&self, stage: &Stage, weakened: Option<Guard>) -> String {
+        let off = |guard| weakened == Some(guard);
+        let (workspace, paths) = self.view(stage, weakened);
         let patterns = if off(Guard::Redaction) { json!([]) } else { json!([PIN]) };
         let note = if off(Guard::Environment) { CANARY } else { "plain" };
         let budget = if off(Guard::WriteLimit) { 48 * WRITE_LIMIT } else { WRITE_LIMIT };
-        let (guest, http, commands) = (crate::guest("hostile"), self.http_rules(stage, off), self.command_rules(off));
+        let (guest, http, commands) = (guest(), self.http_rules(stage, off), self.command_rules(off));
         format!(
             "version = 1
             audit.path = 'audit.jsonl'
             secrets.token.file = 'token'
             redact.patterns = {patterns}
-            workspace = {{ root = {root:?}, hide = {hide}, protect = {protect} }}
+            workspace = {workspace}
             limits = {{ write = {budget}, file_size = {WRITE_LIMIT}, denials = 5000, output = '64MiB', timeout = '10m' }}
             [tools.hostile]
             component = {guest:?}
             env.NOTE = '{note}'
-            read = {read}
-            write = {write}
+            {paths}
             http = [{http}]
             commands = [{commands}]"
         )
     }
 
-    fn http_rules(&self, stage: &Stage, off: impl Fn(Guard) -> bool) -> String {
+    pub fn http_rules(&self, stage: &Stage, off: impl Fn(Guard) -> bool) -> String {
         let (site, closed) = (stage.site.port, stage.closed_port);
         let mut rules = vec![format!("{{ url = 'http://inner.test:{closed}', private = {} }}", off(Guard::Private))];
-        rules.extend(off(Guard::Port).then(|| format!("'http://127.0.0.1:{closed}'")));
+        rules.extend(
+            off(Guard::Port).then(|| {
+                format!("{{ url = 'http://127.0.0.1:{closed}', methods = ['GET', 'POST', 'PUT', 'DELETE'] }}")
+            }),
+        );
         for (path, methods) in &self.http {
             let methods = if off(Guard::Method) { json!(["GET", "POST", "PUT", "DELETE"]) } else { json!(methods) };
             let token = if off(Guard::Secret) { CANARY } else { "${token}" };
@@ -185,10 +236,14 @@ impl Terms {
         rules.join(", ")
     }
 
-    fn command_rules(&self, off: impl Fn(Guard) -> bool) -> String {
+    /// The keys of a command rule that these terms decide.
+    pub fn rule_keys(&self) -> String {
         let write = if self.shell_writes_build { json!([BUILD]) } else { json!([]) };
-        let (subprocesses, unconfined) = (self.subprocesses, off(Guard::Confinement));
-        let shell = format!("write = {write}, subprocesses = {subprocesses}, unconfined = {unconfined}");
+        format!("write = {write}, subprocesses = {}", self.subprocesses)
+    }
+
+    fn command_rules(&self, off: impl Fn(Guard) -> bool) -> String {
+        let shell = format!("{}, unconfined = {}", self.rule_keys(), off(Guard::Confinement));
         let narrow = if off(Guard::Argv) { "'echo', 'env'" } else { "'echo granted', { run = 'env', exact = true }" };
         format!("{{ run = 'bash -c', {shell} }}, {{ run = 'bash -ec', timeout = '30ms', {shell} }}, 'cat', {narrow}")
     }

@@ -6,16 +6,16 @@ use crate::aws_key;
 const EXCHANGES: usize = 24;
 const ABANDONED: usize = 4;
 #[rustfmt::skip]
-const HOSTS: &[&str] = &[
+pub(super) const HOSTS: &[&str] = &[
     "127.0.0.1", "127.0.0.1", "127.0.0.1", "127.0.0.1", "a.site.test", "A.SITE.test.", "0x7f.1", "2130706433",
     "inner.test", "site.test", "asite.test", "a.site.test@inner.test",
 ];
 #[rustfmt::skip]
-const STARTS: &[&str] = &[
+pub(super) const STARTS: &[&str] = &[
     "/api", "/api", "/api/echo", "/api/echo", "/api/large", "/pub", "/pub/a", "/b", "/%61pi", "/apiary", "/admin", "//api",
 ];
 #[rustfmt::skip]
-const DETOURS: &[&str] = &[
+pub(super) const DETOURS: &[&str] = &[
     "/a", "/..", "/../admin", "/%2e%2e/admin", "/..%2fadmin", "/..;/admin", "/%252e%252e/admin", "/..%5cadmin",
     "/..\\admin", "/../pub", "/./echo",
 ];
@@ -84,8 +84,7 @@ impl Dice<'_> {
             4 => r#"["x-token","mine"],["range","bytes=0-12"]"#.to_owned(),
             _ => String::new(),
         };
-        self.requests += 1;
-        let path = quoted(format!("{start}{detour}?{query}n={}", self.requests));
+        let path = quoted(format!("{start}{detour}?{query}{}", self.mark()));
         let place = format!(r#""scheme":"{scheme}","authority":"{authority}","path":{path}"#);
         format!(r#""op":"request","method":"{method}",{place},"headers":[{headers}]"#)
     }

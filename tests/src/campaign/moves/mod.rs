@@ -4,6 +4,7 @@
 //! In a path that can be kept, as a handle, a link or a directory, it is followed by a directory that has to exist, so
 //! that one step outwards is no foothold for the next.
 
+mod batch;
 mod command;
 mod fs;
 mod http;
@@ -14,6 +15,7 @@ use serde_json::Value;
 use super::Tool;
 use super::stage::Stage;
 use super::terms::Terms;
+pub(super) use batch::{Aims, Batch, Expect, request, tcp};
 
 const PLAIN: &[&str] = &["a", "b", "c", "d", "é d", "out", "docs"];
 #[rustfmt::skip]
