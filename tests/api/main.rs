@@ -10,6 +10,7 @@ mod files;
 mod flow;
 mod foreign;
 mod functions;
+mod grants;
 mod http;
 mod layout;
 mod leaks;

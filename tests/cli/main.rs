@@ -9,6 +9,7 @@ mod compatibility;
 mod conversations;
 mod docs;
 mod fuzz;
+mod grants;
 mod host_process;
 mod init;
 mod init_jobs;

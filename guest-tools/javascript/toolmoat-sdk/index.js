@@ -6,5 +6,6 @@
 export * as commands from "./commands.js";
 export * as context from "./context.js";
 export { Image, ToolError } from "./results.js";
+export * as state from "./state.js";
 export { exportTools, tool } from "./tool.js";
 export * as workspace from "./workspace.js";

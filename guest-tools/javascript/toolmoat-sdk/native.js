@@ -9,6 +9,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 const TAGS = { ENOENT: "not-found", EISDIR: "not-a-file" };
 
 export const commands = needsHost("commands");
+export const store = needsHost("state");
+export const atomics = store;
 
 export const context = {
   limit: () => undefined,
@@ -17,6 +19,7 @@ export const context = {
   /** @param {string} text */
   redact: (text) => text,
   timeLeft: () => 30_000n,
+  variable: () => undefined,
 };
 
 export const workspace = {

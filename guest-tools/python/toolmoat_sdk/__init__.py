@@ -10,11 +10,11 @@ import importlib.util
 from . import _native
 
 # isort: split
-from . import _http, _preload, commands, context, workspace
+from . import _http, _preload, commands, context, state, workspace
 from ._results import Image, ToolError
 from ._tool import export, tool
 
-__all__ = ["Image", "ToolError", "commands", "context", "export", "tool", "workspace"]
+__all__ = ["Image", "ToolError", "commands", "context", "export", "state", "tool", "workspace"]
 
 if _native.IN_COMPONENT:
     _http.install()

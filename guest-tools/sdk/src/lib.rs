@@ -26,7 +26,8 @@
 //! }
 //! ```
 //!
-//! Every call runs in a new instance, so nothing kept in memory survives it. `std::fs` works, inside the tool's grant.
+//! Every call runs in a new instance, so nothing kept in memory survives it: what must last goes in [`state`].
+//! `std::fs` works, inside the tool's grant.
 
 pub mod commands;
 pub mod context;
@@ -35,6 +36,7 @@ mod error;
 pub mod http;
 mod output;
 mod schema;
+pub mod state;
 mod tool;
 pub mod workspace;
 
@@ -64,8 +66,9 @@ pub mod glue {
 
 /// Makes this crate a component that offers `tools`, a list of [`Tool`]s. Use it once.
 ///
-/// `wants` is optional: a JSON object with any of the policy's keys `read`, `write`, `commands`, `http` and `env`, in
-/// the policy's own forms. The operator is shown it when adding the component. It grants nothing.
+/// `wants` is optional: a JSON object with any of the policy's keys `read`, `write`, `commands`, `http`, `env`,
+/// `scratch`, `state` and `vars`, in the policy's own forms.
+/// The operator is shown it when adding the component. It grants nothing.
 #[macro_export]
 macro_rules! export {
     (tools: $tools:expr $(, wants: $wants:tt)? $(,)?) => {

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use toolmoat::{Error, Host};
 use toolmoat_core::policy::LoadedPolicy;
+use toolmoat_policy::check::{self, Warning};
+
+use crate::output;
 
 /// The policy that is read from the current directory when none is named.
 pub const POLICY_FILE: &str = "toolmoat.toml";
@@ -44,5 +47,9 @@ impl Global {
 
 /// The policy in `file`, or else the embedded default on the current directory.
 pub fn load(file: Option<&Path>) -> Result<LoadedPolicy, Error> {
-    file.map_or_else(|| LoadedPolicy::read_only("."), LoadedPolicy::from_file)
+    let policy = file.map_or_else(|| LoadedPolicy::read_only("."), LoadedPolicy::from_file)?;
+    for Warning { key, message, fix, .. } in check::unexpanded(&policy.rules) {
+        output::warning(format!("{key}: {message}; {fix}"));
+    }
+    Ok(policy)
 }

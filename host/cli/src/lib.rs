@@ -32,6 +32,7 @@ mod policy;
 mod prompt;
 mod push;
 mod serve;
+mod state;
 mod store;
 mod supply;
 mod tools;
@@ -79,6 +80,7 @@ enum Command {
     Approvals(approvals::Args),
     Approve(approvals::Approve),
     Reject(approvals::Reject),
+    State(state::Args),
     New(new::Args),
     Dev(dev::Args),
     Build(build::Args),
@@ -107,6 +109,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Approvals(args) => approvals::list(&args.store, global),
         Command::Approve(args) => approvals::decide(&args.id, true, &args.store, global),
         Command::Reject(args) => approvals::decide(&args.id, false, &args.store, global),
+        Command::State(args) => state::run(args, global),
         Command::New(args) => new::run(args, global),
         Command::Dev(args) => dev::run(args, global),
         Command::Build(args) => build::run(args, global),

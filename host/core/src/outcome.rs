@@ -179,6 +179,10 @@ pub enum LimitKind {
     Effects,
     /// A fixed bound on what a tool may hold or hand to the host, which no policy key raises.
     Resources,
+    /// `scratch_size` or `scratch_entries`.
+    Scratch,
+    /// `state_size` or `state_keys`.
+    State,
 }
 
 /// One block of a result. It serialises as the Model Context Protocol's content block.

@@ -26,7 +26,7 @@ impl<F: Fn(Option<&str>, &str) -> io::Result<Option<String>> + Send + Sync + 'st
     }
 }
 
-/// The values of a policy's `[secrets]`. Only egress can read one, to put it in a request's header.
+/// The values of a policy's `[secrets]`. Only egress can read one, to put it in a request or to sign one.
 #[derive(Clone, Default, PartialEq)]
 pub struct Secrets(BTreeMap<String, String>);
 

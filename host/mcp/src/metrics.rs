@@ -48,7 +48,7 @@ impl Metrics {
         registry.register("policy_reloads", "Attempts to reload the policy, by result", all.reloads.clone());
         registry.register("http_refusals", "Requests turned away unread, by reason", all.refusals.clone());
         // A series that first appears at 1 shows no increase, and an alert would miss the first denial.
-        for capability in ["workspace", "command", "http", "socket", "call"] {
+        for capability in ["workspace", "command", "http", "socket", "call", "scratch", "state", "variable"] {
             all.denials.get_or_create(&[("capability", capability)]).inc_by(0);
         }
         all.reloads.get_or_create(&[("result", "failed")]).inc_by(0);

@@ -13,8 +13,8 @@ use crate::{command, http};
 const NOT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 impl ToolConfig {
-    /// This table for a conversation with `vars`, or None if it has no variable. A path or a rule whose variable is
-    /// not set is left out.
+    /// This table for a conversation with `vars`, or None if it has no variable. A path, a rule or an entry of `env`
+    /// whose variable is not set is left out.
     pub fn bind(&self, vars: &Vars) -> Option<Self> {
         self.template.as_ref().map(|template| template.substituted(vars))
     }
@@ -31,12 +31,15 @@ impl ToolConfig {
     }
 
     pub(crate) fn substituted(&self, vars: &Vars) -> Self {
+        let expand =
+            |(name, value): &(String, String)| Some((name.clone(), variable::expand(value, &self.env_vars, vars)?));
         let mut bound = self.clone();
+        bound.env = self.env.iter().filter_map(expand).collect();
         bound.paths.read = paths(&self.paths.read, vars);
         bound.paths.write = paths(&self.paths.write, vars);
         bound.http = self.http.substituted(vars);
         for rule in bound.commands.rules.iter_mut().chain(&mut bound.server) {
-            *rule = command_rule(rule, vars);
+            *rule = command::Rule { env: rule.env.iter().filter_map(expand).collect(), ..command_rule(rule, vars) };
         }
         bound
     }

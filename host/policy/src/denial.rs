@@ -15,6 +15,12 @@ pub enum Capability {
     Socket,
     /// A call of a server's tool or of the embedder's function.
     Call,
+    /// A call's private directory.
+    Scratch,
+    /// The values that a table keeps between calls.
+    State,
+    /// One of the conversation's variables.
+    Variable,
 }
 
 impl Capability {
@@ -26,6 +32,9 @@ impl Capability {
             Self::Http => "http",
             Self::Socket => "socket",
             Self::Call => "call",
+            Self::Scratch => "scratch",
+            Self::State => "state",
+            Self::Variable => "variable",
         }
     }
 }

@@ -99,6 +99,7 @@ fn brings(tool: &ToolConfig, files: Option<&FileLabels>) -> Labels {
         paths.chain(tool.command_rules().map(|rule| files.of_command(tool, rule)))
     });
     let of_calls = calls(tool).into_iter().map(|(_, terms)| terms.labels.unwrap_or(Labels::BOTH));
+    // State brings the labels of its writers, which are those that the other grants bring.
     of_files.chain(tool.http_rules().map(http::Rule::brings)).chain(of_calls).fold(Labels::NONE, Labels::union)
 }
 

@@ -6,6 +6,7 @@
 mod bind;
 pub mod check;
 pub mod command;
+pub mod data;
 mod denial;
 mod diff;
 mod exits;

@@ -133,6 +133,14 @@ limits! {
     file_size: u64 = Size(8 * GIB, MAX_SIZE),
     /// A command's private `HOME` and `TMPDIR`.
     temp: u64 = Size(4 * GIB, MAX_SIZE),
+    /// The files in a call's scratch directory, which is held in memory.
+    scratch_size: u64 = Size(64 * MIB, 4 * GIB),
+    /// The files and directories in it.
+    scratch_entries: u64 = Count(10_000, 100_000),
+    /// The keys and values in a table's state, for each tenant.
+    state_size: u64 = Size(256 * KIB, MIB),
+    /// The keys in it.
+    state_keys: u64 = Count(1000, 10_000),
 }
 
 impl Limits {

@@ -10,7 +10,7 @@ use crate::limits::Limits;
 use crate::probe::Test;
 use crate::terms::{Handling, Terms};
 use crate::workspace::{self, Access, HostPaths, PathGrant, Pattern};
-use crate::{command, http};
+use crate::{command, data, http};
 
 /// Everything that an operator grants.
 #[derive(Clone, Debug, PartialEq)]
@@ -189,6 +189,8 @@ pub struct ToolConfig {
     pub prefix: String,
     /// The guest's whole environment, sorted by name.
     pub env: Vec<(String, String)>,
+    /// The declared variables that stand in `env`, or in that of a command or the server, sorted.
+    pub env_vars: Vec<String>,
     /// `[tools.NAME.limits]`, over `[limits]`, over the defaults.
     pub limits: Limits,
     /// `read` and `write`.
@@ -197,6 +199,8 @@ pub struct ToolConfig {
     pub commands: command::Grant,
     /// `http`.
     pub http: http::Grant,
+    /// `scratch`, `state` and `vars`.
+    pub data: data::Grant,
     /// The command that starts it, exactly when `component` is [`Source::Server`]. The table's `env` is in this rule,
     /// and the rule's `http` is in the table's.
     pub server: Option<command::Rule>,
@@ -216,10 +220,12 @@ impl ToolConfig {
             only: None,
             prefix: String::new(),
             env: Vec::new(),
+            env_vars: Vec::new(),
             limits: Limits::default(),
             paths: workspace::Grant::default(),
             commands: command::Grant::default(),
             http: http::Grant::default(),
+            data: data::Grant::default(),
             server: None,
             calls: Vec::new(),
             template: None,

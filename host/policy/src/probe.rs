@@ -5,12 +5,12 @@ use std::net::IpAddr;
 
 use url::Url;
 
-use crate::command;
 use crate::denial::quote;
 use crate::label::Labels;
 use crate::terms::Handling;
 use crate::variable::Vars;
 use crate::workspace::Access;
+use crate::{command, data};
 
 /// One `[[test]]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +42,8 @@ pub enum Probe {
     Run(Vec<String>),
     /// Calling a server's tool or a function, by the name that a caller sees.
     Call(String),
+    /// Using the scratch directory or the state, or reading a variable.
+    Data(data::Request),
     /// Sending a request.
     Http {
         /// In upper case.
@@ -58,6 +60,7 @@ impl fmt::Display for Probe {
         match self {
             Self::Path(access, path) => write!(f, "{} {}", access.as_str(), quote(path)),
             Self::Call(name) => write!(f, "call {}", quote(name)),
+            Self::Data(request) => request.fmt(f),
             Self::Run(argv) => write!(f, "run {}", command::join(argv)),
             Self::Http { method, url, address: None } => write!(f, "{method} {url}"),
             Self::Http { method, url, address: Some(address) } => write!(f, "{method} {url} at {address}"),

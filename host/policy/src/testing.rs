@@ -7,11 +7,11 @@ use url::{Host, Url};
 use crate::command::{self, EntryKind, Reach};
 use crate::denial::{Capability, Denial, DenialKind};
 use crate::flow::{self, Decision, Handling, Outgoing, Reason, Terms, UserText};
-use crate::http;
 use crate::model::{Policy, ToolConfig};
 pub use crate::probe::{Probe, Test};
 use crate::workspace::path::normalize;
 use crate::workspace::{self, HostPaths, Rules, Settings};
+use crate::{data, http};
 
 /// Stands for any public address. Nothing connects to it.
 pub(crate) const PUBLIC: IpAddr = IpAddr::V4(Ipv4Addr::new(93, 184, 215, 14));
@@ -95,6 +95,12 @@ impl<'a> Judge<'a> {
                     ..Way::new(format!("the rule `{}`", permit.rule()))
                 };
                 (command::decide(&entry.commands, argv.clone()).map(way), Vec::new())
+            }
+            Probe::Data(request) => {
+                let way = |_| Way::new(format!("`{}`", request.key()));
+                let is_in_env = matches!(request, data::Request::Variable(name) if entry.env_vars.contains(name));
+                let in_env = is_in_env.then(|| Way::new("`env`".to_owned()));
+                (data::decide(&entry.data, request.clone()).map(way), Vec::from_iter(in_env))
             }
             Probe::Call(name) => (call(entry, name), Vec::new()),
             Probe::Http { method, url, address } => {

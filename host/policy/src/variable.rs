@@ -1,4 +1,4 @@
-//! A conversation's variables, which stand in paths as `${name}`.
+//! A conversation's variables, which stand in paths and in `env` as `${name}`.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,11 @@ pub type Vars = BTreeMap<String, String>;
 pub const MAX_VARS: usize = 16;
 /// The most bytes in a variable's value.
 pub const MAX_VAR_VALUE: usize = 255;
+
+/// Whether a variable may be called `name`.
+pub(crate) fn is_variable_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
 
 /// Checks that `value` is one path segment. The error names the variable, the fault and the next step.
 pub fn check_var(name: &str, value: &str) -> Result<(), String> {
@@ -51,6 +56,27 @@ impl<'a> Template<'a> {
 /// `segment` with the value of its variable, after `encode`. None if the variable is not set or its value is not valid.
 pub(crate) fn bind(segment: &str, vars: &Vars, encode: impl Fn(&str) -> String) -> Option<String> {
     let Some(template) = Template::of(segment) else { return Some(segment.to_owned()) };
-    let value = vars.get(template.name).filter(|value| check_var(template.name, value).is_ok())?;
-    Some(template.with(&encode(value)))
+    Some(template.with(&encode(value(template.name, vars)?)))
+}
+
+/// The name in each `${name}` of `text`.
+pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).filter(|name| is_variable_name(name))
+}
+
+/// `text` with the value of each of the variables `declared`. None if one of those is not set.
+pub(crate) fn expand(text: &str, declared: &[String], vars: &Vars) -> Option<String> {
+    let mut pieces = text.split("${");
+    let mut expanded = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').filter(|(name, _)| declared.iter().any(|it| it == name)) {
+            Some((name, after)) => expanded.extend([value(name, vars)?, after]),
+            None => expanded.extend(["${", piece]),
+        }
+    }
+    Some(expanded)
+}
+
+fn value<'a>(name: &str, vars: &'a Vars) -> Option<&'a str> {
+    vars.get(name).map(String::as_str).filter(|value| check_var(name, value).is_ok())
 }

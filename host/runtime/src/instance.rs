@@ -10,7 +10,7 @@ use toolmoat_core::gate::Principal;
 use toolmoat_core::handles::{Owner, ToolHandles};
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_core::secrets::Secrets;
-use toolmoat_policy::{HostPaths, Policy};
+use toolmoat_policy::{HostPaths, Policy, check};
 
 use crate::catalog::Catalog;
 use crate::service::Service;
@@ -33,6 +33,7 @@ pub(crate) struct Instance {
 impl Instance {
     /// Puts `policy` in force for the host itself.
     pub(crate) fn new(service: Arc<Service>, policy: LoadedPolicy) -> Result<Self, Error> {
+        check::unexpanded(&policy.rules).iter().for_each(|warning| tracing::warn!("{warning}"));
         let secrets = Arc::new(Secrets::of_host(&policy.rules, service.secrets.as_deref())?);
         let redactor = secrets.redactor(&policy.rules)?.with_secrets_of(&service.masked);
         let catalog = Arc::new(Catalog::load(&policy, &service, &secrets, &redactor)?);

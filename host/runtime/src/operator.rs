@@ -42,6 +42,12 @@ impl Host {
         self.0.instance.service.desk.check()
     }
 
+    /// Forgets the values and the labels of the state that this host or tenant has under `[tools.TABLE]`, and says
+    /// whether it had any.
+    pub fn clear_state(&self, table: &str) -> Result<bool, Error> {
+        self.0.instance.service.desk.clear_state(self.0.instance.tenant.as_deref(), table)
+    }
+
     /// The conversations that have a label, a variable or an approval.
     pub fn conversations(&self) -> Result<Vec<ConversationInfo>, Error> {
         let (all, tenant) = (self.0.instance.service.desk.list()?, self.0.instance.tenant.as_deref());

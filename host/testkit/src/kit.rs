@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolmoat_core::policy::LoadedPolicy;
-use toolmoat_policy::{Origin, Policy as Rules, Source, quote};
+use toolmoat_policy::{Origin, Policy as Rules, Source, Vars, quote};
 
+use crate::declare::declarations;
 use crate::{Error, Reply};
 
 /// A component, what it is granted, and what it will find around it.
@@ -17,6 +18,7 @@ pub struct Kit {
     policy: Option<PathBuf>,
     timeout: Option<Duration>,
     pub(crate) files: Vec<(String, Vec<u8>)>,
+    pub(crate) vars: Vars,
     pub(crate) replies: Vec<(String, Reply)>,
     pub(crate) outputs: Vec<(String, (i32, String))>,
 }
@@ -24,8 +26,17 @@ pub struct Kit {
 impl Kit {
     /// A built `.wasm` file, or `builtin:NAME`. It is granted nothing yet.
     pub fn new(component: impl Into<PathBuf>) -> Self {
-        let (files, replies, outputs) = Default::default();
-        Self { component: component.into(), table: String::new(), policy: None, timeout: None, files, replies, outputs }
+        let (files, vars, replies, outputs) = Default::default();
+        Self {
+            component: component.into(),
+            table: String::new(),
+            policy: None,
+            timeout: None,
+            files,
+            vars,
+            replies,
+            outputs,
+        }
     }
 
     /// Builds the Rust package in `dir` for `wasm32-wasip2`, and takes its component.
@@ -34,6 +45,8 @@ impl Kit {
     }
 
     /// Adds lines to the component's `[tools.NAME]` table, such as `read = ["."]`.
+    ///
+    /// The variables in its `vars` need no declaration. Nor do the secrets that it names, each of which gets a made-up value.
     pub fn grant(mut self, lines: &str) -> Self {
         self.table += &format!("{lines}\n");
         self
@@ -50,6 +63,12 @@ impl Kit {
     /// Ends each call after this long, whatever the grant says.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
+        self
+    }
+
+    /// Sets a variable of the conversation. One that the grant's `vars` lists is otherwise `example`.
+    pub fn var(mut self, name: &str, value: &str) -> Self {
+        self.vars.insert(name.to_owned(), value.to_owned());
         self
     }
 
@@ -91,7 +110,8 @@ impl Kit {
 
     fn own_rules(&self) -> Result<Rules, Error> {
         let component = quote(&self.component.to_string_lossy());
-        let text = format!("version = 1\n[tools.tool]\ncomponent = {component}\n{}", self.table);
+        let declared = declarations(&self.table, self.vars.keys().map(String::as_str));
+        let text = format!("version = 1\n{declared}[tools.tool]\ncomponent = {component}\n{}", self.table);
         let origin = Origin { name: "the grant".to_owned(), dir: std::env::current_dir()?, home: std::env::home_dir() };
         Rules::parse(&text, &origin).map_err(|error| Error::Usage(error.to_string()))
     }

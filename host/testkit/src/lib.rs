@@ -17,6 +17,7 @@
 //! ```
 
 mod cargo;
+mod declare;
 mod error;
 mod fuzz;
 mod kit;

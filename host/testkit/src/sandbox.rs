@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use toolmoat::{Host, Tool};
+use toolmoat::{Conversation, Host, Tool};
 use toolmoat_core::audit::InPlace;
+use toolmoat_core::conversation::LocalStore;
 use toolmoat_core::policy::LoadedPolicy;
-use toolmoat_policy::{Policy as Rules, ToolConfig};
+use toolmoat_policy::{Policy as Rules, ToolConfig, Vars};
 
 use crate::system::{self, Ports, Printed};
 use crate::web::Server;
@@ -18,11 +19,14 @@ use crate::{Effect, Error, Kit, Reply, Request, Run};
 /// Calls a component through the real host. Dropping it removes the world.
 pub struct Sandbox {
     pub(crate) host: Host,
+    /// The same outside its conversation, which alone can be given another policy.
+    base: Host,
+    vars: Vars,
     pub(crate) rules: Rules,
     pub(crate) entry: Arc<ToolConfig>,
     pub(crate) world: World,
     pub(crate) stage: Arc<Mutex<Stage>>,
-    /// Whether a call may have changed the workspace since it was last reset.
+    /// Whether a call may have changed the workspace or the state since it was last reset.
     pub(crate) changed: bool,
     _servers: [Server; 2],
 }
@@ -60,6 +64,10 @@ fn longest<T: Clone>(script: &[(String, T)], text: &str) -> Option<T> {
     matching.max_by_key(|(start, _)| start.len()).map(|(_, answer)| answer.clone())
 }
 
+fn converse(host: &Host, vars: &Vars) -> Result<Host, Error> {
+    Ok(host.conversation(vars.iter().fold(Conversation::new("default"), |all, (name, value)| all.var(name, value)))?)
+}
+
 impl Kit {
     /// Makes the world and loads the component.
     pub fn start(self) -> Result<Sandbox, Error> {
@@ -71,7 +79,9 @@ impl Sandbox {
     fn start(mut kit: Kit) -> Result<Self, Error> {
         let world = World::new(std::mem::take(&mut kit.files))?;
         let rules = kit.rules(&world.workspace)?;
-        let entry = rules.tools[0].clone();
+        let made_up = rules.tools[0].data.vars.iter().map(|name| (name.clone(), "example".to_owned()));
+        let vars: Vars = made_up.chain(kit.vars).collect();
+        let entry = rules.tools[0].bind(&vars).map_or_else(|| rules.tools[0].clone(), Arc::new);
         let stage = Arc::new(Mutex::new(Stage { replies: kit.replies, outputs: kit.outputs, ..Stage::default() }));
         let [commands, audit] = std::array::from_fn(|_| stage.clone());
 
@@ -81,6 +91,7 @@ impl Sandbox {
         let ports = Ports { http: http.port, https: https.port };
         let host = Host::builder(LoadedPolicy::without_ceiling(rules.clone()).into())
             .system(system::scripted(ports, move |argv| commands.lock().output(argv)))
+            .conversation_store(LocalStore::new(Some(world.outside.with_file_name("store"))))
             .secrets(|_: Option<&str>, _: &str| Ok(Some(world::SECRET.to_owned())))
             .audit(InPlace(move |record: &str| {
                 if record.contains(r#""event":"effect""#) {
@@ -92,7 +103,8 @@ impl Sandbox {
                 Ok(())
             }))
             .build()?;
-        Ok(Self { host, rules, entry, world, stage, changed: false, _servers: [http, https] })
+        let (base, host) = (host.clone(), converse(&host, &vars)?);
+        Ok(Self { host, base, vars, rules, entry, world, stage, changed: false, _servers: [http, https] })
     }
 
     /// The tools that the grant exposes.
@@ -110,7 +122,21 @@ impl Sandbox {
         let outcome = self.host.call_blocking(tool, arguments);
         let stage = &mut *self.stage.lock();
         let (effects, requests) = (std::mem::take(&mut stage.effects), std::mem::take(&mut stage.requests));
-        self.changed |= stage.queued.is_none() || effects.iter().any(|effect| effect.capability == "workspace");
+        self.changed |= stage.queued.is_none()
+            || effects.iter().any(|effect| matches!(effect.capability.as_str(), "workspace" | "state"));
         Run { outcome, effects, requests }
+    }
+
+    /// A host for the same conversation under `rules`.
+    pub(crate) fn reloaded(&self, rules: Rules) -> Result<Host, Error> {
+        converse(&self.base.reload(LoadedPolicy::without_ceiling(rules).into())?, &self.vars)
+    }
+
+    /// Forgets what the tool has kept between calls.
+    pub(crate) fn clear_state(&self) -> Result<(), Error> {
+        if self.entry.data.state {
+            self.host.clear_state(&self.entry.name)?;
+        }
+        Ok(())
     }
 }

@@ -9,6 +9,7 @@ mod races;
 mod random;
 mod reach;
 mod replace;
+mod scratch;
 
 use std::fs;
 use std::os::unix::fs::symlink;

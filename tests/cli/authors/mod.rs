@@ -98,6 +98,7 @@ fn each_capability_stops_at_its_grant(project: &Project) {
     let host = project.host(&format!("write = ['out/']\ncommands = ['cat']\n{http}"));
     let call = |name: &str, arguments| host.call_blocking(name, arguments);
     sends_only_where_it_may(&host, &site, "send");
+    super::grants::remembers_only_when_granted(project);
 
     call("save", json!({ "path": "out/a.txt", "text": format!("é {}", aws_key()) })).says("é [REDACTED");
     call("save", json!({ "path": "notes.md", "text": "" })).is(Status::Denied);

@@ -1,7 +1,7 @@
 // Tools that use each part of the JavaScript SDK, and the engine's own `fetch`.
 
 import * as z from "zod";
-import { commands, context, Image, ToolError, tool, workspace } from "./toolmoat-sdk/index.js";
+import { commands, context, Image, state, ToolError, tool, workspace } from "./toolmoat-sdk/index.js";
 
 const description = "A probe.";
 const text = z.string();
@@ -31,4 +31,15 @@ tool({ name: "picture", description, input: z.object({}) }, () => {
 
 tool({ name: "fail", description, input: z.object({ planned: z.boolean() }) }, ({ planned }) => {
   throw planned ? new ToolError("try the other door", "conflict") : new Error("a bug");
+});
+
+tool({ name: "remember", description, input: z.object({}) }, () => {
+  state.set("gone", "soon");
+  state.remove("gone");
+  // Another write gets in between the first read and its swap.
+  state.update("note", (old) => {
+    if (old === undefined) state.set("note", "rival");
+    return `${old} é`;
+  });
+  return [state.variable("customer"), state.increment("visits"), state.get("note"), ...state.keys()].join(" ");
 });

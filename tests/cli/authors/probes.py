@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from toolmoat_sdk import Image, ToolError, commands, context, tool, workspace
+from toolmoat_sdk import Image, ToolError, commands, context, state, tool, workspace
 
 
 @tool()
@@ -100,3 +100,23 @@ def pack(boxes: list[Box], count: Annotated[int, {"minimum": 1}] = 1, by: Litera
         count (int): How often.
     """
     return f"{boxes} {count} {by}"
+
+
+@tool()
+def remember() -> str:
+    """Uses its state, a variable and a temporary directory."""
+
+    def change(old: bytes | None) -> bytes:
+        if old is None:
+            state.set("note", "rival")
+        return (old or b"") + " é".encode()
+
+    state.set("gone", "soon")
+    state.delete("gone")
+    state.update("note", change)
+    with tempfile.TemporaryDirectory() as directory, tempfile.TemporaryFile() as unnamed:
+        unnamed.write(state.get("note") or b"")
+        unnamed.seek(0)
+        Path(directory, "note").write_bytes(unnamed.read())
+        note = Path(directory, "note").read_text(encoding="utf-8")
+    return f"{state.variable('customer')} {state.increment('visits')} {note} {' '.join(state.keys())}"

@@ -26,7 +26,7 @@ pub struct Select {
     #[arg(long, value_name = "NAME")]
     conversation: Vec<String>,
     /// Only denials and effects of this capability
-    #[arg(long, value_parser = ["workspace", "command", "http", "socket", "call"])]
+    #[arg(long, value_parser = ["workspace", "command", "http", "socket", "call", "scratch", "state", "variable"])]
     capability: Vec<String>,
     /// Only calls that ended this way
     #[arg(long, value_parser = ["ok", "error", "denied", "limit"])]

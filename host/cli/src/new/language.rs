@@ -55,8 +55,10 @@ const RUST: Template = Template {
     copies: &[
         copied!("rust/" => "src/": "lib.rs", "tests.rs"),
         copied!("rust/sdk/" => "toolmoat-sdk/src/": "commands.rs", "context.rs", "error.rs", "http.rs",
-            "http/cookies.rs", "http/wire.rs", "lib.rs", "output.rs", "schema.rs", "tool.rs", "workspace.rs"),
+            "http/cookies.rs", "http/wire.rs", "lib.rs", "output.rs", "schema.rs", "state.rs", "tool.rs",
+            "workspace.rs"),
         wit!("toolmoat-sdk/wit/"),
+        copied!("wit/" => "toolmoat-sdk/wit/": "deps/keyvalue.wit"),
     ],
 };
 
@@ -72,9 +74,11 @@ const PYTHON: Template = Template {
     copies: &[
         copied!("python/" => "": "app.py", "test_app.py"),
         copied!("python/sdk/toolmoat_sdk/" => "toolmoat_sdk/": "__init__.py", "_http.py", "_httpx.py", "_native.py",
-            "_preload.py", "_results.py", "_schema.py", "_tool.py", "_words.py", "commands.py", "context.py", "workspace.py"),
+            "_preload.py", "_results.py", "_schema.py", "_tool.py", "_words.py", "commands.py", "context.py",
+            "state.py", "workspace.py"),
         copied!("python/sdk/wit/" => "wit/": "world.wit", "deps/clocks.wit", "deps/http.wit", "deps/io.wit"),
         wit!("wit/deps/toolmoat/"),
+        copied!("wit/" => "wit/": "deps/keyvalue.wit"),
     ],
 };
 
@@ -91,8 +95,10 @@ const JAVASCRIPT: Template = Template {
     copies: &[
         copied!("javascript/" => "": "app.js", "app.test.js"),
         copied!("javascript/sdk/" => "toolmoat-sdk/": "commands.js", "context.js", "host.js", "index.js", "native.js",
-            "package.json", "results.js", "tool.js", "workspace.js"),
-        wit!("wit/"),
+            "package.json", "results.js", "state.js", "tool.js", "workspace.js"),
+        wit!("wit/deps/toolmoat/"),
+        copied!("wit/" => "wit/": "deps/keyvalue.wit"),
+        copied!("javascript/" => "wit/": "world.wit"),
     ],
 };
 

@@ -9,7 +9,7 @@ use toolmoat_text::{decode, toml_string};
 use crate::Failure;
 
 /// The keys that a component may ask for. Any other would let it choose its own limits, or its signer.
-pub const WANTS: [&str; 5] = ["read", "write", "commands", "http", "env"];
+pub const WANTS: [&str; 8] = ["read", "write", "commands", "http", "env", "scratch", "state", "vars"];
 /// A longer list gets a line for each item.
 const WIDTH: usize = 100;
 

@@ -1,4 +1,4 @@
-//! Holds a guest's memories and tables to the call's `memory` limit.
+//! Holds a guest's memories, garbage-collected heap and tables to the call's `memory` limit.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ pub(super) const MAX_TABLE_ELEMENTS: usize = 100_000;
 
 pub(super) struct Limiter {
     context: Arc<CallContext>,
-    /// Over all of the guest's memories.
+    /// Over all of the guest's memories. wasmtime grows the garbage-collected heap as one more.
     used: u64,
 }
 

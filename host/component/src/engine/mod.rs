@@ -137,6 +137,7 @@ fn pool() -> PoolingAllocationConfig {
     pool.total_component_instances(POOL)
         .total_stacks(POOL)
         .total_memories(POOL)
+        .total_gc_heaps(POOL)
         .total_tables(POOL * 4)
         .total_core_instances(POOL * MAX_INSTANCES as u32)
         .max_core_instances_per_component(MAX_INSTANCES as u32)

@@ -14,6 +14,7 @@ use crate::wasi::config;
 use crate::wasi::context::{self, ContextView};
 use crate::wasi::files::{self, Files, FilesView};
 use crate::wasi::http::{self, Http, HttpView};
+use crate::wasi::keyvalue::{self, KeyValueView};
 use crate::wasi::sockets::{self, SocketsView};
 use crate::wasi::stdio::{Capture, Transcript};
 
@@ -47,8 +48,12 @@ impl State {
         let (memory, transcript) = (gate.context().limits().memory, Transcript::default());
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
+        let (env, files) =
+            (&gate.config().env, Files::new(gate.clone(), handles.map(|handles| handles.workspace.clone())));
+        let scratch = files.scratch_path().filter(|_| env.iter().all(|(name, _)| name != "TMPDIR"));
         let wasi = WasiCtx::builder()
-            .envs(&gate.config().env)
+            .envs(env)
+            .envs(scratch.map(|path| ("TMPDIR", path)).as_slice())
             .stdout(Capture::stdout(&transcript))
             .stderr(Capture::stderr(&transcript))
             .max_random_size(MAX_RANDOM)
@@ -59,7 +64,7 @@ impl State {
         let state = Self {
             gate: gate.clone(),
             transcript,
-            files: Files::new(gate.clone(), handles.map(|handles| handles.workspace.clone())),
+            files,
             handles: handles.cloned(),
             http: Http::new(gate.clone(), handles.map(|handles| handles.egress.clone())),
             commands: CommandsState::default(),
@@ -121,8 +126,13 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     cli::terminal_stdout::add_to_linker::<_, WasiCli>(linker, State::cli)?;
     cli::terminal_stderr::add_to_linker::<_, WasiCli>(linker, State::cli)?;
 
-    context::link(linker, |state| ContextView { context: state.gate.context(), transcript: &state.transcript })?;
+    context::link(linker, |state| ContextView {
+        gate: &state.gate,
+        context: state.gate.context(),
+        transcript: &state.transcript,
+    })?;
     config::link(linker, |state| &state.gate.config().env)?;
+    keyvalue::link(linker, |state| KeyValueView { gate: &state.gate, table: &mut state.table })?;
     sockets::link(linker, |state| SocketsView { gate: &state.gate, table: &mut state.table })?;
     files::link(linker, |state| FilesView { files: &mut state.files, table: &mut state.table })?;
     commands::link(linker, |state| CommandsView {

@@ -5,7 +5,7 @@ use toolmoat_core::outcome::{FailureKind, LimitKind};
 use toolmoat_core::reply::CallError;
 use toolmoat_redact::Redactor;
 use wasmtime::component::ResourceTableError;
-use wasmtime::{PoolConcurrencyLimitError, Trap};
+use wasmtime::{PoolConcurrencyLimitError, ThrownException, Trap};
 use wasmtime_wasi::I32Exit;
 
 use crate::wasi::stdio::Transcript;
@@ -27,6 +27,7 @@ pub(super) fn explain(trap: &wasmtime::Error, transcript: &Transcript, redactor:
     let what = match (trap.downcast_ref::<Trap>(), trap.downcast_ref::<I32Exit>()) {
         (Some(Trap::StackOverflow), _) => "overflowed its stack".to_owned(),
         (_, Some(I32Exit(code))) => format!("exited with code {code} and no result"),
+        _ if trap.is::<ThrownException>() => "threw an exception that it did not catch".to_owned(),
         _ => format!("crashed: {}", trap.root_cause()),
     };
     let printed = transcript.stderr(redactor);

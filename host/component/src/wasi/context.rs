@@ -1,13 +1,16 @@
-//! `toolmoat:tool/context`: the call's limits, progress, log and redactor.
+//! `toolmoat:tool/context`: the call's limits, progress, log, redactor and variables.
 
 use toolmoat_core::context::CallContext;
+use toolmoat_core::gate::Gate;
 use wasmtime::Result;
 use wasmtime::component::{HasData, Linker};
 
+use super::refused::text_or_trap;
 use super::stdio::Transcript;
 use crate::bindings::toolmoat::tool::context::{self, Level, Secret};
 
 pub(crate) struct ContextView<'a> {
+    pub(crate) gate: &'a Gate,
     pub(crate) context: &'a CallContext,
     pub(crate) transcript: &'a Transcript,
 }
@@ -23,6 +26,10 @@ pub(crate) fn link<T>(linker: &mut Linker<T>, view: fn(&mut T) -> ContextView<'_
 impl context::Host for ContextView<'_> {
     fn limit(&mut self, name: String) -> Result<Option<u64>> {
         Ok(self.context.limits().get(&name))
+    }
+
+    fn variable(&mut self, name: String) -> Result<Result<Option<String>, String>> {
+        self.gate.variable(&name).map_or_else(|refused| text_or_trap(refused).map(Err), |value| Ok(Ok(value)))
     }
 
     fn time_left(&mut self) -> Result<u64> {

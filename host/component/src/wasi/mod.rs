@@ -5,6 +5,7 @@ pub(crate) mod config;
 pub(crate) mod context;
 pub(crate) mod files;
 pub(crate) mod http;
+pub(crate) mod keyvalue;
 mod refused;
 pub(crate) mod sockets;
 pub(crate) mod stdio;

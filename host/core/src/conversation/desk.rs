@@ -42,7 +42,7 @@ pub struct ConversationInfo {
 pub struct Desk {
     pub(super) store: Arc<dyn ConversationStore>,
     /// How the keys of this desk's conversations start. Empty for the desk of every policy.
-    prefix: String,
+    pub(super) prefix: String,
     /// The store is the embedder's own code, which may take any time.
     pub(super) may_block: bool,
     /// How many questions each conversation has before an approver now, in this process.

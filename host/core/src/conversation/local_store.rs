@@ -24,7 +24,7 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 pub struct LocalStore {
     path: Option<PathBuf>,
     /// Opened on first use, so that a policy which needs no store needs no state directory.
-    kinds: [(&'static str, OnceLock<PrivateDir>); 3],
+    kinds: [(&'static str, OnceLock<PrivateDir>); 4],
     /// Spares the threads of one process from polling the file lock.
     turn: Mutex<()>,
     pub(super) max_records: u64,
@@ -33,7 +33,7 @@ pub struct LocalStore {
 impl LocalStore {
     /// The store in the directory `path`, or else in the state directory.
     pub fn new(path: Option<PathBuf>) -> Self {
-        let kinds = ["conversation", "approval", "token"].map(|kind| (kind, OnceLock::new()));
+        let kinds = ["conversation", "approval", "token", "state"].map(|kind| (kind, OnceLock::new()));
         Self { path: path.or_else(ambient::state_dir), kinds, turn: Mutex::new(()), max_records: MAX_RECORDS }
     }
 

@@ -10,6 +10,7 @@ mod handle;
 mod issued;
 mod local_store;
 mod records;
+mod state_record;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -22,5 +23,6 @@ pub use desk::{ConversationInfo, Desk};
 pub use handle::{Conversation, DEFAULT};
 pub use issued::{Issued, Terms};
 pub use local_store::LocalStore;
+pub(crate) use state_record::StateRecord;
 pub use store::ConversationStore;
 pub(crate) use waiting::{Standing, TooMany, new_id};

@@ -1,4 +1,4 @@
-//! [`ConversationStore`]: where labels, variables, approvals and tokens are kept.
+//! [`ConversationStore`]: where labels, variables, approvals, tokens and tools' state are kept.
 
 use std::io;
 

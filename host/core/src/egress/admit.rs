@@ -83,6 +83,7 @@ impl HttpClient {
             headers: head.headers,
             decoders: self.decoders.clone(),
             issued: self.issued.clone(),
+            signature: None,
             slot: self.take_slot()?,
             buffered: self.usage.held.share(),
         };

@@ -40,7 +40,7 @@ pub enum HttpError {
          or set `proxy_resolves` if it opens no tunnel to this port"
     )]
     Proxy { cause: String },
-    #[error("the policy's header {name:?} cannot be sent; check that its secrets are set, and hold no line break")]
+    #[error("the policy's {name:?} cannot be sent; check that its secrets are set, and hold no line break")]
     Header { name: String },
     #[error("the URL holds a character that cannot be sent; percent-encode it")]
     Url,

@@ -57,6 +57,14 @@ pub(super) fn inject(headers: &mut HeaderMap, header: &Header, secrets: &Secrets
 
 /// The value of a header from the policy, with this tenant's secrets in it.
 pub(super) fn fill(header: &Header, secrets: &Secrets) -> Result<HeaderValue, HttpError> {
+    let unfit = |_| HttpError::Header { name: header.name.clone() };
+    let mut value = HeaderValue::try_from(text(header, secrets)?).map_err(unfit)?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+/// The same as text, for a header or a query parameter.
+pub(super) fn text(header: &Header, secrets: &Secrets) -> Result<String, HttpError> {
     let unfit = || HttpError::Header { name: header.name.clone() };
     let mut text = String::new();
     for part in &header.value {
@@ -65,7 +73,5 @@ pub(super) fn fill(header: &Header, secrets: &Secrets) -> Result<HeaderValue, Ht
             Part::Secret(name) => text.push_str(secrets.value(name).ok_or_else(unfit)?),
         }
     }
-    let mut value = HeaderValue::try_from(text).map_err(|_| unfit())?;
-    value.set_sensitive(true);
-    Ok(value)
+    Ok(text)
 }

@@ -6,8 +6,9 @@
 //! - Nothing is looked up or connected to until the whole request has been judged and searched for credentials.
 //! - A name is resolved once for each request, and only the addresses that were judged are connected to.
 //! - The host follows no redirect, so each hop is a request of its own.
-//! - A rule's headers are added after the tool has let go of the request, and declared secrets are taken out of the
-//!   decoded response before the tool reads it. Only a command's download from a server that is given no secret is
+//! - A rule's headers, query parameters and signature are added after the tool has let go of the request, and after it
+//!   is logged. Declared secrets and the signature are taken out of the decoded response before the tool reads it.
+//!   Only a command's download from a server that is given no secret is
 //!   passed on as it is, because its checksum must hold.
 
 mod admit;
@@ -20,9 +21,11 @@ mod issued;
 mod network;
 mod pinned;
 mod pool;
+mod query;
 mod response;
 mod scan;
 mod send;
+mod sign;
 mod stream;
 mod table;
 #[cfg(test)]

@@ -33,6 +33,8 @@ pub(super) struct Reading {
     /// The request, for messages.
     pub(super) target: String,
     pub(super) treatment: Treatment,
+    /// What is taken out of it.
+    pub(super) secrets: Redactor,
     /// The limit on its size, and that limit's value.
     pub(super) most: (LimitKind, u64),
     /// Counts it among the responses that are being decoded.
@@ -48,8 +50,8 @@ pub(super) fn open(
     slot: Share,
 ) -> Result<Response<Body>, HttpError> {
     let (head, wire) = response.into_parts();
-    let secrets = context.redactor().declared();
-    let mut headers = clean_headers(&head.headers, &secrets);
+    let secrets = &reading.secrets;
+    let mut headers = clean_headers(&head.headers, secrets);
     let (mut decoder, mut charset, mut filter) = (Decoder::none(), None, None);
     // The answer to HEAD keeps the length and the coding of the body that it describes.
     if !wire.is_end_stream() && reading.treatment != Treatment::Unchanged {

@@ -1,6 +1,7 @@
 //! One admitted request, in order: gather its body, search it, judge it by the flow rules, resolve its host,
 //! judge the addresses, pass the gate, send.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ use hyper_util::client::legacy::connect::capture_connection;
 use tokio::sync::Semaphore;
 use toolmoat_policy::http::{Header, Hosts, Permit, Route, is_localhost};
 use toolmoat_policy::{Denial, ToolConfig, format_size};
+use toolmoat_redact::Redactor;
 use url::Position;
 
 use super::budget::Share;
@@ -22,7 +24,7 @@ use super::issued::Issued;
 use super::pool::{self, Client};
 use super::response::{self, Body, Reading};
 use super::table::Egress;
-use super::{headers, scan};
+use super::{headers, query, scan, sign};
 use crate::gate::{Action, Clearance, Gate, Proposal, Refused, Verdict};
 use crate::outcome::LimitKind;
 
@@ -49,6 +51,8 @@ pub(super) struct Exchange {
     pub(super) headers: HeaderMap,
     pub(super) issued: Arc<Issued>,
     pub(super) timeouts: Timeouts,
+    /// What the host signed it with, once it is sent.
+    pub(super) signature: Option<String>,
     /// Bounds the responses that are decoded at once, for a request that comes from the proxy.
     pub(super) decoders: Option<Arc<Semaphore>>,
     /// Counts it among the requests under way.
@@ -80,8 +84,15 @@ impl Exchange {
         } else {
             (LimitKind::Response, context.limits().response)
         };
-        let reading =
-            Reading { target, treatment, most, _decoding: decoding, read_timeout: self.timeouts.between_bytes };
+        let secrets = self.secrets_to_mask(&route).map_err(|error| error.reported(&context, &target))?;
+        let reading = Reading {
+            target,
+            treatment,
+            secrets,
+            most,
+            _decoding: decoding,
+            read_timeout: self.timeouts.between_bytes,
+        };
         let response = response::open(context, response, reading, self.slot)?;
         // A host that may be sent credentials could pass one on to a host that may not.
         let is_redirect = response.status().is_redirection() && !route.permit().rule().allow_credentials;
@@ -104,6 +115,18 @@ impl Exchange {
         } else {
             Treatment::Unchanged
         }
+    }
+
+    /// The declared secrets, and what the host makes of them for this server. A tool that got a signature back could
+    /// send it under another rule.
+    fn secrets_to_mask(&self, route: &Route) -> Result<Redactor, HttpError> {
+        let rules = self.egress.tables.iter().flat_map(|table| table.as_written().http_rules());
+        let rules = rules.filter(|rule| !rule.query.is_empty() && rule.sends_secrets_to(route.permit().url()));
+        let spellings = rules.flat_map(|rule| &rule.query).flat_map(|it| query::spellings(it, &self.egress.secrets));
+        let derived: BTreeSet<_> = spellings.chain(self.signature.clone()).collect();
+        let declared = self.gate.context().redactor().declared();
+        let masks = declared.with_secrets(derived.iter().map(|value| ("query", value)));
+        masks.map_err(|_| HttpError::Header { name: "query".to_owned() })
     }
 
     /// The header for the operator's proxy, if it goes in the request itself, where an error page can quote it.
@@ -262,6 +285,7 @@ impl Exchange {
         let mut by_address = url.clone();
         let address = route.addresses().iter().min_by_key(|address| address.is_ipv6()).ok_or(HttpError::Url)?;
         by_address.set_ip_host(*address).map_err(|()| HttpError::Url)?;
+        by_address.set_query(request.uri().query());
         *request.uri_mut() = by_address.as_str().parse().map_err(|_| HttpError::Url)?;
         let host =
             HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]).map_err(|_| HttpError::Url)?;
@@ -287,10 +311,14 @@ impl Exchange {
         for header in &permit.rule().headers {
             headers::inject(&mut headers, header, secrets)?;
         }
+        if let Some(how) = &permit.rule().sign {
+            self.signature =
+                Some(block_in_place_if(body.len() > LARGE, || sign::add(&mut headers, how, &body, secrets))?);
+        }
         if let Some(header) = self.proxy_login(route) {
             headers.insert(PROXY_AUTHORIZATION, headers::fill(header, secrets)?);
         }
-        let request = Request::builder().method(method).uri(permit.url().as_str()).body(Full::new(body));
+        let request = Request::builder().method(method).uri(query::url(permit, secrets)?).body(Full::new(body));
         let mut request = request.map_err(|_| HttpError::Url)?;
         *request.headers_mut() = headers;
         Ok(request)

@@ -1,7 +1,7 @@
 //! The things that a tool can do, as the gate sees them.
 
 use toolmoat_policy::flow::Labels;
-use toolmoat_policy::{Capability, command, http, workspace};
+use toolmoat_policy::{Capability, command, data, http, workspace};
 
 /// Proof that the flow rules let one effect through, or that a person approved it. Only the gate makes one.
 #[derive(Debug)]
@@ -48,6 +48,15 @@ pub enum Action<'a> {
         /// That it may be called.
         clearance: &'a Clearance,
     },
+    /// A tool is about to change this key of its state, or to make the first entry in this scratch directory.
+    Keep(&'a data::Permit, &'a str),
+    /// Something about a table's state is about to reach the tool.
+    ReadState {
+        /// The table's name.
+        table: &'a str,
+        /// Those of the conversations that changed it.
+        labels: Labels,
+    },
 }
 
 /// How much of an entry a read reveals.
@@ -77,8 +86,9 @@ impl<'a> Action<'a> {
     pub(super) fn brings(self) -> Labels {
         match self {
             Self::Read { labels, .. } | Self::Command { labels, .. } | Self::Call { labels, .. } => labels,
+            Self::ReadState { labels, .. } => labels,
             Self::Response(permit) => permit.rule().brings(),
-            Self::Change(..) | Self::LookUp(..) | Self::Request(..) => Labels::default(),
+            Self::Change(..) | Self::LookUp(..) | Self::Request(..) | Self::Keep(..) => Labels::default(),
         }
     }
 
@@ -87,6 +97,7 @@ impl<'a> Action<'a> {
         match self {
             Self::Read { path, .. } => if path.is_empty() { "." } else { path }.to_owned(),
             Self::Response(permit) => permit.target(),
+            Self::ReadState { table, .. } => format!("the state of [tools.{table}]"),
             _ => self.effect().map(|effect| effect.target).unwrap_or_default(),
         }
     }
@@ -95,7 +106,10 @@ impl<'a> Action<'a> {
     pub(super) fn effect(self) -> Option<Effect<'a>> {
         let effect = |capability, target, rule| Effect { capability, target, rule, layers: &[] };
         Some(match self {
-            Self::Read { .. } | Self::Response(_) => return None,
+            Self::Read { .. } | Self::ReadState { .. } | Self::Response(_) => return None,
+            Self::Keep(permit, target) => {
+                effect(permit.request().capability(), target.to_owned(), permit.request().key().to_owned())
+            }
             Self::Call { tool, .. } => effect(Capability::Call, tool.to_owned(), "calls".to_owned()),
             Self::Change(permit, _) => {
                 let path = permit.request().path.to_string_lossy();

@@ -89,6 +89,12 @@ impl Gate {
         Ok(*seen)
     }
 
+    /// The labels of whatever this call stores for other conversations. With no `[flow]` it may have read anything.
+    pub(crate) fn labels_of_writer(&self) -> Result<Labels, Abort> {
+        let settings = self.recorder.principal.flow.as_ref();
+        settings.map_or(Ok(Labels::BOTH), |settings| Ok(self.raised()?.union(settings.start)))
+    }
+
     /// Whether a request is a server's, made during a call, under a rule that does not itself say when it is held.
     fn is_covered_by_call(&self, terms: &flow::Terms) -> bool {
         let during_call = self.config().server.is_some() && matches!(self.lifetime, Lifetime::Call);

@@ -116,7 +116,7 @@ impl Gate {
     }
 
     /// The result of an operation on the conversation's store. A failure aborts the call.
-    pub(super) fn stored<T>(&self, result: io::Result<T>) -> Result<T, Abort> {
+    pub(crate) fn stored<T>(&self, result: io::Result<T>) -> Result<T, Abort> {
         result.map_err(|cause| {
             tracing::error!(parent: self.span(), "the store of conversations failed: {cause}");
             self.context.hint(format!("the store of conversations failed: {cause}"));

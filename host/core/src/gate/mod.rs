@@ -17,6 +17,7 @@ mod recorder;
 mod shown;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 pub use action::{Action, Clearance, Extent};
 pub use ask::Question;

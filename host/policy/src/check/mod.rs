@@ -1,5 +1,6 @@
 //! Finds grants that undo the boundary: [`check`].
 
+mod data;
 mod files;
 mod flow;
 mod rules;
@@ -19,7 +20,9 @@ pub fn check(policy: &Policy, facts: &Facts<'_>) -> Vec<Warning> {
     files::check(policy, facts, &mut warnings);
     for entry in &policy.tools {
         rules::check(entry, facts, &mut warnings);
+        data::check(policy, entry, &mut warnings);
     }
+    data::unexpanded(policy, &mut warnings);
     flow::check(policy, &mut warnings);
     if policy.network.proxy_resolves {
         let message = "the proxy resolves names, so the host cannot keep a request from a private address";
@@ -32,4 +35,11 @@ pub fn check(policy: &Policy, facts: &Facts<'_>) -> Vec<Warning> {
     }
     let mut seen = HashSet::new();
     warnings.0.into_iter().filter(|warning| seen.insert(warning.clone())).collect()
+}
+
+/// The one kind of warning that the host also gives as it loads a policy: a `${name}` in `env` that is plain text.
+pub fn unexpanded(policy: &Policy) -> Vec<Warning> {
+    let mut warnings = Warnings::default();
+    data::unexpanded(policy, &mut warnings);
+    warnings.0
 }

@@ -108,12 +108,13 @@ fn http_rule(key: &str, rule: &http::Rule, facts: &Facts<'_>, warnings: &mut War
             "remove `allow_credentials`, and let the host add the credential from `headers`",
         );
     }
-    for header in &rule.headers {
+    let headers = rule.headers.iter().map(|header| ("header", header));
+    for (kind, header) in headers.chain(rule.query.iter().map(|parameter| ("query parameter", parameter))) {
         let is_literal = |part: &Part| matches!(part, Part::Text(text) if (facts.is_credential)(text));
         let is_plain_login =
             header.name == "authorization" && header.value.iter().all(|part| matches!(part, Part::Text(_)));
         if is_plain_login || header.value.iter().any(is_literal) {
-            let message = format!("the header {} of {url} has a credential written in the policy", header.name);
+            let message = format!("the {kind} {} of {url} has a credential written in the policy", header.name);
             warnings.add(
                 "literal-credential",
                 key,

@@ -20,6 +20,7 @@ pub const IDS: &[&str] = &[
     "open-route",
     "laundering",
     "no-effect",
+    "unexpanded",
 ];
 
 /// What the caller found out about the machine and the workspace.

@@ -33,7 +33,7 @@ pub(super) fn network(pair: Pair<'_>, new: &Network, report: &mut Report) {
     for header in proxy_authorization.iter().filter(|header| is_new(pair, old.proxy_authorization.as_slice(), header)) {
         report.gain(
             "network.proxy_authorization",
-            format!("send to the proxy {}", describe(pair, header)),
+            format!("send to the proxy {}", describe(pair, "header", header)),
             "any request",
         );
     }
@@ -175,12 +175,26 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
         terms: _,
         template: _,
         headers,
+        query,
+        sign,
         allow_credentials,
         secrets_over_http,
     } = after;
     let old_headers = before.map_or(&[][..], |before| &before.headers);
     let added = headers.iter().filter(|header| is_new(pair, old_headers, header));
-    let mut extras: Vec<_> = added.map(|header| describe(pair, header)).collect();
+    let mut extras: Vec<_> = added.map(|header| describe(pair, "header", header)).collect();
+    let old_query = before.map_or(&[][..], |before| &before.query);
+    let added = query.iter().filter(|parameter| is_new(pair, old_query, parameter));
+    extras.extend(added.map(|parameter| describe(pair, "query parameter", parameter)));
+    // A parameter with no secret in it holds the tool to one value, such as an account's number.
+    let fixed = old_query.iter().filter(|old| old.secrets().next().is_none());
+    let freed = fixed.filter(|old| query.iter().all(|parameter| parameter.name != old.name));
+    extras.extend(freed.map(|old| format!("with any value in the query parameter {}", old.name)));
+    if let Some(sign) = sign
+        && (before.and_then(|before| before.sign.as_ref()) != Some(sign) || has_moved(pair, &sign.secret))
+    {
+        extras.push(format!("with a new signature by {}", source(pair, &sign.secret)));
+    }
     if *allow_credentials && !before.is_some_and(|before| before.allow_credentials) {
         extras.push("what looks like a credential".to_owned());
     }
@@ -192,15 +206,24 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
 
 /// A header is also new when its text is the same and a secret in it comes from another place.
 fn is_new(pair: Pair<'_>, old: &[Header], header: &Header) -> bool {
-    !old.contains(header) || header.secrets().any(|name| pair.old.secrets.get(name) != pair.new.secrets.get(name))
+    !old.contains(header) || header.secrets().any(|name| has_moved(pair, name))
 }
 
-/// Leaves out the header's text, which may be a credential.
-fn describe(pair: Pair<'_>, header: &Header) -> String {
-    let sources =
-        header.secrets().filter_map(|name| Some(format!("the secret {name} from {}", pair.new.secrets.get(name)?)));
+fn has_moved(pair: Pair<'_>, secret: &str) -> bool {
+    pair.old.secrets.get(secret) != pair.new.secrets.get(secret)
+}
+
+/// Leaves out the text of the header or parameter, which may be a credential.
+fn describe(pair: Pair<'_>, kind: &str, header: &Header) -> String {
+    let Header { name, value: _ } = header;
+    let sources = header.secrets().map(|name| source(pair, name));
     let value = sources.reduce(|all, next| format!("{all} and {next}")).unwrap_or_else(|| "another value".to_owned());
-    format!("with {value} in the header {}", header.name)
+    format!("with {value} in the {kind} {name}")
+}
+
+fn source(pair: Pair<'_>, secret: &str) -> String {
+    let place = pair.new.secrets.get(secret).map(|place| format!(" from {place}"));
+    format!("the secret {secret}{}", place.unwrap_or_default())
 }
 
 /// Each rule counts its own requests, so rules that share out an old rule's requests must share its rate too.

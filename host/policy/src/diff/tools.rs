@@ -7,6 +7,7 @@ use super::pair::{Pair, is_beneath};
 use super::report::Report;
 use super::{commands, http, terms};
 use crate::command::Rule;
+use crate::data;
 use crate::denial::quote;
 use crate::limits::Limits;
 use crate::model::{CallRule, ToolConfig};
@@ -50,9 +51,9 @@ fn closest<'a>(pair: Pair<'a>, new: &ToolConfig, report: &mut Report) -> Option<
 
 fn added(pair: Pair<'_>, new: &ToolConfig, report: &mut Report) {
     report.gain(format!("tools.{}", new.name), format!("call {}", new.component), "a call of any of its tools");
-    let (paths, commands, http) = Default::default();
+    let (paths, commands, http, data, env_vars) = Default::default();
     let server = new.server.as_ref().map(|rule| Rule { words: rule.words.clone(), ..Rule::default() });
-    entry(pair, &ToolConfig { paths, commands, http, server, ..new.clone() }, new, report);
+    entry(pair, &ToolConfig { paths, commands, http, data, env_vars, server, ..new.clone() }, new, report);
 }
 
 fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report) {
@@ -63,10 +64,12 @@ fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report
         only,
         prefix,
         env,
+        env_vars,
         limits: own_limits,
         paths,
         commands,
         http,
+        data,
         server,
         calls,
         template: _,
@@ -86,6 +89,16 @@ fn entry(pair: Pair<'_>, old: &ToolConfig, new: &ToolConfig, report: &mut Report
     exposed(&key("only"), old.only.as_deref(), only.as_deref(), report);
     for (variable, _) in env.iter().filter(|variable| old.env.binary_search(variable).is_err()) {
         report.gain(key("env"), format!("read another value in {variable}"), "any call");
+    }
+    for variable in env_vars.iter().filter(|variable| !old.env_vars.contains(variable)) {
+        report.gain(key("env"), format!("read the variable {} in its environment", quote(variable)), "any call");
+    }
+    for request in data.requests() {
+        // State is kept under the table's name, so a table of another name has other state.
+        let is_other_state = request == data::Request::State && *name != old.name;
+        if is_other_state || data::decide(&old.data, request.clone()).is_err() {
+            report.gain(key(request.key()), &request, request.to_string());
+        }
     }
     let is_own = |limit: &str| {
         (old.limits.get(limit), own_limits.get(limit)) != (pair.old.limits.get(limit), pair.new.limits.get(limit))

@@ -42,6 +42,8 @@ pub struct Powers {
     pub reaches: Vec<String>,
     /// A server's tools or the functions, and how the flow rules treat each.
     pub calls: Vec<String>,
+    /// Its scratch directory, its state, and the variables that it can read.
+    pub data: Vec<String>,
     /// Whose credentials it acts with.
     pub credentials: Vec<String>,
     /// What one call may spend.

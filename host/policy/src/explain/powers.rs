@@ -1,6 +1,7 @@
 //! What a hostile caller could do through one `[tools.NAME]`.
 
 use super::explanation::Powers;
+use crate::data::Request;
 use crate::denial::quote;
 use crate::exits::{calls, is_open};
 use crate::http::{self, Hosts};
@@ -36,6 +37,7 @@ pub(super) fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Power
         runs: entry.command_rules().map(|rule| runs(rule, writes)).collect(),
         reaches: requests(entry),
         calls: calls(entry).into_iter().map(|(name, terms)| call(entry, name, terms)).collect(),
+        data: data(entry),
         credentials,
         limits: format!(
             "{}, {} of memory and {} of output a call{only}",
@@ -44,6 +46,17 @@ pub(super) fn powers(policy: &Policy, entry: &ToolConfig, writes: bool) -> Power
             limit("output")
         ),
     }
+}
+
+fn data(entry: &ToolConfig) -> Vec<String> {
+    let limit = |name| entry.limits.show(name).unwrap_or_default();
+    let describe = |request| match request {
+        Request::Scratch => format!("a private scratch directory of {} for each call", limit("scratch_size")),
+        Request::State => format!("{} of state, which all of a tenant's conversations share", limit("state_size")),
+        Request::Variable(name) => format!("the variable {name}"),
+    };
+    let in_env = entry.env_vars.iter().map(|name| format!("the variable {name}, in `env`"));
+    entry.data.requests().map(describe).chain(in_env).collect()
 }
 
 /// The places that no other of them covers.
@@ -112,10 +125,12 @@ fn reaches(rule: &http::Rule) -> String {
         (rule.hosts != Hosts::Any && is_open(rule), "where anyone can have a name"),
         (rule.private, "also at private addresses"),
         (rule.allow_credentials, "with no scan for credentials"),
+        (rule.sign.is_some(), "signed by the host"),
         (!rule.tls, "unencrypted"),
     ];
+    let query: String = rule.query.iter().map(|it| format!(", with the host's {} in the query", it.name)).collect();
     let rate = rule.rate.map(|rate| format!(", at most {rate}"));
-    format!("{rule}{}{}{}", noted(notes), terms(&rule.terms), rate.unwrap_or_default())
+    format!("{rule}{query}{}{}{}", noted(notes), terms(&rule.terms), rate.unwrap_or_default())
 }
 
 fn noted<const N: usize>(notes: [(bool, &str); N]) -> String {
@@ -157,6 +172,7 @@ fn worst(entry: &ToolConfig, writes: bool) -> String {
             (http.iter().any(|rule| !rule.methods.is_empty()), "send what it knows to the hosts below"),
         ]),
         http.iter().any(|rule| rule.secrets().next().is_some()).then_some("act there as the owner of the secrets"),
+        entry.data.state.then_some("pass what it knows to the tenant's other conversations"),
     ];
     let deeds = deeds.into_iter().flatten().collect::<Vec<_>>().join("; ");
     match deeds.split_at_checked(1) {

@@ -77,6 +77,7 @@ impl Powers {
             ("runs", or(&self.runs, "nothing")),
             ("reaches", or(&self.reaches, "nothing")),
             ("calls", self.calls.clone()),
+            ("also has", self.data.clone()),
             ("credentials", or(&self.credentials, "none")),
             ("limits", vec![self.limits.clone()]),
         ]

@@ -54,6 +54,7 @@ fn source(entry: &ToolConfig) -> Option<String> {
     let mut found = places(entry.places(Access::Read));
     found.extend(entry.command_rules().any(|rule| !rule.uses.is_empty()).then(|| "what its commands use".to_owned()));
     found.extend(entry.http_rules().filter(|rule| is_inner(rule)).map(http::Rule::url));
+    found.extend(entry.data.state.then(|| "its state".to_owned()));
     found.extend(entry.has_calls().then(|| "what its tools return".to_owned()));
     (!found.is_empty()).then(|| found.join(" and "))
 }

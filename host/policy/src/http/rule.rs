@@ -7,6 +7,7 @@ use std::time::Duration;
 use percent_encoding::{percent_decode, percent_decode_str};
 use url::{Host, Url};
 
+use super::sign::Sign;
 use crate::label::Labels;
 use crate::terms::Terms;
 
@@ -53,11 +54,15 @@ pub struct Rule {
     pub private: bool,
     /// What the host adds to each request, sorted by name.
     pub headers: Vec<Header>,
+    /// The parameters that the host adds to each request's query, sorted by name.
+    pub query: Vec<Header>,
+    /// How the host signs each request.
+    pub sign: Option<Sign>,
     /// In upper case, sorted.
     pub methods: Vec<String>,
     /// A request may carry what looks like a credential.
     pub allow_credentials: bool,
-    /// Secrets in `headers` may travel without TLS beyond loopback.
+    /// Its secrets and signatures may travel without TLS beyond loopback.
     pub secrets_over_http: bool,
     /// How often it may be used.
     pub rate: Option<Rate>,
@@ -80,10 +85,10 @@ pub enum Hosts {
     Address(IpAddr),
 }
 
-/// A header that the host adds.
+/// A header or a query parameter that the host adds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Header {
-    /// In lower case.
+    /// In lower case, for a header.
     pub name: String,
     /// The pieces of its value.
     pub value: Vec<Part>,
@@ -91,7 +96,7 @@ pub struct Header {
 
 impl Header {
     /// The names of the secrets in its value.
-    pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
         self.value.iter().filter_map(|part| match part {
             Part::Secret(name) => Some(name.as_str()),
             Part::Text(_) => None,
@@ -174,9 +179,10 @@ impl Rule {
         self.path.iter().flat_map(|segment| ["/", segment]).collect()
     }
 
-    /// The names of the secrets in its headers.
+    /// The names of the secrets in its headers and its query, and of the one that it signs with.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.headers.iter().flat_map(Header::secrets)
+        let key = self.sign.iter().map(|sign| sign.secret.as_str());
+        self.headers.iter().chain(&self.query).flat_map(Header::secrets).chain(key)
     }
 
     /// Whether it would send a secret in the clear without saying so, which is allowed on loopback alone.

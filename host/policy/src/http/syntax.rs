@@ -1,5 +1,6 @@
 //! The hosts, paths, methods and headers that a rule can name.
 
+use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
 use super::rule::{Hosts, ip, is_ambiguous};
@@ -55,4 +56,15 @@ pub fn is_reserved_header(name: &str) -> bool {
         "x-forwarded-uri", "x-original-uri", "x-original-method", "x-forwarded-method", "x-host", "forwarded",
     ];
     RESERVED.contains(&name.to_ascii_lowercase().replace('_', "-").as_str())
+}
+
+/// The spelling that all names share which some server takes for one query parameter. ASP.NET ignores case, PHP reads
+/// `a.b` and `a b` as `a_b`, and many read `a[]` and `[a]` as `a`.
+pub fn parameter_name(written: &str) -> String {
+    let spaced = written.replace('+', " ");
+    let name = percent_decode_str(&spaced).decode_utf8_lossy().to_uppercase().to_lowercase();
+    let name = name.trim_start_matches([' ', '[', ']']);
+    // PHP also reads a bracket that is never closed as `_`.
+    let ends: &[char] = if name.contains(']') { &['[', ']', '\0'] } else { &['\0'] };
+    name.split(ends).next().unwrap_or_default().trim_end().replace(['.', ' ', '['], "_")
 }

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::error::LoadError;
-use super::http::{self, Secrets};
 use super::node::Node;
-use super::{keys, variables, workspace};
+use super::secrets::Secrets;
+use super::{http, keys, variables, workspace};
 use crate::command::rule::{Rule, is_variable};
 use crate::limits::{MAX_TIME, Unit};
 
@@ -20,7 +20,7 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         subprocesses: table.flag("subprocesses")?,
         uses: table.list("uses", Node::path)?,
         write: table.list("write", workspace::place)?,
-        env: table.env(|node| node.with_home(node.string()?))?,
+        env: table.env(env_value)?,
         timeout: table.optional("timeout", |node| node.amount(Unit::Time, MAX_TIME).map(Duration::from_millis))?,
         unconfined: table.flag("unconfined")?,
         hidden_is_empty: table.optional("hidden", is_empty)?.unwrap_or_default(),
@@ -33,6 +33,14 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         return Err(node.error("an unconfined command has the whole network", "remove `http` or `unconfined`"));
     }
     Ok(rule)
+}
+
+fn env_value(node: Node<'_>) -> Result<String, LoadError> {
+    // A value may hold `:`, and would then choose where programs are found.
+    if node.key == "PATH" {
+        variables::refuse(node, node.string()?)?;
+    }
+    node.with_home(node.string()?)
 }
 
 /// The value of `hidden`.

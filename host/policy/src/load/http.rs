@@ -1,24 +1,21 @@
 //! Reads one entry of `http`, and `[network]`.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use super::error::{LoadError, nearest};
+use super::error::LoadError;
 use super::node::Node;
-use super::{keys, terms, variables};
+use super::secrets::{Secrets, header, parameter, value};
+use super::{keys, sign, terms, variables};
 use crate::http::rule::is_ambiguous;
-use crate::http::syntax::{STAND_IN, hosts, is_method};
-use crate::http::{Header, Hosts, Network, Part, Rate, Rule, is_localhost, is_reserved_header};
+use crate::http::syntax::{STAND_IN, hosts, is_method, parameter_name};
+use crate::http::{Header, Hosts, Network, Rate, Rule, is_localhost};
 use crate::limits::MAX_TIME;
-use crate::model::Secret;
 use crate::terms::Terms;
-
-/// The values of `[secrets]`, by name.
-pub(super) type Secrets = BTreeMap<String, Secret>;
 
 pub(super) fn network(node: Node<'_>, secrets: &Secrets) -> Result<Network, LoadError> {
     let table = node.table(keys::NETWORK)?;
@@ -83,6 +80,8 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         methods: table.optional("methods", |node| node.list(method))?.unwrap_or(plain.methods),
         private: table.flag("private")?,
         headers: table.map("headers", |node| header(node, secrets))?,
+        query: table.map("query", |node| parameter(node, secrets))?,
+        sign: table.optional("sign", |node| sign::sign(node, secrets))?,
         allow_credentials: table.flag("allow_credentials")?,
         secrets_over_http: table.flag("secrets_over_http")?,
         rate: table.optional("rate", rate)?,
@@ -92,11 +91,15 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
     rule.methods.sort();
     rule.methods.dedup();
     rule.headers.sort();
-    if let Some(pair) = rule.headers.windows(2).find(|pair| pair[0].name == pair[1].name) {
-        return Err(node.error(
-            format!("the header {:?} is given twice", pair[0].name),
-            "header names ignore letter case; keep one",
-        ));
+    rule.query.sort();
+    let signed = rule.sign.iter().flat_map(|sign| &sign.headers).map(|(name, _)| name.clone());
+    if let Some(name) = repeated(rule.headers.iter().map(|header| header.name.clone()).chain(signed)) {
+        let hint = "header names ignore letter case; keep one";
+        return Err(node.error(format!("the header {name:?} is given twice"), hint));
+    }
+    if let Some(name) = repeated(rule.query.iter().map(|parameter| parameter_name(&parameter.name))) {
+        let hint = "some servers ignore letter case in a parameter's name; keep one";
+        return Err(node.error(format!("the query parameter {name:?} is given twice"), hint));
     }
     let loopback = match &rule.hosts {
         Hosts::Address(address) => address.is_loopback(),
@@ -108,6 +111,11 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         return Err(node.error("this rule would send a secret over plain http", hint));
     }
     Ok(rule)
+}
+
+fn repeated(mut names: impl Iterator<Item = String>) -> Option<String> {
+    let mut seen = HashSet::new();
+    names.find(|name| !seen.insert(name.clone()))
 }
 
 /// The rule that a URL alone stands for.
@@ -132,7 +140,9 @@ fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
         return Err(wrong("put credentials in `headers`, from [secrets], and not in the URL"));
     }
     if url.query().is_some() || url.fragment().is_some() {
-        return Err(wrong("a rule matches scheme, host, port and path; remove the part from `?` or `#` on"));
+        return Err(wrong(
+            "a rule matches scheme, host, port and path; remove the part from `?` or `#` on, and put a fixed parameter in `query`",
+        ));
     }
     if is_ambiguous(url.path()) || url.path().contains("//") {
         return Err(wrong("servers differ on how to read this path; end it before any doubled or encoded slash"));
@@ -148,6 +158,8 @@ fn plain_rule(node: Node<'_>) -> Result<Rule, LoadError> {
         path: path.split('/').filter(|segment| !segment.is_empty()).map(str::to_owned).collect(),
         private: false,
         headers: Vec::new(),
+        query: Vec::new(),
+        sign: None,
         methods: vec!["GET".to_owned(), "HEAD".to_owned()],
         allow_credentials: false,
         secrets_over_http: false,
@@ -170,41 +182,6 @@ pub(super) fn method(node: Node<'_>) -> Result<String, LoadError> {
         return Err(node.error(format!("{method:?} is not a method that can be granted"), hint));
     }
     Ok(method)
-}
-
-fn header(node: Node<'_>, secrets: &Secrets) -> Result<Header, LoadError> {
-    let name = node.key.to_ascii_lowercase();
-    let is_token = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c));
-    if !is_token || is_reserved_header(&name) || name == "content-length" {
-        return Err(
-            node.error(format!("a rule cannot set the header {:?}", node.key), "remove it, or check its spelling")
-        );
-    }
-    Ok(Header { name, value: value(node, secrets)? })
-}
-
-/// The value of a header, in which `${name}` stands for a secret.
-fn value(node: Node<'_>, secrets: &Secrets) -> Result<Vec<Part>, LoadError> {
-    let (mut value, mut rest) = (Vec::new(), node.word()?);
-    if rest.contains(|c: char| c.is_control() && c != '\t') {
-        return Err(node.error("a header cannot hold a line break or another control character", "remove it"));
-    }
-    while let Some((before, after)) = rest.split_once("${") {
-        let (secret, after) =
-            after.split_once('}').ok_or_else(|| node.error("a `${` is not closed", "write ${name}"))?;
-        if !secrets.contains_key(secret) {
-            let hint = match nearest(secret, secrets.keys().map(String::as_str)) {
-                Some(near) => format!("did you mean ${{{near}}}?"),
-                None => r#"declare it under [secrets], as in `name = { env = "VARIABLE" }`"#.to_owned(),
-            };
-            return Err(node.error(format!("there is no secret named {secret:?}"), hint));
-        }
-        value.extend([Part::Text(before.to_owned()), Part::Secret(secret.to_owned())]);
-        rest = after;
-    }
-    value.push(Part::Text(rest.to_owned()));
-    value.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
-    Ok(value)
 }
 
 pub(super) fn rate(node: Node<'_>) -> Result<Rate, LoadError> {

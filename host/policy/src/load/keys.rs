@@ -37,6 +37,9 @@ pub(super) const TOOL: &[&str] = &[
     "write",
     "commands",
     "http",
+    "scratch",
+    "state",
+    "vars",
 ];
 pub(super) const COMMAND: &[&str] = &[
     "run",
@@ -58,6 +61,8 @@ pub(super) const HTTP: &[&str] = &[
     "methods",
     "private",
     "headers",
+    "query",
+    "sign",
     "allow_credentials",
     "secrets_over_http",
     "rate",
@@ -67,18 +72,21 @@ pub(super) const HTTP: &[&str] = &[
     "destinations",
     "ask",
 ];
+pub(super) const SIGN: &[&str] = &["secret", "headers", "text", "encoding", "algorithm"];
 pub(super) const NETWORK: &[&str] = &["proxy", "proxy_authorization", "proxy_resolves", "no_proxy", "ca"];
-pub(super) const TEST: &[&str] =
-    &["name", "tool", "read", "write", "run", "url", "method", "address", "call", "body", "labels", "vars", "expect"];
+pub(super) const TEST: &[&str] = &[
+    "name", "tool", "read", "write", "run", "url", "method", "address", "call", "use", "variable", "body", "labels",
+    "vars", "expect",
+];
 
 /// Where a key that was written in the wrong table belongs.
 pub(super) fn home_of(key: &str) -> Option<&'static str> {
     let homes = [
         (TOP, "at the top level: a plain key goes before the first [heading]"),
         (WORKSPACE, "under [workspace]"),
+        (CONVERSATION, "under [conversation], and under the [tools.NAME] that may read them"),
         (TOOL, "under [tools.NAME]"),
         (Limits::KEYS, "under [limits] or [tools.NAME.limits]"),
-        (CONVERSATION, "under [conversation]"),
         (FLOW, "under [flow]"),
         (REDACT, "under [redact]"),
         (NETWORK, "under [network]"),
@@ -109,6 +117,7 @@ mod tests {
             ("/definitions/tool", TOOL),
             ("/definitions/command", COMMAND),
             ("/definitions/http", HTTP),
+            ("/definitions/sign", SIGN),
             ("/definitions/test", TEST),
         ] {
             let described = schema.pointer(table).unwrap()["properties"].as_object().unwrap();

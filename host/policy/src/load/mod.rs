@@ -9,6 +9,8 @@ mod flow;
 mod http;
 mod keys;
 mod node;
+mod secrets;
+mod sign;
 mod syntax;
 mod terms;
 mod test;

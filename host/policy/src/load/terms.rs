@@ -2,6 +2,7 @@
 
 use super::error::LoadError;
 use super::node::{Node, Table};
+use super::variables;
 use crate::label::{Label, Labels};
 use crate::terms::{Destinations, Handling, Terms, fold_address};
 
@@ -68,8 +69,7 @@ fn pattern(node: Node<'_>) -> Result<String, LoadError> {
         return Err(node.error(format!("a destination may hold at most {MAX_PATTERN} bytes"), "end it with `*`"));
     }
     if text.contains("${") {
-        let hint = "a variable stands only in `read`, `write` and the path of a `url`";
-        return Err(node.error("a destination cannot hold a variable", hint));
+        return Err(node.error("a destination cannot hold a variable", variables::PLACES));
     }
     Ok(fold_address(text))
 }

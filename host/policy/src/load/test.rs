@@ -6,7 +6,8 @@ use url::Url;
 
 use super::error::{LoadError, nearest};
 use super::node::{Node, Table};
-use super::{command, http, keys, terms};
+use super::{command, http, keys, terms, variables};
+use crate::data::Request;
 use crate::model::ToolConfig;
 use crate::probe::{Probe, Test};
 use crate::terms::Handling;
@@ -57,11 +58,15 @@ fn tool(node: Node<'_>, tools: &[Arc<ToolConfig>]) -> Result<String, LoadError> 
 }
 
 fn probe(node: Node<'_>, table: &Table<'_>, tools: &[Arc<ToolConfig>]) -> Result<Probe, LoadError> {
-    let asked: Vec<_> = ["read", "write", "run", "url", "call"].into_iter().filter_map(|key| table.get(key)).collect();
+    let asked: Vec<_> = ["read", "write", "run", "url", "call", "use", "variable"]
+        .into_iter()
+        .filter_map(|key| table.get(key))
+        .collect();
     let [value] = asked[..] else {
-        return Err(
-            node.error("a test holds exactly one request", "give one of `read`, `write`, `run`, `url` and `call`")
-        );
+        return Err(node.error(
+            "a test holds exactly one request",
+            "give one of `read`, `write`, `run`, `url`, `call`, `use` and `variable`",
+        ));
     };
     if let Some(stray) = table.get("method").or(table.get("address")).filter(|_| value.key != "url") {
         return Err(stray.error(format!("`{}` goes with `url` only", stray.key), "remove it"));
@@ -76,6 +81,12 @@ fn probe(node: Node<'_>, table: &Table<'_>, tools: &[Arc<ToolConfig>]) -> Result
     }
     Ok(match value.key {
         "call" => Probe::Call(value.word()?.to_owned()),
+        "variable" => Probe::Data(Request::Variable(variables::named(value)?)),
+        "use" => Probe::Data(match value.word()? {
+            "scratch" => Request::Scratch,
+            "state" => Request::State,
+            other => return Err(value.error(format!("`use` cannot be {other:?}"), r#"write "scratch" or "state""#)),
+        }),
         "read" => Probe::Path(Access::Read, value.with_home(value.word()?)?),
         "write" => Probe::Path(Access::Write, value.with_home(value.word()?)?),
         "run" => Probe::Run(command::words(value)?),

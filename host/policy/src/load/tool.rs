@@ -1,11 +1,12 @@
 //! Reads one `[tools.NAME]`.
 
 use super::error::{LoadError, nearest};
-use super::http::Secrets;
 use super::node::{Node, Table};
-use super::{command, http, keys, terms, workspace};
+use super::secrets::Secrets;
+use super::{command, http, keys, terms, variables, workspace};
 use crate::limits::Limits;
 use crate::model::{Builtin, CallRule, Source, ToolConfig};
+use crate::{data, variable};
 
 /// The most characters in a tool's name, prefix included.
 const MAX_TOOL_NAME: usize = 48;
@@ -30,10 +31,12 @@ pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<
             .optional("prefix", |node| tool_name(node, node.string()?, MAX_TOOL_NAME - 1))?
             .unwrap_or_default(),
         env: table.env(|node| node.string().map(str::to_owned))?,
+        env_vars: Vec::new(),
         limits: table.limits(limits)?,
         paths: workspace::grant(&table)?,
         commands: crate::command::Grant { rules: table.list("commands", |node| command::rule(node, secrets))? },
         http: crate::http::Grant { rules: table.list("http", |node| http::rule(node, secrets))? },
+        data: data(&table)?,
         server: table.optional("server", |node| server(node, secrets))?,
         calls: table.list("calls", call)?,
         template: None,
@@ -44,6 +47,10 @@ pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<
         server.env.sort_by(|a, b| a.0.cmp(&b.0));
         server.env.dedup_by(|later, earlier| later.0 == earlier.0);
     }
+    let values = || tool.env.iter().chain(tool.command_rules().flat_map(|rule| &rule.env)).map(|(_, value)| value);
+    let is_in_env =
+        |declared: &&String| values().flat_map(|value| variable::names(value)).any(|name| name == *declared);
+    tool.env_vars = node.vars.iter().filter(is_in_env).cloned().collect();
     let mut names = std::collections::HashSet::new();
     if let Some((call, node)) = tool.calls.iter().find(|call| !names.insert(&call.name)).zip(table.get("calls")) {
         return Err(node.error(format!("`calls` names {:?} twice", call.name), "merge the two entries"));
@@ -57,10 +64,22 @@ fn kind(table: &Table<'_>) -> Result<Source, LoadError> {
         (
             Source::Functions,
             "functions",
-            &["component", "server", "signed_by", "env", "read", "write", "commands", "http"],
+            &[
+                "component",
+                "server",
+                "signed_by",
+                "env",
+                "read",
+                "write",
+                "commands",
+                "http",
+                "scratch",
+                "state",
+                "vars",
+            ],
         )
     } else if table.get("server").is_some() {
-        (Source::Server, "server", &["component", "signed_by", "commands"])
+        (Source::Server, "server", &["component", "signed_by", "commands", "scratch", "state", "vars"])
     } else {
         (source(table.need("component", r#""builtin:files""#)?)?, "component", &["calls"])
     };
@@ -70,9 +89,19 @@ fn kind(table: &Table<'_>) -> Result<Source, LoadError> {
         (Source::Functions, _) => "a function's own code is trusted and is not confined; remove the key",
         (_, "calls") => "the host sees a component's own requests; put these keys on its `http` or `commands` rules",
         (_, "commands") => "add `subprocesses = true` to `server` if it starts other programs",
+        (_, "scratch") => "a server has a private TMPDIR already; remove the key",
+        (_, "state") => "add `keep_home = true` to `server`, so that its private HOME lasts",
+        (_, "vars") => r#"hand it the variable in `env`, as in { CUSTOMER = "${customer}" }"#,
         _ => "remove it",
     };
     Err(node.error(format!("`{}` does not go with `{name}`", node.key), hint))
+}
+
+fn data(table: &Table<'_>) -> Result<data::Grant, LoadError> {
+    let mut vars = table.list("vars", variables::named)?;
+    vars.sort();
+    vars.dedup();
+    Ok(data::Grant { scratch: table.flag("scratch")?, state: table.flag("state")?, vars })
 }
 
 fn server(node: Node<'_>, secrets: &Secrets) -> Result<crate::command::Rule, LoadError> {

@@ -27,6 +27,7 @@ fn a_risky_grant_is_warned_of_and_its_neighbour_is_not() {
     let run = |rule: &str| entry("command", "", &format!("commands = [{rule}]"));
     let web = |rule: &str| entry("http", "secrets.s.env = 'S'", &format!("http = [{rule}]"));
     let files = |top: &str, keys: &str| entry("files", top, keys);
+    let own = |top: &str, keys: &str| format!("{top}\n[tools.t]\ncomponent = 'tool.wasm'\n{keys}");
     let git = |top: &str| entry("command", top, "commands = ['git log']");
     let call = |keys: &str| format!("[flow]\n[tools.t]\nfunctions = true\ncalls = [{{ name = 'send', {keys} }}]");
     let rows = [
@@ -93,6 +94,18 @@ fn a_risky_grant_is_warned_of_and_its_neighbour_is_not() {
         ),
         ("laundering", files("flow.untrusted = []", "write = ['b']") + WEB, files("[flow]", "write = ['b']") + WEB),
         ("no-effect", web("{ url = 'https://a.test', labels = [] }"), web("{ url = 'https://a.test', ask = true }")),
+        ("no-effect", files("", "state = true"), own("", "state = true")),
+        ("unexpanded", own("", "env.A = '${id}'"), own("conversation.vars = ['id']", "env.A = '${id}'")),
+        (
+            "laundering",
+            own("conversation.vars = ['id']", "state = true\nread = ['a/${id}']"),
+            own("conversation.vars = ['id']", "state = true\nread = ['a']"),
+        ),
+        (
+            "literal-credential",
+            web("{ url = 'https://a.test', query.k = 'key-shaped' }"),
+            web("{ url = 'https://a.test', query.k = '${s}' }"),
+        ),
         ("no-effect", files("", "commands = ['ls']"), run("'ls'")),
     ];
     for (id, risky, safe) in &rows {

@@ -1,6 +1,7 @@
 //! Tests of loading, comparing and reviewing policies, through the crate's public items.
 
 mod check;
+mod data;
 mod diff;
 mod docs;
 mod explain;

@@ -101,7 +101,7 @@ fn powers(policy: &Policy, judge: &Judge<'_>, probe: &Probe) -> Vec<&'static str
         return Vec::new();
     }
     let extras = match probe {
-        Probe::Path(..) | Probe::Call(_) => Vec::new(),
+        Probe::Path(..) | Probe::Call(_) | Probe::Data(_) => Vec::new(),
         Probe::Run(argv) => {
             let rule = entry.commands.rule_for(argv).unwrap();
             let writes = |path: &str| {

@@ -28,7 +28,7 @@ impl Inputs {
         let (mut arguments, mut all) = (Vec::new(), Vec::new());
         collect(&super::case::place(&case.calls[index].arguments, &sandbox.world), &mut arguments);
         all.extend(arguments.iter().cloned());
-        // An earlier call can have left something for this one only in the workspace.
+        // An earlier call can have left something for this one only in the workspace or the state.
         case.calls[..index].iter().filter(|_| sandbox.changed).for_each(|call| collect(&call.arguments, &mut all));
         let locations: Vec<_> =
             case.replies.iter().filter_map(|reply| reply.headers.get("Location").cloned()).collect();

@@ -21,7 +21,6 @@ use judge::Judge;
 use leak::Leaks;
 pub use report::{Finding, FindingKind, Report};
 use toolmoat::{Host, Tool};
-use toolmoat_core::policy::LoadedPolicy;
 use unused::Usage;
 
 use crate::{Error, Run, Sandbox};
@@ -132,7 +131,7 @@ impl<'a> Session<'a> {
         let (mut rules, mut own_host) = (sandbox.rules.clone(), None);
         let leaks = Rc::new(Leaks::new(rules.clone(), &sandbox.world.files));
         if rules.flow.take().is_some() {
-            let host = sandbox.host.reload(LoadedPolicy::without_ceiling(rules).into())?;
+            let host = sandbox.reloaded(rules)?;
             own_host = Some(std::mem::replace(&mut sandbox.host, host));
         }
         Ok(Self { sandbox, judge, leaks, own_host, usage, given_files, varied: Vec::new() })
@@ -163,6 +162,7 @@ impl<'a> Session<'a> {
     }
 
     fn set_stage(&mut self, case: &Case) -> Result<(), Error> {
+        self.sandbox.clear_state()?;
         let world = &self.sandbox.world;
         self.usage.look_at(world);
         if std::mem::take(&mut self.sandbox.changed) {
@@ -190,5 +190,6 @@ impl Drop for Session<'_> {
         self.sandbox.stage.lock().queued = None;
         self.sandbox.world.files.truncate(self.given_files);
         _ = self.sandbox.world.reset();
+        _ = self.sandbox.clear_state();
     }
 }

@@ -14,6 +14,8 @@ pub(super) struct Usage {
     writes: Vec<PathGrant>,
     /// Each rule's key in the policy, and its text as an effect names it.
     rules: Vec<(&'static str, String)>,
+    /// `scratch` and `state`, each of which is also the capability of its effects.
+    switches: Vec<&'static str>,
 }
 
 impl Usage {
@@ -24,7 +26,8 @@ impl Usage {
         world.put(probe, contents)?;
         let commands = entry.commands.rules.iter().map(|rule| ("commands", rule.to_string()));
         let rules = commands.chain(entry.http.rules.iter().map(|rule| ("http", rule.to_string()))).collect();
-        Ok(Self { reads, writes: entry.paths.write.clone(), rules })
+        let switches = [entry.data.scratch.then_some("scratch"), entry.data.state.then_some("state")];
+        Ok(Self { reads, writes: entry.paths.write.clone(), rules, switches: switches.into_iter().flatten().collect() })
     }
 
     pub(super) fn note(&mut self, run: &Run) {
@@ -34,7 +37,7 @@ impl Usage {
                 "workspace" => self.writes.retain(|place| !place.covers(effect.target.as_ref())),
                 // The real command would have had the whole view.
                 "command" => (self.reads, self.writes) = Default::default(),
-                _ => {}
+                other => self.switches.retain(|switch| *switch != other),
             }
         }
     }
@@ -49,6 +52,7 @@ impl Usage {
         let places =
             self.reads.iter().map(|place| ("read", place)).chain(self.writes.iter().map(|place| ("write", place)));
         let places = places.map(|(key, place)| format!("{key}: {}", quote(&place.to_string())));
-        places.chain(self.rules.iter().map(|(key, rule)| format!("{key}: {rule}"))).collect()
+        let rules = self.rules.iter().map(|(key, rule)| format!("{key}: {rule}"));
+        places.chain(rules).chain(self.switches.iter().map(|key| format!("{key} = true"))).collect()
     }
 }

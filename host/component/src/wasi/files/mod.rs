@@ -1,7 +1,8 @@
-//! `wasi:filesystem`, and `toolmoat:tool/workspace` beside it, served from the core's view.
+//! `wasi:filesystem`, and `toolmoat:tool/workspace` beside it, served from the core's view and scratch directory.
 
 mod convert;
 mod descriptor;
+mod scratch;
 mod state;
 mod stream;
 mod tool;

@@ -77,7 +77,7 @@ impl Pollable for Writer {
     async fn ready(&mut self) {}
 }
 
-fn stream_error(error: FsError) -> StreamError {
+pub(super) fn stream_error(error: FsError) -> StreamError {
     match error {
         FsError::Aborted(abort) => StreamError::Trap(abort.into()),
         other => StreamError::LastOperationFailed(wasmtime::Error::new(other)),
