@@ -7,10 +7,24 @@
 
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { BuildError, bundle } from "./bundler.js";
 import { translate } from "./trace.js";
+
+// What `jco componentize` does, except that jco takes `wasi:keyvalue` for an old WASI and then picks an old engine.
+const COMPONENTIZE = `
+  import { readFileSync, writeFileSync } from "node:fs";
+  import { componentize } from "@bytecodealliance/componentize-js";
+  const [source, sourceName, witPath, out] = process.argv.slice(1);
+  const features = { disableFeatures: ["fetch-event"], enableFeatures: ["clocks", "http", "random", "stdio"] };
+  try {
+    const built = await componentize(readFileSync(source, "utf8"), { sourceName, witPath, worldName: "tool", ...features });
+    writeFileSync(out, built.component);
+  } catch (error) {
+    console.error(error);
+    process.exit(1);
+  }`;
 
 /**
  * @param {string} name
@@ -27,11 +41,13 @@ function beside(name) {
  * @returns {void}
  */
 function componentize(source, out, reword) {
-  const args = ["componentize", source, "--wit", "wit", "--world-name", "tool", "--disable", "fetch-event"];
-  const env = { ...process.env, PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH };
-  const done = spawnSync("jco", [...args, "--out", out], { env, encoding: "utf8" });
-  if (done.error) throw new BuildError("jco is not installed; add @bytecodealliance/jco to package.json");
-  // The rest is a trace of jco itself.
+  const args = ["--input-type=module", "--eval", COMPONENTIZE, source, basename(source), resolve("wit"), out];
+  const done = spawnSync(process.execPath, args, { encoding: "utf8" });
+  if (done.error) throw done.error;
+  if (done.stderr.includes("ERR_MODULE_NOT_FOUND")) {
+    throw new BuildError("jco is not installed; add @bytecodealliance/jco to package.json");
+  }
+  // The rest is a trace of componentize-js itself.
   if (done.status !== 0) throw new BuildError(reword(done.stderr.split(/^ {4}at |^Error: the `/m)[0]));
 }
 

@@ -84,4 +84,6 @@ def _bucket() -> Iterator[store.Bucket]:
 
 
 def _refusal(cause: object) -> ToolError:
-    return ToolError(cause.value if isinstance(cause, store.Error_Other) else "this tool may not keep state between calls")
+    if isinstance(cause, store.Error_Other):
+        return ToolError(cause.value)
+    return ToolError("this tool may not keep state between calls")
