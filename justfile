@@ -40,7 +40,7 @@ projects *kinds:
     cargo build --locked --bin toolmoat
     tests/projects/run target/debug/toolmoat target/projects {{kinds}}
 
-# Run ten million hostile operations against the host, and ten minutes of each cargo-fuzz target
+# Run thirty million hostile operations against the host, and ten minutes of each cargo-fuzz target
 fuzz *part:
     fuzz/run {{part}}
 
