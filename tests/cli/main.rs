@@ -21,3 +21,4 @@ mod service_example;
 mod supply;
 mod tool_schemas;
 mod traces;
+mod walkthroughs;

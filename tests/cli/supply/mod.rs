@@ -3,7 +3,7 @@
 mod hosted;
 mod local;
 mod pulled;
-mod registry;
+pub mod registry;
 
 use std::fs;
 use std::io::Write;
