@@ -103,8 +103,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
 fn every_test_that_a_page_names_exists() {
     let sources = ["host", "tests"].iter().flat_map(|dir| files(&repository().join(dir), "rs"));
     let code: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
-    let is_test =
-        |word: &&str| word.matches('_').count() >= 4 && word.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
+    let test_name = regex::Regex::new("^[a-z0-9]+(_[a-z0-9]+){4,}$").unwrap();
+    let is_test = |word: &&str| test_name.is_match(word);
     let pages = pages();
     let names: Vec<_> = pages.iter().flat_map(|(_, page)| page.split('`')).filter(is_test).collect();
     let missing: Vec<_> = names.iter().filter(|name| !code.contains(&format!("fn {name}("))).collect();
