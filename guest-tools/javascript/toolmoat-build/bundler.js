@@ -10,6 +10,9 @@ import { installTraces, locate, translate } from "./trace.js";
 /** A failure whose message is all that the author needs. */
 export class BuildError extends Error {}
 
+export const NO_PROPERTIES =
+  "the engine has no \\p{…} in regular expressions. List the characters, or use another package.";
+
 const esbuild = await import("esbuild").catch(() => undefined);
 
 /**
@@ -116,14 +119,14 @@ function placesOf(body, payload, skipped) {
  */
 async function refuseWhatTheEngineLacks(body, places) {
   const checked = await esbuild?.transform(body, {
-    supported: { "regexp-unicode-property-escapes": false },
+    // esbuild overlooks `\p` inside a class, so it is asked for every literal whose flags allow `\p`.
+    supported: { "regexp-sticky-and-unicode-flags": false, "regexp-set-notation": false },
     logOverride: { "unsupported-regexp": "warning" },
     logLevel: "silent",
   });
   const errors = (checked?.warnings ?? []).flatMap(({ id, location }) => {
-    if (id !== "unsupported-regexp" || !location) return [];
-    const place = locate(places, location.line, location.column);
-    return `${place}: the engine has no \\p{…} in regular expressions. List the characters, or use another package.`;
+    if (id !== "unsupported-regexp" || !location || !/\\[pP]\{/.test(location.lineText)) return [];
+    return `${locate(places, location.line, location.column)}: ${NO_PROPERTIES}`;
   });
   const warned = new Set();
   for (const [index, text] of body.split("\n").entries()) {

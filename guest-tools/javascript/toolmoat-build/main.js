@@ -9,7 +9,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { BuildError, bundle } from "./bundler.js";
+import { BuildError, bundle, NO_PROPERTIES } from "./bundler.js";
 import { translate } from "./trace.js";
 
 // What `jco componentize` does, except that jco takes `wasi:keyvalue` for an old WASI and then picks an old engine.
@@ -66,7 +66,11 @@ async function run(step, out) {
     return writeFileSync(beside("draft.js"), code);
   }
   writeFileSync(beside("bundle.js"), code);
-  componentize(beside("bundle.js"), out, (printed) => translate(printed, places));
+  componentize(beside("bundle.js"), out, (printed) => {
+    // A pattern that is put together at the top level fails only now.
+    const advice = /property name in regular expression/.test(printed) ? NO_PROPERTIES : "";
+    return translate(printed, places) + advice;
+  });
 }
 
 try {

@@ -28,7 +28,8 @@ export function locate(places, line, column) {
  * @returns {string}
  */
 export function translate(trace, places) {
-  return trace.replace(
+  const withoutGlue = trace.replace(/^.*[@/](base|initializer)\.js:\d+:\d+\n/gm, "");
+  return withoutGlue.replace(
     /[^@\s]*bundle\.js:(\d+):(\d+)/g,
     (whole, line, column) => locate(places, line - places.skipped, column - 1) ?? whole,
   );

@@ -11,6 +11,7 @@ fn what_the_javascript_engine_cannot_run_fails_the_build_at_the_authors_line() {
         ("import 'path';", "\"path\" is a module of Node"),
         ("import 'absent';", "Could not resolve \"absent\"; add it to the dependencies"),
         (r"console.log(/\p{L}/u);", r"the engine has no \p{…}"),
+        (r"console.log(/[-\p{L}]/u);", r"the engine has no \p{…}"),
         ("console.log(new Intl.NumberFormat());", "the engine has no Intl"),
     ] {
         project.put("more.js", &format!("\u{feff}// More.\r\n{line}\r\n"));
