@@ -18,7 +18,7 @@ use world::{Reach, Round, World};
 
 use crate::build::project::Project;
 use crate::interrupt::{Interrupt, local_runtime};
-use crate::{Exit, Failure, Global, arguments, call, operator, output};
+use crate::{Exit, Failure, Global, arguments, call, conversation, operator, output};
 
 const MAX_REQUEST: usize = 40 << 20;
 /// How long a call that was cancelled has to end its commands.
@@ -26,8 +26,8 @@ const CLEAN_UP: Duration = Duration::from_secs(2);
 
 /// Rebuild a tool project after each change, and call a tool or serve them all over MCP
 ///
-/// The workspace is a throwaway copy of the project, and no lock file is used. The grant is the `read`, `write` and
-/// `env` that the component wants. It reaches the network and runs commands only with --allow, or under the
+/// The workspace is a throwaway copy of the project, and no lock file is used. The grant is what the component
+/// wants, but it reaches the network and runs commands only with --allow, or under the
 /// component's table in the policy that --policy names.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -51,6 +51,8 @@ pub struct Args {
     /// Use the packages that are in .venv or node_modules already
     #[arg(long)]
     no_install: bool,
+    #[command(flatten)]
+    conversation: conversation::Options,
 }
 
 pub fn run(mut args: Args, global: &Global) -> Result<Exit, Failure> {
@@ -67,11 +69,11 @@ pub fn run(mut args: Args, global: &Global) -> Result<Exit, Failure> {
         args.words[1] = arguments::parse(&args.words[1..], &Value::Null)?.to_string();
     }
     let world = Arc::new(World::new(Project::open(Path::new(&dir))?, &args, global.policy.clone())?);
-    let runtime = local_runtime()?;
+    let (conversation, runtime) = (args.conversation.conversation()?, local_runtime()?);
     let exit = runtime.block_on(async {
         match args.words.split_first() {
-            None if !args.once => serve(&world).await,
-            called => call_after_each_change(&world, called, args.once, global).await,
+            None if !args.once => serve(&world, conversation).await,
+            called => call_after_each_change(&world, &conversation, called, args.once, global).await,
         }
     });
     // A build may still be running, and holds the world too.
@@ -82,6 +84,7 @@ pub fn run(mut args: Args, global: &Global) -> Result<Exit, Failure> {
 
 async fn call_after_each_change(
     world: &Arc<World>,
+    conversation: &Conversation,
     called: Option<(&String, &[String])>,
     once: bool,
     global: &Global,
@@ -97,7 +100,8 @@ async fn call_after_each_change(
         let exit = match (loaded, called) {
             (Ok((host, round)), Some((tool, words))) => {
                 let calling = Instant::now();
-                let exit = call::call(&host, tool, words, global).await;
+                let exit =
+                    async { call::call(&host.conversation(conversation.clone())?, tool, words, global).await }.await;
                 let [call, all] = [calling, started].map(|since| since.elapsed().as_secs_f64());
                 output::note(format!("{all:.2} s in all: {round}, call {call:.2} s"));
                 exit
@@ -124,7 +128,7 @@ fn list(host: &Host, global: &Global) -> Result<Exit, Failure> {
 }
 
 /// Serves the first build that works, and puts each later one in its place.
-async fn serve(world: &Arc<World>) -> Result<Exit, Failure> {
+async fn serve(world: &Arc<World>, conversation: Conversation) -> Result<Exit, Failure> {
     let mut stopped = std::pin::pin!(stop_signal()?);
     let mut seen = Snapshot::take(world.watched());
     let first = async {
@@ -141,7 +145,7 @@ async fn serve(world: &Arc<World>) -> Result<Exit, Failure> {
         () = &mut stopped => return Ok(Exit::Ok),
         started = first => started,
     };
-    let server = Server::new(host, Conversation::new("default"), MAX_REQUEST, tell_author)?;
+    let server = Server::new(host, conversation, MAX_REQUEST, tell_author)?;
     let stdio = Stdio::start(&server)?;
     output::note(format!("serving MCP on stdio ({round}); to call a tool instead, name it"));
     let rebuild = async {

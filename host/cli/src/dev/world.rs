@@ -24,7 +24,7 @@ use crate::supply::table;
 use crate::{Failure, output};
 
 /// The keys of `wants` that reach nothing outside the throwaway world.
-const CONTAINED: [&str; 3] = ["read", "write", "env"];
+const CONTAINED: [&str; 6] = ["read", "write", "env", "scratch", "state", "vars"];
 /// Bytes in the copy of the workspace.
 const MAX_COPY: u64 = 1 << 30;
 
@@ -143,7 +143,8 @@ impl World {
         }
         let component = table::line("component", &format!("./{}", self.project.component_name()).into());
         let table = table::table("dev", &Vec::from_iter(component.into_iter().chain(granted)));
-        let text = format!("version = 1\nworkspace.root = 'workspace'\naudit.path = 'audit.jsonl'\n{table}");
+        let vars = wants.and_then(|it| table::line("conversation.vars", it.get("vars")?)).unwrap_or_default();
+        let text = format!("version = 1\nworkspace.root = 'workspace'\naudit.path = 'audit.jsonl'\n{vars}\n{table}");
         LoadedPolicy::from_toml(&text, dir).map_err(|error| {
             Failure::usage(format!(
                 "what the component wants is no valid grant; correct `wants`, or use --policy for secrets\n{error}"

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use toolmoat::{FailureKind, Outcome};
 
-/// The SDKs of 0.1.0 do not mark an uncaught exception, and log these failures of a file or a request as they log one.
+/// Older SDKs do not mark an uncaught exception, and log these failures of a file or a request as they log one.
 const ORDINARY: [&str; 9] = [
     "OSError",
     "FileNotFoundError",
