@@ -83,9 +83,10 @@ pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         output::warning(format!("./{file} is not in force: `serve` reads only the policy that `--policy` names"));
     }
     let admin_token = args.admin_token_file.as_deref().map(|file| read_token(file, &policy, "")).transpose()?;
-    let guard = args.http.map(|address| guard(&args, address, &policy, admin_token.as_deref())).transpose()?;
+    let token = args.http.map(|_| shared_token(&args, &policy)).transpose()?.flatten();
+    let guard = args.http.map(|address| guard(&args, address, token.as_deref(), admin_token.as_deref())).transpose()?;
     let builder = Host::builder(policy.into()).concurrency(args.max_running.into(), args.max_waiting.into());
-    let builder = admin_token.into_iter().fold(args.store.apply(builder)?, Builder::redact);
+    let builder = token.into_iter().chain(admin_token).fold(args.store.apply(builder)?, Builder::redact);
     let host = args.token_file.iter().chain(&args.admin_token_file).fold(builder, Builder::hide).build()?;
     let early = host.clone();
     in_background(move || early.warm());
@@ -157,12 +158,14 @@ fn keep_freed_memory() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
 }
 
-fn guard(args: &Args, address: SocketAddr, policy: &LoadedPolicy, admin_token: Option<&str>) -> Result<Guard, Failure> {
-    let token = match &args.token_file {
+fn shared_token(args: &Args, policy: &LoadedPolicy) -> Result<Option<String>, Failure> {
+    Ok(match &args.token_file {
         Some(file) => Some(read_token(file, policy, &format!(", or set {TOKEN_VARIABLE}"))?),
-        None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into_owned()),
-    };
-    let token = token.as_deref().map(str::trim);
+        None => std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().trim().to_owned()),
+    })
+}
+
+fn guard(args: &Args, address: SocketAddr, token: Option<&str>, admin_token: Option<&str>) -> Result<Guard, Failure> {
     Guard::with_admin(address.ip(), token, admin_token, args.allow_host.clone(), args.allow_origin.clone())
         .map_err(Failure::usage)
 }

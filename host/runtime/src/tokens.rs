@@ -96,12 +96,16 @@ impl Tokens {
     }
 
     fn real_workspace(&self, given: &Path) -> Result<PathBuf, Error> {
-        let real = ambient::real_path(&self.host.0.instance.root.join(given));
+        let root = &self.host.0.instance.root;
+        let path = root.join(given);
+        let real = ambient::real_path(&path);
         // A back end builds this path from a user's name, which may be empty or `..`.
         let cause = if given.as_os_str().is_empty() || given.components().any(|part| part == Component::ParentDir) {
             "name a directory, without `..`".to_owned()
         } else if let Err(error) = ambient::open_dir(&real) {
             format!("{error}; create the directory first")
+        } else if real != follow_shared_links(&path, root) {
+            format!("a link leads it to {real:?}, and a tool may have made that; remove it, or give the real path")
         } else if real.to_str().is_none() {
             format!("it leads to {real:?}, which is not UTF-8; rename that")
         } else {
@@ -137,9 +141,18 @@ impl Tokens {
         // Whoever can write above a workspace could otherwise lead its conversations anywhere.
         let opened = host.0.instance.handles.first().map(|handles| handles.workspace.real_path());
         if let Some((given, opened)) = workspace.as_deref().zip(opened).filter(|(given, opened)| given != opened) {
-            let message = format!("the workspace {given:?} has become a link to {opened:?}; begin a new conversation");
+            let message = format!("the workspace {given:?} has become a link to {opened:?}; restore the directory");
             return Err(Error::new(ErrorKind::Workspace, message));
         }
         Ok(host)
     }
+}
+
+/// `path` with only those links followed that are also on the way to `root`, which the operator chose. Any other may lie
+/// in the workspace of some conversation.
+fn follow_shared_links(path: &Path, root: &Path) -> PathBuf {
+    let shared = path.components().zip(root.components()).take_while(|(own, other)| own == other).count();
+    let mut followed = ambient::real_path(&PathBuf::from_iter(path.components().take(shared)));
+    followed.extend(path.components().skip(shared));
+    followed
 }

@@ -83,10 +83,11 @@ fn a_session_id_or_a_cancellation_reaches_no_other_conversation() {
 #[test]
 fn no_token_or_secret_is_stored_logged_or_shown() {
     let desk = HelpDesk::new();
-    let mut server = desk.serve(&[]);
-    let secret = "the key of ada";
+    let (secret, shared) = ("the key of ada", "every-client-knows-this");
+    desk.world.put("../shared", shared);
+    let mut server = desk.serve(&["--token-file", "shared"]);
     let chat = server.begin(json!({ "workspace": desk.world.home.join("keys"), "secrets": { "desk": secret } }));
-    let hidden = [ADMIN, chat.token(), secret];
+    let hidden = [ADMIN, shared, chat.token(), secret];
     desk.world.put("../keys/who.txt", format!("plain {}", hidden.join(" and ")));
     assert!(chat.read(&server, "admin").starts_with("denied"));
     let mut seen = chat.read(&server, "who.txt");
@@ -145,6 +146,11 @@ fn a_replaced_workspace_is_followed_unless_it_is_a_link() {
     std::os::unix::fs::symlink("bob", &dir).unwrap();
     assert_eq!(chat.status(&server), 503);
     server.remarks.find("has become a link");
+    for workspace in [json!("ada"), json!("ada/tickets"), json!(dir)] {
+        let (status, reply) = server.admin("POST /conversations", json!({ "workspace": workspace }));
+        assert!(status == 400 && reply.to_string().contains("a link leads it"), "nor by a new conversation: {reply}");
+    }
+    server.begin(json!({ "workspace": "./bob/tickets/" }));
     fs::remove_file(&dir).unwrap();
     desk.world.put("ada/who.txt", "restored");
     assert_eq!(chat.read(&server, "who.txt"), "restored");
