@@ -83,6 +83,7 @@ fn back_off(failures: u32) -> Duration {
 
 impl Pool {
     /// The slot for a call. A tenant that comes with another policy or other secrets loses the processes that it had.
+    /// The secrets of a token replace nobody's.
     pub(crate) fn slot(
         &self,
         server: u64,
@@ -101,7 +102,9 @@ impl Pool {
             None => {
                 evicted.extend(entries.extract_if(.., |it| {
                     let shares_policy = it.identity.shares_policy_with(&identity).filter(|_| it.server == server);
-                    shares_policy.is_some_and(|shares| !shares || !it.egress.has_secrets_of(egress))
+                    let has_new_secrets =
+                        !identity.is_issued && !it.identity.is_issued && !it.egress.has_secrets_of(egress);
+                    shares_policy.is_some_and(|shares| !shares || has_new_secrets)
                 }));
                 if entries.len() >= MAX_PROCESSES {
                     let idle =

@@ -4,6 +4,7 @@ mod flow;
 mod real;
 
 use serde_json::{Value, json};
+use toolmoat::tokens::{Terms, Tokens};
 use toolmoat::{
     Builder, Call, Cancel, Conversation, DenialKind, ErrorKind, FailureKind, Host, LimitKind, Policy, Status, Tenant,
 };
@@ -190,6 +191,19 @@ fn a_tenant_s_process_ends_with_its_secret_or_on_request() {
     assert!(eventually(|| processes(&world) == 1));
     tenant("second value").stop_servers();
     assert!(eventually(|| processes(&world) == 0));
+}
+
+#[test]
+fn tokens_of_one_tenant_with_different_secrets_each_keep_their_process() {
+    let world = World::new();
+    world.put("../token", "the host's value");
+    let tokens = Tokens::new(host(&world, "[secrets]\nmail = { file = 'token' }"), 8);
+    let [first, second] = ["first value", "second value"].map(|value| {
+        let terms = Terms { tenant: "a".into(), workspace: None, secrets: [("mail".into(), value.into())].into() };
+        let issued = tokens.issue(terms, &[].into(), std::time::Duration::from_secs(600)).unwrap();
+        tokens.host(&tokens.redeem(&issued.token).unwrap().unwrap()).unwrap()
+    });
+    assert_eq!([&first, &second, &first, &second].map(calls), [1, 1, 2, 2]);
 }
 
 #[test]

@@ -20,6 +20,8 @@ pub struct Identity {
     pub tenant: Option<String>,
     /// Its name, if the policy has `[flow]`.
     pub conversation: Option<String>,
+    /// A token stands for the conversation, so its secrets are fixed, and others of its tenant may have different ones.
+    pub is_issued: bool,
     policy: String,
     root: String,
     /// With the conversation's variables filled in.
@@ -63,6 +65,7 @@ impl Gate {
         Identity {
             tenant: conversation.tenant().map(str::to_owned),
             conversation: principal.flow.is_some().then(|| conversation.name().to_owned()),
+            is_issued: conversation.is_issued(),
             policy: principal.policy_digest.clone(),
             root: principal.root.clone(),
             config: self.config().clone(),
