@@ -70,14 +70,17 @@ async fn repeat(server: &Arc<Server>, interval: Duration, work: fn(&Server) -> R
     }
 }
 
+/// It goes on after a failure of the store, since an expiry shows without that.
 fn cancel_ended(server: &Server) -> Result<(), Error> {
-    let catalog = server.catalog.load_full();
+    let (catalog, mut result) = (server.catalog.load_full(), Ok(()));
     for id in server.calls.conversations() {
-        if !catalog.tokens.is_live(&id)? {
-            server.calls.cancel_conversation(&id);
+        match catalog.tokens.is_live(&id) {
+            Ok(true) => {}
+            Ok(false) => server.calls.cancel_conversation(&id),
+            Err(error) => result = Err(error),
         }
     }
-    Ok(())
+    result
 }
 
 fn sweep(server: &Server) -> Result<(), Error> {

@@ -131,6 +131,19 @@ fn a_store_that_is_stopped_or_silent_fails_closed_until_it_is_back() {
 }
 
 #[test]
+fn a_call_ends_with_its_token_s_time_while_the_store_is_down() {
+    let desk = HelpDesk::new();
+    let redis = Redis::start(&desk.world);
+    let server = desk.serve(&["--store", &redis.url()]);
+    let start = |ttl: u32| server.begin(json!({ "ttl": ttl })).post(&server, &[], &wait(1, FOR_EVER));
+    let (_lasting, brief) = ([(); 8].map(|()| start(600)), start(3));
+    drop(redis);
+    assert!(was_cancelled(brief));
+    let metrics = || server.send("GET /metrics", &[("authorization", &format!("Bearer {ADMIN}"))], b"").text();
+    eventually(|| metrics().contains("toolmoat_calls_in_flight 8").then_some(()));
+}
+
+#[test]
 fn the_command_line_uses_the_store_and_refuses_one_that_it_cannot_trust() {
     let desk = HelpDesk::new();
     let redis = Redis::start(&desk.world);
