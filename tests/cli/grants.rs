@@ -1,5 +1,8 @@
 //! What a component wants of `scratch`, `state` and `vars`, from `add` to `state clear`.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 use toolmoat::{Conversation, Status};
 use toolmoat_core::conversation::LocalStore;
@@ -29,6 +32,24 @@ fn a_wanted_state_is_granted_kept_between_processes_and_cleared() {
     assert_eq!([visit(), visit()], ["ada 1", "ada 2"]);
     assert_eq!([0; 2].map(|_| run(&w, &["state", "clear", "visits"]).0), [Some(0), Some(1)]);
     assert_eq!(visit(), "ada 1");
+}
+
+#[test]
+fn dev_grants_a_wanted_state_and_variable_in_a_private_directory() {
+    let w = World::new();
+    // In place of a build, this `cargo` lists the temporary directory and names a component that is built already.
+    let built = json!({ "filenames": [guest("stateful")] });
+    w.put("../bin/cargo", format!("#!/bin/sh\n/bin/ls -ld \"$TMPDIR\"/toolmoat-dev-* >&2\necho '{built}'\n"));
+    fs::set_permissions(w.home.join("bin/cargo"), fs::Permissions::from_mode(0o755)).unwrap();
+    w.put("Cargo.toml", "[package]\nname = 'visits'");
+    for _ in 0..2 {
+        let mut dev = w.command();
+        dev.current_dir(&w.ws).env("PATH", w.home.join("bin")).env("TMPDIR", &w.home);
+        let done = dev.args(["dev", "visit", "--once", "--var", "customer=ada"]).output().unwrap();
+        let said = String::from_utf8(done.stderr).unwrap();
+        assert_eq!(String::from_utf8(done.stdout).unwrap().trim(), "ada 1", "{said}");
+        assert!(said.contains("drwx------") && !said.contains("not granted"), "{said}");
+    }
 }
 
 #[test]

@@ -112,6 +112,23 @@ fn a_secret_in_the_query_comes_back_by_no_echo_redirect_error_or_question() {
 }
 
 #[test]
+fn an_approver_and_the_log_see_no_parameter_that_the_server_will_not() {
+    let (world, server, asked) = (World::new(), Server::hello(), Arc::new(Mutex::new(String::new())));
+    let seen = asked.clone();
+    let approver = move |request| {
+        *seen.lock().unwrap() = format!("{request:?}");
+        std::future::ready(Answer::Approve)
+    };
+    let rules = [rule(&server.url, "query.account = 'live', ask = true")];
+    let host = builder(&world, "", &rules).approver(approver).build().unwrap();
+    get(&host, &format!("{}/purge?account=staging&dry_run=1;account&all=1", server.url)).is(Status::Ok);
+    assert_eq!(server.last().uri().query(), Some("account=live&all=1"));
+    for shown in [asked.lock().unwrap().clone(), world.records("effect")[0]["target"].to_string()] {
+        assert!(shown.contains("/purge?all=1") && !shown.contains("staging") && !shown.contains("dry_run"), "{shown}");
+    }
+}
+
+#[test]
 fn the_parameter_is_also_sent_by_way_of_a_proxy_that_opens_no_tunnel() {
     let (world, server) = (World::new(), Server::hello());
     let proxy = Proxy::without_tunnels(server.port, "");

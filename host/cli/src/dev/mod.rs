@@ -1,5 +1,6 @@
 //! `toolmoat dev`: builds a project after each change, and calls or serves it in a throwaway world.
 
+mod wants;
 mod watch;
 mod world;
 
@@ -13,8 +14,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use toolmoat::{Conversation, Host, Outcome};
 use toolmoat_mcp::{Server, Stdio};
+use wants::Reach;
 use watch::Snapshot;
-use world::{Reach, Round, World};
+use world::{Round, World};
 
 use crate::build::project::Project;
 use crate::interrupt::{Interrupt, local_runtime};

@@ -1,10 +1,8 @@
 //! The throwaway world of `toolmoat dev`: each round's build, its copy of the workspace, and its grant.
-//!
-//! What a component wants is its own claim, and any package in it can change that. So by default only the parts that
-//! end at the temporary directory are granted, and the grant is shown whenever it changes.
 
 use std::fmt;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,30 +16,20 @@ use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::{Source, format_size};
 
 use super::Args;
+use super::wants::{Grant, Reach};
 use crate::build::project::Project;
 use crate::build::{self, draft, files};
 use crate::supply::table;
 use crate::{Failure, output};
 
-/// The keys of `wants` that reach nothing outside the throwaway world.
-const CONTAINED: [&str; 6] = ["read", "write", "env", "scratch", "state", "vars"];
 /// Bytes in the copy of the workspace.
 const MAX_COPY: u64 = 1 << 30;
-
-/// A key of `wants` that reaches beyond the throwaway world.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Reach {
-    /// Real requests to the URLs that it wants
-    Http,
-    /// The real programs that it wants, confined
-    Commands,
-}
 
 pub struct World {
     project: Project,
     /// The project, and last the directory that the workspace is a copy of.
     watched: Vec<PathBuf>,
-    allowed: Vec<&'static str>,
+    allowed: Vec<Reach>,
     policy: Option<PathBuf>,
     installs: bool,
     shown_grant: Mutex<Option<String>>,
@@ -63,16 +51,16 @@ impl World {
         if let Some(files) = args.files.as_ref().filter(|files| !files.is_dir()) {
             return Err(Failure::usage(format!("--files needs a directory, and {files:?} is none")));
         }
-        let key = |reach: &Reach| match reach {
-            Reach::Http => "http",
-            Reach::Commands => "commands",
-        };
         Ok(Self {
             watched: [project.dir.clone()].into_iter().chain(args.files.clone()).collect(),
-            allowed: args.allow.iter().map(key).chain(CONTAINED).collect(),
+            allowed: args.allow.clone(),
             installs: !args.no_install,
             shown_grant: Mutex::default(),
-            dir: tempfile::Builder::new().prefix("toolmoat-dev-").tempdir()?,
+            // The project's files may be private only by the directory that they are in.
+            dir: tempfile::Builder::new()
+                .prefix("toolmoat-dev-")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir()?,
             project,
             policy,
         })
@@ -125,24 +113,17 @@ impl World {
         self.dir.path().join("cache")
     }
 
-    /// A policy in `dir`, to which `TOOLMOAT_CEILING` applies as to any other.
+    /// A policy in `dir`, to which `TOOLMOAT_CEILING` applies as to any other. It is shown whenever it changes.
     fn wanted_grant(&self, wants: Option<&Value>, dir: &Path) -> Result<LoadedPolicy, Failure> {
-        let is_allowed = |line: &String| line.split(' ').next().is_some_and(|key| self.allowed.contains(&key));
-        let (granted, withheld): (Vec<_>, Vec<_>) = table::wanted(wants).into_iter().partition(is_allowed);
-        let mut shown = match &granted[..] {
-            [] => "granted nothing".to_owned(),
-            lines => format!("granted, with a throwaway copy of the files as the workspace:\n{}", lines.join("\n")),
-        };
-        if !withheld.is_empty() {
-            shown += &format!("\nwanted, and not granted without --allow:\n{}", withheld.join("\n"));
-        }
+        let grant = Grant::new(wants, &self.allowed);
+        let shown = grant.to_string();
         if self.shown_grant.lock().unwrap_or_else(PoisonError::into_inner).replace(shown.clone()).as_ref()
             != Some(&shown)
         {
             output::note(shown);
         }
         let component = table::line("component", &format!("./{}", self.project.component_name()).into());
-        let table = table::table("dev", &Vec::from_iter(component.into_iter().chain(granted)));
+        let table = table::table("dev", &Vec::from_iter(component.into_iter().chain(grant.granted)));
         let vars = wants.and_then(|it| table::line("conversation.vars", it.get("vars")?)).unwrap_or_default();
         let text = format!("version = 1\nworkspace.root = 'workspace'\naudit.path = 'audit.jsonl'\n{vars}\n{table}");
         LoadedPolicy::from_toml(&text, dir).map_err(|error| {

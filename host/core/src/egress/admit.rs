@@ -92,13 +92,14 @@ impl HttpClient {
 
     fn decide(&self, method: &Method, written: &str, url: Url, headers: &HeaderMap) -> Result<Permit, Denial> {
         let names: Vec<&str> = headers.keys().map(HeaderName::as_str).collect();
+        let is_redirect_target = self.issued.is_redirect_target(&url);
         let request =
             policy::Request { method: method.as_str(), url, headers: &names, has_body: declares_body(headers) };
         let permit = policy::decide(self.command_rules.as_ref().unwrap_or(&self.gate.config().http), request)?;
         if !permit.rule().allow_credentials {
             let redactor = self.gate.context().redactor();
             // A declared secret or a match of the policy's patterns never leaves, whoever spelt it.
-            let narrower = self.issued.is_redirect_target(permit.url()).then(|| redactor.without_shapes());
+            let narrower = is_redirect_target.then(|| redactor.without_shapes());
             scan::url(narrower.as_ref().unwrap_or(redactor), written, &permit)?;
             let without_cookies = self.issued.without_own_cookies(permit.url(), headers);
             let headers = without_cookies.as_ref().unwrap_or(headers);

@@ -1,29 +1,23 @@
-//! The query parameters that the host adds to a request, and those that it takes out.
+//! The query parameters that the host adds to a request.
 
-use toolmoat_policy::http::{Header, Permit, parameter_name};
+use toolmoat_policy::http::{Header, Permit};
 use url::form_urlencoded;
 
 use super::error::HttpError;
 use super::headers;
 use crate::secrets::Secrets;
 
-/// The URL to request: the one that was judged, with the rule's parameters in place of any that the tool gave those
-/// names. It holds secrets, so it goes to the server and nowhere else.
+/// The URL to request: the one that was judged, with the rule's parameters. It holds secrets, so it goes to the server
+/// and nowhere else.
 pub(super) fn url(permit: &Permit, secrets: &Secrets) -> Result<String, HttpError> {
     let (mut url, parameters) = (permit.url().clone(), &permit.rule().query);
     if parameters.is_empty() {
         return Ok(url.into());
     }
-    let reserved: Vec<_> = parameters.iter().map(|parameter| parameter_name(&parameter.name)).collect();
-    // Some servers also start a parameter at each `;`.
-    let is_reserved = |pair: &str| {
-        pair.split(';').any(|piece| reserved.contains(&parameter_name(piece.split('=').next().unwrap_or_default())))
-    };
     let pair = |parameter: &Header| Ok(format!("{}={}", parameter.name, encode(&headers::text(parameter, secrets)?)));
     // Ours go first, so that nothing which the tool leaves unfinished can run on into a secret.
     let mut pairs = parameters.iter().map(pair).collect::<Result<Vec<_>, HttpError>>()?;
-    let own = permit.url().query().unwrap_or_default().split('&');
-    pairs.extend(own.filter(|pair| !pair.is_empty() && !is_reserved(pair)).map(str::to_owned));
+    pairs.extend(permit.url().query().map(str::to_owned));
     url.set_query(Some(&pairs.join("&")));
     Ok(url.into())
 }

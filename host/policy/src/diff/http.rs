@@ -186,8 +186,10 @@ fn extras(pair: Pair<'_>, before: Option<&Rule>, after: &Rule) -> Vec<String> {
     let old_query = before.map_or(&[][..], |before| &before.query);
     let added = query.iter().filter(|parameter| is_new(pair, old_query, parameter));
     extras.extend(added.map(|parameter| describe(pair, "query parameter", parameter)));
-    // A parameter with no secret in it holds the tool to one value, such as an account's number.
-    let fixed = old_query.iter().filter(|old| old.secrets().next().is_none());
+    // A parameter holds the tool to one value, such as an account's number. So may one with a secret in it, unless the
+    // request loses all of its credentials with it.
+    let has_credentials = after.secrets().next().is_some();
+    let fixed = old_query.iter().filter(|old| has_credentials || old.secrets().next().is_none());
     let freed = fixed.filter(|old| query.iter().all(|parameter| parameter.name != old.name));
     extras.extend(freed.map(|old| format!("with any value in the query parameter {}", old.name)));
     if let Some(sign) = sign

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::address::{AddressClass, classify};
 use super::rule::{Grant, Hosts, Rule, ip};
-use super::syntax::{can_name, is_method, is_reserved_header, is_safe};
+use super::syntax::{can_name, is_method, is_reserved_header, is_safe, parameter_name};
 use crate::denial::{Capability, Denial, DenialKind, quote, some_of};
 
 const NOT_LOOPBACK: &str = "this host is not on loopback, so its rule's secret may not be sent over plain http";
@@ -66,7 +66,8 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
         return Err(invalid(format!("`_method` in the query asks for {other:?}, which the same rule must cover")));
     }
     if let Some(index) = grant.rule_for(&method, &url) {
-        return Ok(Permit { rule: grant.rules[index].clone(), index, method, url });
+        let rule = grant.rules[index].clone();
+        return Ok(Permit { url: without_parameters_of(&rule, url), rule, index, method });
     }
     let granted =
         if grant.is_empty() { "nothing".to_owned() } else { some_of(grant.describe().iter().map(|line| quote(line))) };
@@ -79,6 +80,20 @@ pub fn decide(grant: &Grant, request: Request<'_>) -> Result<Permit, Denial> {
     }
     let place = quote(&format!("{}{path}", url.origin().ascii_serialization()));
     Err(denial.with_fix(format!("http = [{{ url = {place}, methods = [{}] }}]", quote(&method))))
+}
+
+/// `url` without the parameters that the host sets under `rule`. They go before anything else looks at the request, so
+/// that the flow rules, an approver and the log see nothing that the server will not.
+fn without_parameters_of(rule: &Rule, mut url: Url) -> Url {
+    let Some(query) = url.query().filter(|_| !rule.query.is_empty()) else { return url };
+    let reserved: Vec<_> = rule.query.iter().map(|parameter| parameter_name(&parameter.name)).collect();
+    // Some servers also start a parameter at each `;`.
+    let is_reserved = |pair: &str| {
+        pair.split(';').any(|piece| reserved.contains(&parameter_name(piece.split('=').next().unwrap_or_default())))
+    };
+    let kept = query.split('&').filter(|pair| !pair.is_empty() && !is_reserved(pair)).collect::<Vec<_>>().join("&");
+    url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
+    url
 }
 
 fn check_body(method: &str, url: &Url) -> Result<(), Denial> {
@@ -95,7 +110,7 @@ impl Permit {
         &self.method
     }
 
-    /// What was approved.
+    /// What was approved. It has no parameter that the rule's `query` names.
     pub fn url(&self) -> &Url {
         &self.url
     }

@@ -13,4 +13,4 @@ pub use address::{AddressClass, classify};
 pub use decide::{Permit, Request, Route, decide};
 pub use network::{Network, is_localhost};
 pub use rule::{Grant, Header, Hosts, Part, Rate, Rule};
-pub use syntax::{is_reserved_header, parameter_name};
+pub use syntax::is_reserved_header;

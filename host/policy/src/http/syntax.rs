@@ -60,7 +60,7 @@ pub fn is_reserved_header(name: &str) -> bool {
 
 /// The spelling that all names share which some server takes for one query parameter. ASP.NET ignores case, PHP reads
 /// `a.b` and `a b` as `a_b`, and many read `a[]` and `[a]` as `a`.
-pub fn parameter_name(written: &str) -> String {
+pub(crate) fn parameter_name(written: &str) -> String {
     let spaced = written.replace('+', " ");
     let name = percent_decode_str(&spaced).decode_utf8_lossy().to_uppercase().to_lowercase();
     let name = name.trim_start_matches([' ', '[', ']']);

@@ -20,7 +20,7 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
         subprocesses: table.flag("subprocesses")?,
         uses: table.list("uses", Node::path)?,
         write: table.list("write", workspace::place)?,
-        env: table.env(env_value)?,
+        env: table.env(|node| node.with_home(env_text(node)?))?,
         timeout: table.optional("timeout", |node| node.amount(Unit::Time, MAX_TIME).map(Duration::from_millis))?,
         unconfined: table.flag("unconfined")?,
         hidden_is_empty: table.optional("hidden", is_empty)?.unwrap_or_default(),
@@ -35,12 +35,13 @@ pub(super) fn rule(node: Node<'_>, secrets: &Secrets) -> Result<Rule, LoadError>
     Ok(rule)
 }
 
-fn env_value(node: Node<'_>) -> Result<String, LoadError> {
-    // A value may hold `:`, and would then choose where programs are found.
+/// The text of one entry of a process's `env`.
+pub(super) fn env_text(node: Node<'_>) -> Result<&str, LoadError> {
+    // A variable's value may hold `:`, and would then choose where programs are found.
     if node.key == "PATH" {
         variables::refuse(node, node.string()?)?;
     }
-    node.with_home(node.string()?)
+    node.string()
 }
 
 /// The value of `hidden`.

@@ -22,6 +22,7 @@ pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<
     if let (Source::Builtin(_), Some(key)) = (&component, table.get("signed_by")) {
         return Err(key.error("a built-in component carries no signature", "remove `signed_by`"));
     }
+    let is_server = matches!(component, Source::Server);
     let mut tool = ToolConfig {
         name: node.name()?,
         component,
@@ -30,7 +31,7 @@ pub(super) fn tool(node: Node<'_>, limits: Limits, secrets: &Secrets) -> Result<
         prefix: table
             .optional("prefix", |node| tool_name(node, node.string()?, MAX_TOOL_NAME - 1))?
             .unwrap_or_default(),
-        env: table.env(|node| node.string().map(str::to_owned))?,
+        env: table.env(|node| if is_server { command::env_text(node) } else { node.string() }.map(str::to_owned))?,
         env_vars: Vec::new(),
         limits: table.limits(limits)?,
         paths: workspace::grant(&table)?,

@@ -52,6 +52,10 @@ fn a_key_that_would_not_do_what_it_says_is_refused_with_the_way_out() {
     }
     let error = try_load("[tools.t]\nserver = 'node a.js'\nstate = true").unwrap_err().to_string();
     assert!(error.contains("keep_home"), "{error}");
+
+    let with_path = |kind: &str| try_load(&format!("{TOP}[tools.t]\n{kind}\nenv.PATH = '/opt/${{id}}'"));
+    assert!(with_path("component = 'tool.wasm'").is_ok());
+    assert!(with_path("server = 'node a.js'").unwrap_err().to_string().contains("other than a command's PATH"));
 }
 
 #[test]
@@ -74,6 +78,11 @@ fn each_key_widens_a_policy_and_taking_it_away_does_not() {
     let (signed, with_env) = (table(&sign("headers.X-Sig = '{signature}'")), table("env.A = '${id}'"));
     for (old, new, says) in [
         (table(&rule("query.account = '7'")), table(bare), "any value in the query parameter account"),
+        (
+            table(&rule("headers.X-Key = '${s}', query.account = '${t}'")),
+            table(&rule("headers.X-Key = '${s}'")),
+            "any value in the query parameter account",
+        ),
         (signed.clone(), signed.replace("secret = 's'", "secret = 's', text = 'refund {body}'"), "new signature"),
         (signed.clone(), signed.replace("'S'", "'OTHER'"), "new signature"),
         (with_env.replace("'id', ", ""), with_env.clone(), r#"the variable "id" in its environment"#),
