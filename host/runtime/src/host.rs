@@ -101,13 +101,8 @@ impl Host {
         self.0.instance.handles.first().map_or(Ok(()), |handles| handles.workspace.check_in_place())
     }
 
-    /// Loads or compiles the built-in components and reads the workspace's dotenv files now, which the first calls
-    /// would otherwise wait for.
+    /// Loads or compiles the built-in components now, which their first calls would otherwise wait for.
     pub fn warm(&self) {
-        if let Some(workspace) = self.0.instance.handles.first().map(|handles| handles.workspace.clone()) {
-            // If no thread can be had, the first call does this.
-            _ = toolmoat_core::ambient::spawn_thread("toolmoat-warm", move || drop(workspace.env_secrets()));
-        }
         self.0.instance.catalog.warm();
     }
 
