@@ -6,7 +6,7 @@ import { payload, ToolError } from "./results.js";
 /** @import { Error as Refusal, Output } from "toolmoat:tool/commands@0.1.0" */
 
 /**
- * Runs a program with no shell. It sees the same files as the tool, has no network, and does not outlive the call.
+ * Runs a program with no shell. It sees the same files as the tool, reaches only its rule's URLs, and ends with the call.
  *
  * @param {string[]} argv Starts with the program's name as a rule of the policy spells it.
  * @param {{ stdin?: string | Uint8Array, cwd?: string }} [options]

@@ -15,7 +15,7 @@ __all__ = ["Output", "run"]
 def run(argv: Sequence[Word], *, stdin: str | bytes | None = None, cwd: Word | None = None) -> Output:
     """Runs a program with no shell, and returns its `exit_code`, `stdout`, `stderr` and `truncated`.
 
-    The program sees the same files as the tool, has no network, and does not outlive the call.
+    The program sees the same files as the tool, reaches only its rule's URLs, and ends with the call.
 
     Raises:
         ToolError: The program was denied, did not start or ran out of time. A non-zero exit is not an error.

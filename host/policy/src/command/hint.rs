@@ -70,7 +70,12 @@ impl Line<'_> {
         if path.as_os_str().is_empty() || !(self.around.is_withheld)(path) {
             return None;
         }
-        if path.is_relative() { Some(self.inside(path)) } else { self.outside(path) }
+        match path.is_relative() {
+            // Where such a path leads depends on the command's directory, so no advice is sure to help.
+            true if path.starts_with("..") => None,
+            true => Some(self.inside(path)),
+            false => self.outside(path),
+        }
     }
 
     /// The path or name that the line complains of. The first word is the program that speaks.
