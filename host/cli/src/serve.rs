@@ -73,7 +73,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     match args.http {
-        Some(_) => sys::return_large_blocks(),
+        Some(_) => sys::limit_freed_memory(),
         None => keep_freed_memory(),
     }
     in_background(toolmoat_component::warm_engine);
