@@ -3,6 +3,7 @@
 import { setImmediate } from "node:timers/promises";
 import { jsonSchema, type Tool as SdkTool, type ToolResultPart } from "ai";
 import type { ApprovalRequest, Host, JsonObject, Outcome, Status, Tool } from "./index.js";
+import { checkOptions } from "./options.js";
 
 /** A call's result as the SDK keeps it. It may be streamed to a browser, so it has nothing that is for the operator. */
 export interface ToolOutput {
@@ -25,6 +26,7 @@ export interface ToolsOptions {
 
 /** The tools of a host, tenant or conversation. A denial or an error is a result, and does not end the run. */
 export function tools(host: Host, options: ToolsOptions = {}): Record<string, SdkTool<JsonObject, ToolOutput>> {
+  checkOptions(options, ["pause", "traceparent"]);
   if (options.pause !== undefined && typeof options.pause !== "function") {
     throw new TypeError("`pause` must be a function, which is given the request to show to a person");
   }
@@ -50,6 +52,8 @@ function wrap(host: Host, tool: Tool, { pause, traceparent }: ToolsOptions): Sdk
       // The SDK asks again when a run resumes, and then `execute` repeats the call.
       const first = take(fresh, key(toolCallId, input));
       if (!first) return false;
+      // A step that the SDK discarded may have left an outcome under the same id.
+      ended.delete(key(toolCallId, input));
       const outcome = await call(input, first.signal);
       const request = await waitingRequest(host, outcome);
       if (request) await pause?.(request, toolCallId);
@@ -81,7 +85,9 @@ function take<T>(map: Map<string, T>, key: string): T | undefined {
 async function waitingRequest(host: Host, outcome: Outcome): Promise<ApprovalRequest | undefined> {
   const denial = outcome.denials.findLast(({ kind }) => kind === "approval_pending");
   if (outcome.ok || !denial) return undefined;
-  return (await host.approvals()).find((request) => denial.reason.includes(request.id));
+  // Only the end is the host's alone. What comes before quotes the model, which knows the ids of other requests.
+  const id = /`toolmoat approve ([0-9a-f]+)`, and then repeat this call unchanged$/.exec(denial.reason)?.[1];
+  return (await host.approvals()).find((request) => request.id === id);
 }
 
 function output({ status, text, content, structured }: Outcome): ToolOutput {

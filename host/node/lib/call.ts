@@ -4,6 +4,7 @@ import { type Approver, approvalRequest } from "./conversation";
 import { type FunctionContext, runFunction, type ToolFunction } from "./function";
 import { type Arguments, argumentsText } from "./json";
 import { addon, answer, type Handle, task } from "./native";
+import { checkCallbacks, checkOptions } from "./options";
 import { Outcome, type OutcomeFields, type Progress } from "./outcome";
 
 /** What any call takes. */
@@ -25,7 +26,9 @@ export interface Target {
 
 /** @internal */
 export async function call(target: Target, tool: string, args: Arguments, options: CallOptions): Promise<Outcome> {
+  checkOptions(options, ["signal", "onProgress", "traceparent"]);
   const { signal, onProgress, traceparent } = options;
+  checkCallbacks({ onProgress });
   signal?.throwIfAborted();
   const settings = JSON.stringify({
     progress: Boolean(onProgress),

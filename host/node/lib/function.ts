@@ -2,6 +2,7 @@
 
 import type { Awaitable } from "./conversation";
 import type { JsonObject } from "./json";
+import { checkOptions, isPlain } from "./options";
 
 /** The call that a function serves. None of this comes from the model. */
 export interface FunctionContext {
@@ -60,6 +61,11 @@ export function definitionFields(definition: ToolFunction<unknown>): JsonObject 
     typeof definition.run !== "function"
   ) {
     throw new TypeError("each of `functions` needs a `name`, a `description`, an `inputSchema` and a `run` function");
+  }
+  // An instance of a class may have fields of its own.
+  if (isPlain(definition)) {
+    const hints = ["title", "readOnly", "destructive", "idempotent"];
+    checkOptions(definition, ["name", "description", "inputSchema", "outputSchema", "run", ...hints]);
   }
   const schemas = {
     input_schema: jsonSchema(inputSchema, "input"),

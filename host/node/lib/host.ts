@@ -7,9 +7,10 @@ import type { ApprovalFields, ApprovalRequest, Approver, ConversationInfo } from
 import { approvalRequest } from "./conversation";
 import { type Arguments, lossless } from "./json";
 import { addon, type Listener, task } from "./native";
+import { checkCallbacks, checkPlain } from "./options";
 import type { Outcome } from "./outcome";
 import { type Path, Policy, pathText } from "./policy";
-import { callbacks, checkCallbacks, type HostOptions, settingsText } from "./settings";
+import { callbacks, type HostOptions, settingsText } from "./settings";
 import { Tool, type ToolFields } from "./tool";
 import { flushTracesAtExit } from "./traces";
 
@@ -67,32 +68,43 @@ export class Host {
   }
 
   /** The text of a file. A text that was cut ends by saying how to go on. */
-  async readFile(path: string, { offset, limit, ...options }: ReadOptions = {}): Promise<string> {
-    return (await this.call("read_file", { path, offset, limit }, options)).orThrow().text;
+  async readFile(path: string, options: ReadOptions = {}): Promise<string> {
+    checkPlain(options);
+    const { offset, limit, ...rest } = options;
+    return (await this.call("read_file", { path, offset, limit }, rest)).orThrow().text;
   }
 
   /** Runs a granted command, with no shell. */
-  async runCommand(argv: readonly string[], { stdin, cwd, ...options }: CommandOptions = {}): Promise<CommandResult> {
+  async runCommand(argv: readonly string[], options: CommandOptions = {}): Promise<CommandResult> {
     if (!Array.isArray(argv)) {
       throw new TypeError("argv is a list of words, as there is no shell to split a string: ['git', 'status']");
     }
-    return commandResult(await this.call("run_command", { argv, stdin, cwd }, options));
+    checkPlain(options);
+    const { stdin, cwd, ...rest } = options;
+    return commandResult(await this.call("run_command", { argv, stdin, cwd }, rest));
   }
 
   /** Sends a request to a granted URL. */
   async httpRequest(url: string | URL, options: RequestOptions = {}): Promise<HttpResponse> {
-    return httpResponse(await this.call("http_request", requestArguments(url, options), options));
+    checkPlain(options);
+    const { method, headers, body, ...rest } = options;
+    if (headers !== undefined) checkPlain(headers, "`headers`");
+    return httpResponse(await this.call("http_request", requestArguments(url, { method, headers, body }), rest));
   }
 
   /** A host for one user, with their own workspace, secrets or narrower policy, and `id` in the audit log. */
-  async tenant(id: string, { workspace, policy, ...rest }: TenantOptions = {}): Promise<Host> {
+  async tenant(id: string, given: TenantOptions = {}): Promise<Host> {
+    checkPlain(given);
+    const { workspace, policy, ...rest } = given;
     const options = JSON.stringify({ ...lossless(rest), id, workspace: pathText(workspace) });
     const narrower = policy === undefined ? undefined : await Policy.handleOf(policy);
     return this.#derive((listener) => addon.tenant(this.#target.handle, options, narrower, listener));
   }
 
   /** A host for one model context, which begins or goes on under `id`. Never take the id from the model. */
-  async conversation(id: string, { userText, approver, ...rest }: ConversationOptions = {}): Promise<Host> {
+  async conversation(id: string, given: ConversationOptions = {}): Promise<Host> {
+    checkPlain(given);
+    const { userText, approver, ...rest } = given;
     checkCallbacks({ approver });
     const options = JSON.stringify({ ...lossless(rest), id, userText: userText?.toWellFormed() });
     return this.#derive((listener) => addon.conversation(this.#target.handle, options, listener), approver);

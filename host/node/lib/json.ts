@@ -1,5 +1,7 @@
 /** The shapes of JSON that this package passes on. */
 
+import { checkPlain } from "./options";
+
 /** A JSON object, such as a schema or an audit record. */
 export type JsonObject = Record<string, unknown>;
 
@@ -13,15 +15,16 @@ export function argumentsText(args: Arguments = {}): string {
 
 /**
  * Options in a form from which JSON drops nothing, so that the addon can refuse a mistake. Otherwise a tenant whose
- * secret is `undefined` would get the host's.
+ * secret is `undefined`, or whose secrets are a promise, would get the host's.
  * @internal
  */
 export function lossless(options: object): JsonObject {
-  const keep = (value: unknown): unknown => {
-    if (value instanceof Map) return keep(Object.fromEntries(value));
+  const keep = (value: unknown, name?: string): unknown => {
+    if (value instanceof Map) return keep(Object.fromEntries(value), name);
     if (typeof value === "function" || value === undefined) return null;
     if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, keep(inner)]));
+    checkPlain(value, `\`${name}\``);
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, keep(inner, key)]));
   };
   return keep(Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined))) as JsonObject;
 }

@@ -8,7 +8,10 @@ export type Path = string | URL;
 
 /** @internal */
 export function pathText(path: Path | undefined): string | undefined {
-  return path instanceof URL ? fileURLToPath(path) : path;
+  if (path instanceof URL) return fileURLToPath(path);
+  if (path === undefined || typeof path === "string") return path;
+  // As JSON, `null` or a function would read as no path, and give a tenant the host's workspace.
+  throw new TypeError("a path must be a string or a `file:` URL");
 }
 
 /** What tools there are and what each may touch. Each way to make one rejects with `LoadError` if it is not valid. */

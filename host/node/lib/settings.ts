@@ -4,6 +4,7 @@ import type { Approver, Awaitable, ConversationStore } from "./conversation";
 import { definitionFields, type ToolFunction } from "./function";
 import { type JsonObject, lossless } from "./json";
 import { answer, type Listener } from "./native";
+import { checkCallbacks, checkPlain } from "./options";
 import { type Path, pathText } from "./policy";
 
 /** `audit`, `secrets` and the store's methods may be asynchronous. One that throws or takes 30 seconds fails closed. */
@@ -32,6 +33,7 @@ export interface HostOptions {
 
 /** The options as JSON. Unknown ones are passed on, for the addon to refuse. @internal */
 export function settingsText(options: HostOptions): string {
+  checkPlain(options);
   const { audit, secrets, functions = [], approver, store, running = 64, waiting = 1024, cacheDir, ...rest } = options;
   checkCallbacks({ audit, secrets, approver });
   const own = typeof store === "string" ? undefined : store;
@@ -48,13 +50,6 @@ export function settingsText(options: HostOptions): string {
     waiting,
     cacheDir: pathText(cacheDir),
   });
-}
-
-/** @internal */
-export function checkCallbacks(callbacks: Record<string, unknown>): void {
-  for (const [name, callback] of Object.entries(callbacks)) {
-    if (callback !== undefined && typeof callback !== "function") throw new TypeError(`\`${name}\` must be a function`);
-  }
 }
 
 /** Answers the host's questions to the sink, the source of secrets and the store. @internal */

@@ -12,6 +12,7 @@ import { AssertionError } from "node:assert";
 import { inspect, isDeepStrictEqual } from "node:util";
 import { type Arguments, argumentsText, type JsonObject, lossless } from "./json";
 import { addon, type Handle, type Listener, task } from "./native";
+import { checkOptions, checkPlain } from "./options";
 import { Outcome, type OutcomeFields, type Status } from "./outcome";
 import { type Path, pathText } from "./policy";
 import { Tool, type ToolFields } from "./tool";
@@ -86,6 +87,7 @@ export class Kit {
 
   /** Makes the world, and loads a `.wasm` file or `builtin:NAME`. */
   static async start(component: Path, options: KitOptions = {}): Promise<Kit> {
+    checkPlain(options);
     const { policy, timeout, files = {}, replies = {}, commands = {}, ...rest } = options;
     const settings = JSON.stringify({
       ...lossless(rest),
@@ -94,7 +96,7 @@ export class Kit {
       seconds: timeout && timeout / 1000,
       files: mapValues(files, base64),
       replies: mapValues(replies, (reply) => replyFields(typeof reply === "string" ? { body: reply } : reply)),
-      commands: mapValues(commands, (it) => (typeof it === "string" ? [0, it] : [it.exitCode ?? 0, it.stdout ?? ""])),
+      commands: mapValues(commands, (it) => outputFields(typeof it === "string" ? { stdout: it } : it)),
     });
     return new Kit(...(await task<{ tools: ToolFields[]; workspace: string }>((to) => addon.startKit(settings, to))));
   }
@@ -203,7 +205,14 @@ async function report(start: (listener: Listener) => void): Promise<Report> {
   return new Report(seed, calls, tools, findings, unused_grants);
 }
 
-function replyFields({ status = 200, headers, body = "", json }: Reply): JsonObject {
+function outputFields(output: { exitCode?: number; stdout?: string }): [number, string] {
+  checkOptions(output, ["exitCode", "stdout"]);
+  return [output.exitCode ?? 0, output.stdout ?? ""];
+}
+
+function replyFields(reply: Reply): JsonObject {
+  checkOptions(reply, ["status", "headers", "body", "json"]);
+  const { status = 200, headers, body = "", json } = reply;
   if (json === undefined) return { status, headers: { ...headers }, body: base64(body) };
   return { status, headers: { "Content-Type": "application/json", ...headers }, body: base64(JSON.stringify(json)) };
 }

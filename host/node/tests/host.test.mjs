@@ -45,8 +45,9 @@ test("each way to fail has its own error", async (t) => {
 });
 
 test("a mistake in the options is refused by name", async (t) => {
-  const { policy } = await world(t);
+  const { policy, site } = await world(t);
   const host = await Host.load(policy);
+  const send = { name: "send", description: "Sends.", inputSchema: { type: "object" }, run() {} };
   for (const [attempt, message] of [
     [() => Host.load(policy, { aprover: () => true }), /aprover/],
     [() => Host.load(policy, { approver: true }), /approver/],
@@ -55,6 +56,18 @@ test("a mistake in the options is refused by name", async (t) => {
     [() => Host.load(policy, { functions: [() => {}] }), /inputSchema/],
     [() => host.tenant("ann", { workSpace: "ann" }), /workSpace/],
     [() => host.tenant("ann", { secrets: { desk: undefined } }), /expected a string/],
+    [() => host.tenant("ann", { secrets: Promise.resolve({ desk: "own" }) }), /`secrets` must be a plain object/],
+    [() => host.tenant("ann", { workspace: null }), /a path must be/],
+    [async () => host.tenant("ann", await Policy.readOnly()), /plain object/],
+    [() => host.conversation("c", Promise.resolve({})), /plain object/],
+    [() => Host.load(policy, () => true), /plain object/],
+    [() => Host.load(policy, { functions: [{ ...send, needsApproval: true }] }), /needsApproval/],
+    [() => host.call("read_file", { path: "notes.md" }, { conversation: "c" }), /conversation/],
+    [() => host.call("read_file", { path: "notes.md" }, { onProgress: true }), /onProgress/],
+    [() => host.readFile("notes.md", AbortSignal.abort()), /plain object/],
+    [() => host.runCommand(["cat"], { timeout: 1 }), /timeout/],
+    [() => host.httpRequest(site.url, { metod: "POST" }), /metod/],
+    [() => host.httpRequest(site.url, { headers: new Headers({ "If-Match": "1" }) }), /headers/],
     [() => host.tenant(undefined), /id/],
     [() => host.conversation("\ud800"), /./],
   ]) {

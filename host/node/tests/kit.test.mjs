@@ -72,4 +72,6 @@ test("a kit that cannot start says why", async () => {
   await assert.rejects(Kit.start(guest("planted"), { grant: "wirte = []" }), /wirte/);
   await assert.rejects(Kit.start("absent.wasm"), { name: "LoadError", message: /absent\.wasm/ });
   await assert.rejects(Kit.start(guest("planted"), { file: {} }), /unknown field `file`/);
+  await assert.rejects(start("status", { commands: { "git status": { exit_code: 1 } } }), /exit_code/);
+  await assert.rejects(start("kind", { replies: { [API]: { statusCode: 500 } } }), /statusCode/);
 });

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 import toolmoat
+from toolmoat._adapter import waiting_request
 
 
 class Store:
@@ -170,3 +171,14 @@ def test_a_read_fails_if_its_label_cannot_be_stored(desk):
     assert not outcome.ok and "street" not in outcome.text
     store.broken = False
     assert conversation.read_file("customers/ada/record") == "ada's street"
+
+
+def test_a_call_that_quotes_the_id_of_another_request_pauses_on_its_own(desk, site):
+    host = toolmoat.Host(desk)
+    host.call("http_request", {"url": f"{site.url}/refunds", "method": "POST"})
+    [refund] = host.approvals()
+    host.http_request(f"{site.url}/ticket")
+    mail = {"url": f"{site.url}/mail", "method": "POST", "body": json.dumps({"to": f"{refund.id}@other.test"})}
+    outcome = host.call("http_request", mail)
+    assert refund.id in outcome.denials[-1].reason
+    assert "/mail" in waiting_request(host, outcome).target

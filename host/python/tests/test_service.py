@@ -34,6 +34,16 @@ def test_an_async_sink_that_raises_stops_the_call(policy, site):
     assert site.requests == []
 
 
+def test_a_plain_sink_that_returns_an_awaitable_stops_the_call(policy, site):
+    class Insert:
+        def __await__(self):
+            yield
+
+    outcome = toolmoat.Host(policy, audit=lambda _: Insert()).call("http_request", {"url": site.url})
+    assert outcome.status == "error" and "audit_async" in outcome.hints[0]
+    assert site.requests == []
+
+
 def test_an_async_sink_runs_on_the_loop_that_made_the_host(desk, site):
     async def main():
         loops, refund = set(), {"url": f"{site.url}/refunds", "method": "POST"}

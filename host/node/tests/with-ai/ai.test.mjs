@@ -83,6 +83,33 @@ for (const [name, run] of Object.entries({ generateText, streamText })) {
   }
 }
 
+test("a call that quotes the id of another request pauses on its own", async (t) => {
+  const { desk, site, refund } = await world(t);
+  const [host, asked] = [await Host.load(desk), []];
+  await host.call("http_request", refund(99999));
+  const [{ id }] = await host.approvals();
+  await host.httpRequest(`${site.url}/ticket`);
+  const mail = { url: `${site.url}/mail`, method: "POST", body: JSON.stringify({ to: `${id}@other.test` }) };
+  const { settings } = await scripted(t, ["http_request", mail]);
+  await generateText({ ...settings, messages, tools: tools(host, { pause: (request) => asked.push(request) }) });
+  assert.match(asked[0].target, /mail/);
+  assert.ok(asked[0].reason.includes(id));
+  assert.throws(() => tools(host, { conversation: "c" }), { name: "TypeError", message: /conversation/ });
+});
+
+test("a held call does not resume with the outcome of a discarded step", async (t) => {
+  const { desk, site, refund } = await world(t);
+  const answers = [false, undefined];
+  const host = await Host.load(desk, { approver: () => answers.shift() });
+  const tool = tools(host, { pause: ({ id }) => host.approve(id) }).http_request;
+  const [input, step] = [refund(1), { toolCallId: "call_0" }];
+  for (const pauses of [false, true]) {
+    tool.onInputAvailable({ input, ...step });
+    assert.equal(await tool.needsApproval(input, step), pauses);
+  }
+  assert.deepEqual([(await tool.execute(input, step)).status, site.requests.length], ["ok", 1]);
+});
+
 for (const pause of [undefined, () => {}]) {
   test(`the approver is asked, and aborting the run stops the call ${pause ? "with" : "without"} pause`, async (t) => {
     const { desk, site, refund } = await world(t);

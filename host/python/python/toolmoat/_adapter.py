@@ -23,7 +23,9 @@ def waiting_request(host: BaseHost, outcome: Outcome) -> ApprovalRequest | None:
     reasons = [denial.reason for denial in outcome.denials if denial.kind == "approval_pending"]
     if outcome.ok or not reasons:
         return None
-    return next((request for request in host.approvals() if request.id in reasons[-1]), None)
+    # Only the end is the host's alone. What comes before quotes the model, which knows the ids of other requests.
+    ending = "`toolmoat approve {}`, and then repeat this call unchanged"
+    return next((request for request in host.approvals() if reasons[-1].endswith(ending.format(request.id))), None)
 
 
 def question(request: ApprovalRequest) -> dict[str, str]:

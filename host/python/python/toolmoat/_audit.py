@@ -20,6 +20,8 @@ def write(audit: Audit, line: str) -> None:
     result = audit(json.loads(line))
     if inspect.iscoroutine(result):
         result.close()
+    # A task runs by itself. Any other awaitable does nothing until it is awaited.
+    if inspect.isawaitable(result) and not asyncio.isfuture(result):
         raise TypeError("`audit` takes a plain function, and would lose these records; pass it as `audit_async`")
 
 
