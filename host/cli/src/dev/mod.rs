@@ -1,61 +1,31 @@
 //! `toolmoat dev`: builds a project after each change, and calls or serves it in a throwaway world.
 
+mod args;
 mod wants;
 mod watch;
 mod world;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use args::Args;
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use toolmoat::{Conversation, Host, Outcome};
 use toolmoat_mcp::{Server, Stdio};
-use wants::Reach;
 use watch::Snapshot;
 use world::{Round, World};
 
 use crate::build::project::Project;
 use crate::interrupt::{Interrupt, local_runtime};
-use crate::{Exit, Failure, Global, arguments, call, conversation, operator, output};
+use crate::{Exit, Failure, Global, arguments, call, operator, output};
 
 const MAX_REQUEST: usize = 40 << 20;
 /// How long a call that was cancelled has to end its commands.
 const CLEAN_UP: Duration = Duration::from_secs(2);
-
-/// Rebuild a tool project after each change, and call a tool or serve them all over MCP
-///
-/// The workspace is a throwaway copy of the project, and no lock file is used. The grant is what the component
-/// wants, but it reaches the network and runs commands only with --allow, or under the
-/// component's table in the policy that --policy names.
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  toolmoat dev count_words path=README.md
-  toolmoat dev tools/weather forecast city=Oslo --allow http --once
-  toolmoat dev tools/weather --policy toolmoat.toml")]
-pub struct Args {
-    /// The project's directory if it is not this one, then a tool and its arguments as for `call`. With no tool, serve
-    /// MCP on stdio
-    #[arg(value_name = "[DIR] [TOOL [ARGUMENTS]]")]
-    words: Vec<String>,
-    /// Build and call once, and exit as `call` does. With no tool, list the tools
-    #[arg(long)]
-    once: bool,
-    /// Also grant this part of what the component wants, which really reaches this machine and the network
-    #[arg(long, value_enum, value_delimiter = ',', value_name = "PART")]
-    allow: Vec<Reach>,
-    /// Copy this directory as the workspace, in place of the project
-    #[arg(long, value_name = "DIR")]
-    files: Option<PathBuf>,
-    /// Use the packages that are in .venv or node_modules already
-    #[arg(long)]
-    no_install: bool,
-    #[command(flatten)]
-    conversation: conversation::Options,
-}
 
 pub fn run(mut args: Args, global: &Global) -> Result<Exit, Failure> {
     if global.policy.is_some() && !args.allow.is_empty() {

@@ -15,7 +15,7 @@ use toolmoat_core::conversation::LocalStore;
 use toolmoat_core::policy::LoadedPolicy;
 use toolmoat_policy::{Source, format_size};
 
-use super::Args;
+use super::args::Args;
 use super::wants::{Grant, Reach};
 use crate::build::project::Project;
 use crate::build::{self, draft, files};
