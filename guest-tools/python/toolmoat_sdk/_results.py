@@ -79,4 +79,6 @@ def _ordinary_kind(error: Exception) -> Kind | None:
 
 
 def _status_kind(status: int) -> Kind:
-    return "not-found" if status in (404, 410) else "unavailable" if status >= 500 else "failed"
+    if status in (404, 410):
+        return "not-found"
+    return "unavailable" if status in (408, 429) or status >= 500 else "failed"

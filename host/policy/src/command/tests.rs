@@ -64,6 +64,7 @@ fn a_hint_names_the_key_that_would_help() {
         ("sh: 1: /usr/bin/tr: Permission denied", Some("`subprocesses = true`")),
         ("node: listen EACCES: permission denied /tmp/a.pipe", Some("`subprocesses = true`")),
         ("cat: docs/a.md: Permission denied", Some("`read`")),
+        ("cat: ../a.md: Permission denied", None),
         ("AssertionError: expected 'Permission denied' for 'fixtures/a'", None),
         ("FileNotFoundError: No such file or directory: '/home/a/absent'", None),
         ("cat: .env: Permission denied", Some("is hidden")),
