@@ -130,8 +130,8 @@ struct Server<'a> {
 
 impl Server<'_> {
     /// A signal can interrupt a call only until it is received, so every call is received before the next is handled.
+    /// Seccomp's synchronous wake-up stays off, since it draws the callers of a parallel build to one processor.
     fn run(&mut self, stop: BorrowedFd) {
-        sys::wake_synchronously(self.listener);
         let (mut received, mut retried) = (VecDeque::new(), Instant::now());
         loop {
             let pause =

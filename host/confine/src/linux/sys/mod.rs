@@ -79,11 +79,6 @@ pub fn wait_for_starts() {
     }
 }
 
-/// Has a caller and the broker hand one processor back and forth, which spares two wake-ups. It takes Linux 6.6.
-pub fn wake_synchronously(listener: BorrowedFd) {
-    let _ = raw::plain(libc::SYS_ioctl, [listener.as_raw_fd().into(), 0x4008_2104, 1]);
-}
-
 /// Keeps the host's signals from the calling thread, but for the two by which the C library reaches every thread.
 pub fn block_signals() {
     raw::mask_signals(!(0b11 << 31));
