@@ -10,14 +10,14 @@ use crate::measure::time;
 
 const EDITS: usize = 3;
 const CALL: &str = "count_words path=README.md";
-/// Each language, and the commands with which release 0.1.0 built it.
+/// Each language, and the commands with which release 0.1.0 built it. Today's SDK also imports from `wasi:`.
 const LANGUAGES: [(&str, &str); 2] = [
     ("python", ". .venv/bin/activate && componentize-py -d wit -w component componentize app -o my-tool.wasm"),
     (
         "javascript",
         "PATH=node_modules/.bin:$PATH && esbuild app.js --bundle --format=esm '--external:toolmoat:*' \
-         --outfile=build/app.js && jco componentize build/app.js --wit wit --world-name tool --disable fetch-event \
-         --out my-tool.wasm",
+         '--external:wasi:*' --outfile=build/app.js && jco componentize build/app.js --wit wit --world-name tool \
+         --disable fetch-event --out my-tool.wasm",
     ),
 ];
 
